@@ -1,0 +1,1 @@
+"""Measuring and fitting scripts. Run one with `python -m benchmarks.NAME`."""

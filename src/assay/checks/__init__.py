@@ -1,0 +1,1 @@
+"""The built-in checks: a module or folder for each."""

@@ -1,0 +1,1 @@
+"""The records, errors and limits that every other part shares."""

@@ -1,0 +1,181 @@
+"""A case: what a model said or did, and what there is to check it against."""
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from assay.core.errors import InputError, describe
+from assay.core.jsontext import Json, dumps, number_text, plain
+from assay.core.limits import MAX_ANSWER_BYTES, MAX_SOURCES_BYTES, MAX_STEPS
+from assay.core.messages import fields_of_messages, text_of_content
+
+
+def _text(value: object) -> str | None:
+    """Numbers keep every digit, and a structured answer is its JSON."""
+    if isinstance(value, float) and math.isnan(value):  # a data frame's empty cell
+        return None
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        return number_text(value)
+    value = plain(value)
+    return value if value is None or isinstance(value, str) else dumps(value)
+
+
+def _list(value: object) -> list[Json] | None:
+    """A lone item stands for a list of one."""
+    if value is None:
+        return None
+    items = plain(value)
+    return items if isinstance(items, list) else [items]
+
+
+def _sources(value: object) -> list[Json] | None:
+    items = _list(value)
+    if items is None:
+        return None
+    return [item if isinstance(item, dict | list) else _text(item) or "" for item in items]
+
+
+def _tags(value: object) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{key}={_text(item)}" for key, item in value.items()]
+    return [text for item in _list(value) or () if (text := _text(item))]
+
+
+def _size(value: Json) -> int:
+    return len((value if isinstance(value, str) else dumps(value)).encode("utf-8", "surrogatepass"))
+
+
+Text = Annotated[str | None, BeforeValidator(_text)]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ToolCall(_Frozen):
+    """One call of a tool. `arguments` stays as it was given: an object, or text that may not be JSON."""
+
+    name: str
+    arguments: Json = Field(default_factory=dict)
+    id: Text = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flatten(cls, call: Json) -> Json:
+        if not isinstance(call, dict):
+            return call
+        inner = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
+        spellings = ("arguments", "args", "input", "input_parameters")
+        arguments = next((inner[key] for key in spellings if inner.get(key) is not None), {})
+        return {"name": inner.get("name", call.get("function")), "arguments": arguments, "id": call.get("id")}
+
+
+class Turn(_Frozen):
+    """An earlier turn of the conversation. It says what an answer refers to, and is never evidence."""
+
+    role: str = "user"
+    content: Annotated[str, BeforeValidator(text_of_content)] = ""
+    tool_calls: Annotated[list[ToolCall] | None, BeforeValidator(_list)] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, turn: Json) -> Json:
+        return {"content": turn} if isinstance(turn, str) else turn
+
+
+def _reference(value: object) -> str | list[ToolCall] | None:
+    """Expected tool calls are objects that name a tool; anything else is kept as text."""
+    items = _list(value) or []
+    if items and all(isinstance(item, dict) and _names_a_call(item) for item in items):
+        return [ToolCall.model_validate(item) for item in items]
+    return _text(value)
+
+
+def _names_a_call(item: dict[str, Json]) -> bool:
+    return "function" in item or ("name" in item and item.keys() <= {"name", "arguments", "args", "id", "type"})
+
+
+class _Fields(_Frozen):
+    """What a case and each of its steps have in common."""
+
+    id: Text = None
+    question: Text = None
+    answer: Text = None
+    reference: Annotated[str | list[ToolCall] | None, BeforeValidator(_reference)] = None
+    sources: Annotated[list[Json] | None, BeforeValidator(_sources)] = None
+    """Texts or JSON records. None means that there are none to check against; `[]`, that none was found."""
+    open_sources: list[int] = Field(default_factory=list)
+    """Indexes of the sources that are open, as a system prompt is. The others are closed."""
+    history: Annotated[list[Turn], BeforeValidator(lambda turns: _list(turns) or [])] = Field(default_factory=list)
+    tool_calls: Annotated[list[ToolCall] | None, BeforeValidator(_list)] = None
+    tools: Annotated[list[dict[str, Json]] | None, BeforeValidator(_list)] = None
+    tags: Annotated[list[str], BeforeValidator(_tags)] = Field(default_factory=list)
+    extra: Annotated[dict[str, Json], BeforeValidator(plain)] = Field(default_factory=dict)
+    """Other columns. They come back in the verdict, and no check reads them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sort_columns(cls, row: Json) -> Json:
+        if isinstance(row, str):
+            return {"answer": row}
+        if not isinstance(row, Mapping):
+            return row
+        given = {key: value for key, value in row.items() if value is not None or key not in cls.model_fields}
+        if given.get("messages") is not None:
+            given = fields_of_messages(_list(given.pop("messages")) or [], given)
+        fields = {key: value for key, value in given.items() if key in cls.model_fields and key != "extra"}
+        others = {key: value for key, value in given.items() if key not in fields}
+        if isinstance(others.get("extra"), Mapping):
+            others = {**others.pop("extra"), **others}
+        return {**fields, "extra": others}
+
+    def to_dict(self) -> dict[str, Json]:
+        """The fields that were given, as JSON from which an equal case can be made."""
+        return self.model_dump(exclude_defaults=True)
+
+
+class Step(_Fields):
+    """One step of a solution or run. A step given as text has that text as its `answer`."""
+
+    agent: Text = None
+    m: float | None = Field(default=None, allow_inf_nan=False)
+    b: float | None = Field(default=None, ge=-1, le=1)
+
+
+def _steps(value: object) -> list[Json]:
+    if isinstance(value, list | tuple) and len(value) > MAX_STEPS:
+        raise InputError(f"{len(value):,} steps are past the limit of {MAX_STEPS:,}")
+    return [step if isinstance(step, dict) else _text(step) or "" for step in _list(value) or ()]
+
+
+class Case(_Fields):
+    """One thing to check. It needs an `answer`, `steps` or `tool_calls`, or OpenAI `messages` that hold them."""
+
+    steps: Annotated[list[Step], BeforeValidator(_steps)] = Field(default_factory=list)
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise InputError(describe(error)) from None
+
+    @model_validator(mode="after")
+    def _hold_limits(self) -> Self:
+        if self.answer is None and not self.steps and self.tool_calls is None:
+            raise InputError("a case needs an `answer`, `steps` or `tool_calls`")
+        parts = (self, *self.steps)
+        if sum(_size(part.answer or "") for part in parts) > MAX_ANSWER_BYTES:
+            raise InputError(f"the answer is past the limit of {MAX_ANSWER_BYTES >> 20} MB")
+        if sum(_size(source) for part in parts for source in part.sources or ()) > MAX_SOURCES_BYTES:
+            raise InputError(f"the sources are past the limit of {MAX_SOURCES_BYTES >> 20} MB")
+        if any(not 0 <= index < len(part.sources or ()) for part in parts for index in part.open_sources):
+            raise InputError("`open_sources` must hold indexes into `sources`, from 0")
+        return self
+
+    def texts(self) -> list[tuple[int | None, str]]:
+        """Each text that the model wrote, in order, with its step; the answer's step is None."""
+        steps: list[tuple[int | None, str]] = [(i, step.answer) for i, step in enumerate(self.steps) if step.answer]
+        return steps if self.answer is None else [*steps, (None, self.answer)]

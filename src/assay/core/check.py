@@ -1,0 +1,73 @@
+"""The interface that every check, built in or not, joins the guard through."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from assay.core.case import Case
+from assay.core.errors import AssayError
+from assay.core.jsontext import Json
+from assay.core.verdict import Finding
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one check makes of one case.
+
+    An estimating check gives a `score` in (-1, 1), where (1 + score) / 2 is its probability that the answer is
+    right. An exact check gives none, and the guard scores its findings. No findings means nothing to judge.
+    """
+
+    findings: Sequence[Finding] = ()
+    score: float | None = None
+
+
+class NotRecordedError(AssayError):
+    """A replay asked for a model output or time-out that the record does not hold."""
+
+
+@dataclass
+class Context:
+    """What the guard tells the checks of one case, and where they put what cannot be computed again."""
+
+    fast: bool = False
+    """Use no model."""
+    admit_at: float = 0.4
+    refuse_at: float = -0.4
+    observations: dict[str, Json] = field(default_factory=dict)
+    replaying: bool = False
+
+    def observe(self, kind: str, request: Json, compute: Callable[[], Json]) -> Json:
+        """The JSON that `compute` gives for `request`, recorded with the verdict.
+
+        Whatever rests on a model, a network or a clock goes through here, its failures too, as values. A replay
+        then takes it from the record and never calls `compute`.
+        """
+        digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+        key = f"{kind}:{digest[:32]}"
+        if key not in self.observations:
+            if self.replaying:
+                raise NotRecordedError(f"the record holds no `{kind}` output for this input")
+            self.observations[key] = compute()
+        return self.observations[key]
+
+
+class Check(BaseModel):
+    """A rule. Its fields are its settings, which a policy gives under `[checks.NAME]`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    name: ClassVar[str]
+    version: ClassVar[str]
+    """Changed whenever the same case and settings may get another outcome."""
+    can_admit: ClassVar[bool] = False
+    """Whether a pass shows that the answer is right, and not only that it is free of one kind of fault."""
+
+    @abstractmethod
+    def run(self, case: Case, context: Context) -> Outcome | None:
+        """Judge the case, or return None if it lacks what this check needs. Called from any thread."""

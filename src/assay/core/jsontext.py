@@ -1,0 +1,92 @@
+"""JSON that loses nothing: lone surrogates, NULs and integers of any size survive a round trip."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import date, time
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from assay.core.errors import InputError
+from assay.core.limits import MAX_JSON_DEPTH
+
+Json: TypeAlias = Any
+"""None, a bool, int, finite float or str, or a list or str-keyed dict of these."""
+
+# Python refuses to convert longer integers to or from text, so they travel as strings of digits.
+_MAX_INT_DIGITS = 4_000
+_LARGEST_INT = 10**_MAX_INT_DIGITS
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is past the limit"
+
+
+class _WrittenFloat(float):
+    """A float that remembers its spelling, for the fields in which every digit counts."""
+
+    written: str
+
+
+def _read_float(written: str) -> float:
+    number = _WrittenFloat(written)
+    number.written = written
+    return number
+
+
+def _read_int(written: str) -> int | str:
+    return int(written) if len(written) <= _MAX_INT_DIGITS else written
+
+
+def _read_object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    record: dict[str, Json] = {}
+    for key, value in pairs:
+        if key in record and record[key] != value:
+            raise InputError(f"the key {key!r} is given twice, with different values")
+        record[key] = value
+    return record
+
+
+_DECODER = json.JSONDecoder(parse_float=_read_float, parse_int=_read_int, object_pairs_hook=_read_object, strict=False)
+
+
+def loads(text: str) -> Json:
+    """Read JSON. Raises `json.JSONDecodeError` or `InputError`, both of which are a `ValueError`."""
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+
+
+def dumps(value: Json, *, indent: int | None = None) -> str:
+    """Write JSON that always encodes as UTF-8."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+    return text if text.isascii() else _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", text)
+
+
+def number_text(number: float | Decimal) -> str:
+    """A number's digits, as its file spelled them where that is known."""
+    if isinstance(number, _WrittenFloat):
+        return number.written
+    return str(Decimal(number)) if isinstance(number, int) else str(number)
+
+
+def plain(value: object, depth: int = 0) -> Json:
+    """A copy made of JSON's own types. What JSON cannot hold becomes its text."""
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int):
+        return int(value) if abs(value) < _LARGEST_INT else number_text(value)
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else number_text(value)
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if depth >= MAX_JSON_DEPTH:
+        raise InputError(_TOO_DEEP)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item, depth + 1) for item in value]
+    for method in ("model_dump", "tolist"):  # a client library's records; NumPy's arrays and numbers
+        if hasattr(value, method):
+            return plain(getattr(value, method)(), depth + 1)
+    return str(value)

@@ -1,0 +1,33 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def _throwaway_folder(tmp_path, monkeypatch):
+    """No test writes a ledger or a key into the checkout."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and vectors beside the checkout, which a user's clone does not have."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the public data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def shared_rows(shared):
+    def read(name):
+        with (shared / name).open(encoding="utf-8") as lines:
+            return [json.loads(line) for line in lines]
+
+    return read
