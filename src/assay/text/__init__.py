@@ -1,0 +1,1 @@
+"""Typed facts and claims, with their spans. One reader serves every check."""
