@@ -1,0 +1,26 @@
+"""Assay checks what a language model says before anyone acts on it."""
+
+from assay.core.case import Case
+from assay.core.check import Check, Context, Outcome
+from assay.core.errors import AssayError, InputError, LedgerError, LedgerWarning, PolicyError
+from assay.core.verdict import Evidence, Finding, Verdict
+from assay.guard.guard import Guard, check
+from assay.guard.policy import Policy
+
+__all__ = [
+    "AssayError",
+    "Case",
+    "Check",
+    "Context",
+    "Evidence",
+    "Finding",
+    "Guard",
+    "InputError",
+    "LedgerError",
+    "LedgerWarning",
+    "Outcome",
+    "Policy",
+    "PolicyError",
+    "Verdict",
+    "check",
+]

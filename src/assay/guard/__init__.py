@@ -1,0 +1,1 @@
+"""The one path: policy, checks, decision and record."""

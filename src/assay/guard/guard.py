@@ -1,0 +1,123 @@
+"""The guard: the one path from a case to a recorded verdict."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from assay.core.case import Case
+from assay.core.check import Check
+from assay.core.errors import InputError, LedgerError, LedgerWarning, PolicyError
+from assay.core.record import Record
+from assay.core.verdict import Verdict
+from assay.guard.batch import in_commits, judge_in_workers
+from assay.guard.judge import Judge
+from assay.guard.policy import Policy, PolicyLike, resolve_policy
+
+if TYPE_CHECKING:
+    from assay.ledger import Ledger
+
+CaseLike = Case | Mapping[str, Any]
+
+
+def _as_case(case: CaseLike) -> Case:
+    if isinstance(case, Case):
+        return case
+    if not isinstance(case, Mapping):
+        raise InputError(f"a case is an assay.Case or a dict of its fields, not {type(case).__name__}")
+    return Case(**{str(key): value for key, value in case.items()})
+
+
+class Guard:
+    """Checks cases under one policy, and records each verdict if it has a ledger. Threads may share it.
+
+    `policy` is a `Policy` or its TOML file, `ledger` an SQLite file or a PostgreSQL URL, and `checks` are the
+    caller's own, which run beside the built-in ones.
+    """
+
+    def __init__(
+        self,
+        *,
+        policy: PolicyLike = None,
+        ledger: str | os.PathLike[str] | None = None,
+        checks: Sequence[Check] = (),
+    ) -> None:
+        self._judge = Judge(resolve_policy(policy), checks)
+        self._ledger: Ledger | None = None
+        if ledger is not None:
+            import assay.ledger
+
+            self._ledger = assay.ledger.Ledger(ledger)
+        elif self.policy.require_receipt:
+            raise PolicyError("the policy requires receipts, but there is no ledger to record in")
+
+    @property
+    def policy(self) -> Policy:
+        return self._judge.policy
+
+    def check(self, case: CaseLike) -> Verdict:
+        """The verdict on one case."""
+        return self._record([self._judge.judge(_as_case(case))])[0]
+
+    async def acheck(self, case: CaseLike) -> Verdict:
+        """`check`, off the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.check, case)
+
+    def check_many(self, cases: Iterable[CaseLike], *, workers: int = 1) -> list[Verdict]:
+        """The verdicts in the order of the cases, the same for any number of worker processes."""
+        return [verdict for _, verdict in self.stream(cases, workers=workers)]
+
+    def stream(self, cases: Iterable[CaseLike], *, workers: int = 1) -> Iterator[tuple[Case, Verdict]]:
+        """`check_many` in flat memory: each case with its verdict, as soon as that is recorded."""
+        if workers < 1:
+            raise InputError(f"`workers` must be at least 1, not {workers}")
+        read = map(_as_case, cases)
+        records = map(self._judge.judge, read) if workers == 1 else judge_in_workers(self._judge, read, workers)
+        for group in in_commits(records):
+            yield from zip((record.case for record in group), self._record(group), strict=True)
+
+    def close(self) -> None:
+        """Let go of the ledger's connections."""
+        if self._ledger is not None:
+            self._ledger.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _record(self, records: list[Record]) -> list[Verdict]:
+        verdicts = [record.verdict for record in records]
+        if self._ledger is None:
+            return verdicts
+        try:
+            receipts = self._ledger.record(records)
+        except LedgerError as error:
+            if self.policy.require_receipt:
+                raise
+            warnings.warn(f"verdicts were given but not recorded: {error}", LedgerWarning, stacklevel=3)
+            return verdicts
+        return [verdict.model_copy(update={"receipt": n}) for verdict, n in zip(verdicts, receipts, strict=True)]
+
+
+def check(
+    answer: Any = None,
+    *,
+    policy: PolicyLike = None,
+    only: str | Iterable[str] | None = None,
+    fast: bool = False,
+    **fields: Any,
+) -> Verdict:
+    """Check one answer, with no ledger and no side effects.
+
+    `fields` are those of a `Case`, such as `question`, `reference` and `sources`.
+    """
+    if isinstance(answer, Case):
+        fields, answer = answer.to_dict() | fields, answer.answer
+    if unknown := sorted(fields.keys() - Case.model_fields.keys() - {"messages"}):
+        raise InputError(f"a case has no field `{unknown[0]}`. Its fields are: {', '.join(Case.model_fields)}")
+    names = None if only is None else [only] if isinstance(only, str) else list(only)
+    return Guard(policy=resolve_policy(policy, only=names, fast=fast)).check(fields | {"answer": answer})

@@ -1,0 +1,63 @@
+"""A policy: which checks run, with what settings, and where the thresholds lie."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from assay.core.errors import PolicyError, describe
+from assay.core.jsontext import Json
+from assay.scoring import Scoring
+
+
+class Policy(BaseModel):
+    """The fields are the keys of a policy's TOML file. An unknown key is an error, never ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    admit_at: float = Field(default=0.4, gt=-1, le=1)
+    refuse_at: float = Field(default=-0.4, ge=-1, lt=1)
+    only: list[str] | None = Field(default=None, min_length=1)
+    """The checks to run. By default: the built-in ones, and any other that has a table under `checks`."""
+    fast: bool = False
+    """Use no model."""
+    require_receipt: bool = False
+    """Raise, rather than warn, when a verdict cannot be recorded."""
+    checks: dict[str, dict[str, Json]] = Field(default_factory=dict)
+    scoring: Scoring = Field(default_factory=Scoring)
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise PolicyError(describe(error)) from None
+
+    @model_validator(mode="after")
+    def _order_thresholds(self) -> Self:
+        if self.refuse_at >= self.admit_at:
+            raise ValueError(f"`refuse_at` ({self.refuse_at}) must be below `admit_at` ({self.admit_at})")
+        return self
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a TOML file."""
+        try:
+            return cls(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        except OSError as error:
+            raise PolicyError(f"{path}: cannot read the policy: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise PolicyError(f"{path}: a policy is TOML, which must be saved as UTF-8") from None
+        except (tomllib.TOMLDecodeError, PolicyError) as error:
+            raise PolicyError(f"{path}: {error}") from None
+
+
+PolicyLike = Policy | str | os.PathLike[str] | None
+
+
+def resolve_policy(policy: PolicyLike, *, only: list[str] | None = None, fast: bool = False) -> Policy:
+    """The policy given, read from its file or else the default, with a caller's options laid over it."""
+    if not isinstance(policy, Policy):
+        policy = Policy() if policy is None else Policy.load(policy)
+    return Policy(**dict(policy) | {"only": policy.only if only is None else only, "fast": fast or policy.fast})

@@ -1,0 +1,1 @@
+"""Verdicts and ledger entries as people and other programs read them."""

@@ -1,0 +1,106 @@
+"""Verdicts in a terminal. All text goes in as `Text`, so nothing in it is read as markup or an escape code."""
+
+import re
+from collections import Counter
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from assay.core.case import Case
+from assay.core.jsontext import Json, dumps, loads
+from assay.core.verdict import Evidence, Finding, Span, Verdict
+
+DECISION_STYLES = {"admitted": "green", "repaired": "cyan", "refused": "red", "unverified": "yellow"}
+
+# Controls, the marks that reorder text on screen, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SPACE = re.compile(r"[ \t\r\n]+")
+_AROUND = 60
+_LONGEST_MARK = 240
+
+
+def printable(text: str) -> str:
+    """The text with whatever a terminal would act on written out as an escape."""
+    return _UNSAFE.sub(lambda unsafe: ascii(unsafe[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(_SPACE.sub(" ", text))
+
+
+def _shortened(text: str) -> str:
+    half = _LONGEST_MARK // 2
+    return one_line(text if len(text) <= _LONGEST_MARK else f"{text[:half]} … {text[-half:]}")
+
+
+def _marked(text: str, span: Span, style: str) -> Text:
+    """The span among its neighbouring words, between marks that show without colour too."""
+    start, end = span
+    before, after = text[max(0, start - _AROUND) : start], text[end : end + _AROUND]
+    if start > _AROUND:
+        before = "…" + before.split(" ", 1)[-1]
+    if end + _AROUND < len(text):
+        after = after.rsplit(" ", 1)[0] + "…"
+    mark = (f"»{_shortened(text[start:end])}«", f"bold {style}")
+    return Text.assemble(one_line(before).lstrip(), mark, one_line(after).rstrip())
+
+
+def _field(source: Json, pointer: str) -> str:
+    try:
+        value = loads(source) if isinstance(source, str) else source
+        for part in pointer.split("/")[1:]:
+            value = value[int(part) if isinstance(value, list) else part.replace("~1", "/").replace("~0", "~")]
+    except (ValueError, LookupError, TypeError):
+        return pointer
+    return f"{pointer} = {dumps(value)}"
+
+
+def _passage(evidence: Evidence, sources: list[Json]) -> Text:
+    source = sources[evidence.source]
+    if evidence.path is not None:
+        return Text(_shortened(_field(source, evidence.path)))
+    text = source if isinstance(source, str) else dumps(source)
+    return _marked(text, evidence.span, "green") if evidence.span else Text(_shortened(text))
+
+
+def _add_finding(table: Table, finding: Finding, verdict: Verdict, case: Case | None) -> None:
+    style = "red" if finding.status == "fail" else "yellow"
+    table.add_row(Text(one_line(finding.check), style), Text(one_line(finding.message)))
+    texts = {**dict(case.texts() if case else ()), None: verdict.answer}
+    if finding.span and (text := texts.get(finding.step)):
+        place = "answer" if finding.step is None else f"step {finding.step}"
+        table.add_row(Text(place, "dim"), _marked(text, finding.span, style))
+    sources = (case and case.sources) or []
+    for evidence in finding.evidence:
+        if 0 <= evidence.source < len(sources):
+            table.add_row(Text(f"source {evidence.source}", "dim"), _passage(evidence, sources))
+
+
+def render_verdict(verdict: Verdict, case: Case | None = None) -> RenderableType:
+    """A heading, then each fault or doubt marked in its text, beside the passage that it was held against."""
+    facts = [one_line(verdict.reason), f"score {int(verdict.score * 100 + 1e-9 * verdict.score) / 100:+.2f}"]
+    facts += [] if verdict.receipt is None else [f"receipt {verdict.receipt}"]
+    heading = Text.assemble(
+        (f"{verdict.decision.upper():<12}", f"bold {DECISION_STYLES[verdict.decision]}"),
+        (f"{_shortened(verdict.id)}  " if verdict.id else "", "bold"),
+        (", ".join(facts), "dim"),
+    )
+    if verdict.decision == "admitted":
+        return heading
+    table = Table.grid(padding=(0, 1))
+    table.add_column(min_width=11, justify="right", no_wrap=True)
+    table.add_column(overflow="fold")
+    for finding in verdict.findings:
+        if finding.status != "pass":
+            _add_finding(table, finding, verdict, case)
+    if verdict.reason == "insufficient_evidence" and not table.rows:
+        table.add_row("", Text("No check found anything that shows this answer right or wrong."))
+    return Group(heading, table) if table.rows else heading
+
+
+def render_summary(decisions: Counter[str], bad_rows: int) -> Text:
+    total = decisions.total()
+    counts = [Text(f"{decisions[name]:,} {name}", style) for name, style in DECISION_STYLES.items() if decisions[name]]
+    summary = Text.assemble(f"Checked {total:,} case{'s' * (total != 1)}", ": " * bool(counts), Text(", ").join(counts))
+    return summary.append(f". {bad_rows:,} could not be read." if bad_rows else ".")
