@@ -1,0 +1,11 @@
+"""How a model fails."""
+
+from assay.core.errors import AssayError
+
+
+class ModelError(AssayError):
+    """A model that cannot be fetched, loaded or run. The message gives the cause."""
+
+
+class TooLongError(ModelError):
+    """A text that the model cannot read whole, and that would lose its meaning if it were cut."""

@@ -1,0 +1,78 @@
+"""Where a model's files come from, and where what is built from them is kept."""
+
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from assay.models.errors import ModelError
+
+_PINNED = {
+    "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    "cross-encoder/nli-deberta-v3-base": "6c749ce3425cd33b46d187e45b92bbf96ee12ec7",
+}
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """The files of a model named by a folder, by `owner/name` on the Hugging Face hub, or by `owner/name@revision`."""
+
+    name: str
+
+    def get(self, *choices: str) -> Path:
+        """The first of these files that the model has. The hub is asked only if none of them is on this machine."""
+        folder = Path(self.name).expanduser()
+        if folder.is_dir():
+            found = next((folder / choice for choice in choices if (folder / choice).is_file()), None)
+        elif folder.is_absolute() or self.name.startswith((".", "~")):
+            raise ModelError("there is no such folder")
+        else:
+            found = self._from_hub(choices)
+        if found is None:
+            raise ModelError(f"it has no {' or '.join(choices)}")
+        return found
+
+    def _from_hub(self, choices: tuple[str, ...]) -> Path | None:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+        repository, _, revision = self.name.partition("@")
+        revision = revision or _PINNED.get(repository, "main")
+        for choice in choices:
+            if isinstance(cached := try_to_load_from_cache(repository, choice, revision=revision), str):
+                return Path(cached)
+        for choice in choices:
+            print(f"Fetching {choice} of {repository}; later runs use the copy.", file=sys.stderr)
+            try:
+                return Path(hf_hub_download(repository, choice, revision=revision))
+            except LocalEntryNotFoundError as error:
+                raise ModelError(f"{choice} is not on this machine, and the hub could not be reached") from error
+            except EntryNotFoundError:
+                continue
+        return None
+
+
+def built(recipe: str, inputs: list[Path], build: Callable[[Path], None]) -> Path:
+    """The cached ONNX file that `build` writes. It appears whole or not at all, whatever other processes do."""
+    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "assay" / "models"
+    folder = cache / f"{recipe}-{hashlib.sha256(ascii(stamps).encode()).hexdigest()[:16]}"
+    graph = folder / "model.onnx"
+    if graph.is_file():
+        return graph
+
+    from filelock import FileLock
+
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not graph.is_file():
+            partial = folder.with_suffix(".partial")
+            for leftover in (partial, folder):
+                shutil.rmtree(leftover, ignore_errors=True)
+            partial.mkdir()
+            build(partial / graph.name)
+            partial.rename(folder)
+    return graph
