@@ -1,0 +1,19 @@
+"""The one grammar of maths, exact values, and equivalence."""
+
+from assay.maths.errors import MathsError, TooLargeError, UndefinedError, UnreadableError
+from assay.maths.parser import parse
+from assay.maths.tree import Node, symbols, walk
+from assay.maths.values import Value, evaluate
+
+__all__ = [
+    "MathsError",
+    "Node",
+    "TooLargeError",
+    "UndefinedError",
+    "UnreadableError",
+    "Value",
+    "evaluate",
+    "parse",
+    "symbols",
+    "walk",
+]

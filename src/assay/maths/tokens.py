@@ -1,0 +1,174 @@
+"""Turns the many spellings of maths into the terminals of the grammar."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+from assay.core.limits import MAX_EXPRESSION_DEPTH
+from assay.maths.errors import TooLargeError, UnreadableError
+from assay.maths.numerals import VULGAR, read_numeral
+from assay.maths.tree import Node, Number
+
+TOO_DEEP = f"it is nested more than {MAX_EXPRESSION_DEPTH} deep"
+
+# Up to three letters may be a product, such as xyz; more are a word.
+_LONGEST_PRODUCT = 3
+_OPENERS = frozenset({"OPEN", "BRACE", "OPEN_SET", "FENCE", "INDEX", "MATRIX"})
+_CLOSERS = frozenset({"CLOSE", "END_BRACE", "CLOSE_SET", "END_FENCE", "END_INDEX", "END_MATRIX"})
+_ENDS_OPERAND = (_CLOSERS - {"END_INDEX"}) | {"NUMBER", "NAME", "POSTFIX"}
+_TEX_ARGUMENTS = {"FRACTION": 2, "BINOMIAL": 2}
+_TIMES_X = re.compile(r"(?:(?<=[\d)] )[xX](?= [\d(])|(?<=\d)[xX](?=\d))")
+_SUBSCRIPT = re.compile(r"(?:_(?:\{([\w\s,+\-]{1,24})\}|(\d+|[A-Za-z]))|([₀-₉]+))?('*)")
+_OTHERS = (
+    r"(?P<array>\\begin\{array\}\{[lcr| ]*\})"
+    r"|\\(?:text(?:bf|it|rm)?|mathrm|mbox|operatorname)\s*\{\s*(?P<wrapped>[^{}]*)\}"
+    r"|(?P<raised>[⁰¹²³⁴-⁹⁺⁻ⁿˣ]+)|(?P<lowered>[₀-₉]+)"
+    rf"|(?P<numeral>\.?\d|[{VULGAR}])"
+)
+
+
+@dataclass(slots=True)
+class Token:
+    type: str
+    value: str
+    span: tuple[int, int]
+    node: Node | None = None
+
+
+@cache
+def _vocabulary() -> tuple[dict[str, tuple[str, str]], re.Pattern[str], re.Pattern[str]]:
+    tables = tomllib.loads(Path(__file__).with_name("spellings.toml").read_text(encoding="utf-8"))
+    meanings = {
+        spelling: (kind, meaning)
+        for kind, table in tables.items()
+        for meaning, spellings in table.items()
+        for spelling in spellings
+    }
+    longest_first = sorted(meanings, key=len, reverse=True)
+    marks = [spelling for spelling in longest_first if not re.fullmatch(r"\\?[A-Za-z]+|.", spelling)]
+    words = [spelling for spelling in longest_first if spelling.isascii() and spelling.isalpha()]
+    known = "|".join(map(re.escape, marks))
+    pattern = re.compile(rf"{_OTHERS}|(?P<mark>{known}|\\[A-Za-z]+)|(?P<letters>[A-Za-z]+)|(?P<space>\s)|.", re.DOTALL)
+    return meanings, pattern, re.compile("|".join([*words, "."]))
+
+
+def is_vocabulary(word: str) -> bool:
+    """Whether a word, such as "sin" or "pi", has a meaning in maths."""
+    return word in _vocabulary()[0]
+
+
+class Scanner:
+    """One pass over one text. It tracks the open brackets, since they decide what `|`, `:` and `]` mean."""
+
+    def __init__(self, text: str, *, decimal_comma: bool, grouping: bool) -> None:
+        self._text = text
+        self._style = {"decimal_comma": decimal_comma, "grouping": grouping}
+        self._at = 0
+        self._tokens: list[Token] = []
+        self._open: list[Token] = []
+        self._arguments_due = {0: 0}
+
+    def tokens(self) -> list[Token]:
+        pattern = _vocabulary()[1]
+        while found := pattern.match(self._text, self._at):
+            self._at = found.end()
+            if found.lastgroup != "space":
+                for token in self._read(found):
+                    self._add(token)
+        return self._tokens
+
+    def _read(self, found: re.Match[str]) -> Iterator[Token]:
+        kind, span = found.lastgroup, found.span()
+        if kind == "numeral":
+            yield self._numeral(span[0])
+        elif kind == "letters":
+            yield from self._letters(found)
+        elif kind == "array":
+            yield Token("MATRIX", "matrix", span)
+        elif kind in ("raised", "lowered"):
+            yield Token("CARET" if kind == "raised" else "UNDERSCORE", "", span)
+            yield from self._inner("{" + unicodedata.normalize("NFKC", found[0]) + "}", span)
+        elif kind == "wrapped":
+            words = found[kind].strip()
+            if any(map(str.isalpha, words)) and not (is_vocabulary(words) or words in ("e", "i")):
+                raise UnreadableError(f"{words!r} is text")
+            yield from self._inner(words, span)
+        else:
+            yield self._known(found[0], span)
+
+    def _inner(self, text: str, span: tuple[int, int]) -> Iterator[Token]:
+        for token in Scanner(text, **self._style).tokens():
+            yield Token(token.type, token.value, span, token.node)
+
+    def _known(self, spelling: str, span: tuple[int, int]) -> Token:
+        meaning = _vocabulary()[0].get(spelling)
+        if meaning is None:
+            raise UnreadableError(f"{spelling!r} has no meaning here")
+        return self._named(meaning[1], span) if meaning[0] == "NAME" else Token(*meaning, span)
+
+    def _named(self, name: str, span: tuple[int, int]) -> Token:
+        """A subscript or a prime is part of a variable's name."""
+        if span[1] == self._at and (marks := _SUBSCRIPT.match(self._text, self._at)) and marks[0]:
+            subscript = unicodedata.normalize("NFKC", marks[1] or marks[2] or marks[3] or "").replace(" ", "")
+            name += f"_{subscript}" * bool(subscript) + marks[4]
+            self._at = marks.end()
+            span = (span[0], self._at)
+        return Token("NAME", name, span)
+
+    def _numeral(self, start: int) -> Token:
+        # \frac12 is a half: an argument without braces is one character.
+        if self._arguments_due.get(len(self._open)) and self._text[start].isdecimal():
+            node: Node = Number(Fraction(int(self._text[start])), span=(start, start + 1))
+        else:
+            node = read_numeral(self._text, start, **self._style)
+        self._at = node.span[1]
+        return Token("NUMBER", "", node.span, node)
+
+    def _letters(self, found: re.Match[str]) -> Iterator[Token]:
+        if _TIMES_X.match(self._text, found.start()):
+            yield Token("TIMES", "*", found.span())
+            return
+        pieces = list(_vocabulary()[2].finditer(self._text, *found.span()))
+        kinds = [_vocabulary()[0][piece[0]][0] for piece in pieces if len(piece[0]) > 1]
+        if len(pieces) > _LONGEST_PRODUCT or (len(pieces) > 1 and {"SEPARATOR", "TIMES"} & set(kinds)):
+            raise UnreadableError(f"{found[0]!r} is a word")
+        for piece in pieces:
+            yield (self._known if len(piece[0]) > 1 else self._named)(piece[0], piece.span())
+
+    def _add(self, token: Token) -> None:
+        if token.type == "SKIP":
+            return
+        token.type = self._role(token)
+        if token.type == "END_MATRIX" and self._last() == "ROW":
+            self._tokens.pop()
+        depth = len(self._open)
+        if self._arguments_due.get(depth):
+            self._arguments_due[depth] -= 1
+        elif token.type in _TEX_ARGUMENTS:
+            self._arguments_due[depth] = _TEX_ARGUMENTS[token.type]
+        if token.type in _OPENERS or (token.type == "MODULO" and self._text[token.span[0]] == "("):
+            self._open.append(token)
+        elif token.type in _CLOSERS and self._open:
+            self._open.pop()
+        if len(self._open) > MAX_EXPRESSION_DEPTH:
+            raise TooLargeError(TOO_DEEP)
+        self._tokens.append(token)
+
+    def _last(self) -> str:
+        return self._tokens[-1].type if self._tokens else ""
+
+    def _role(self, token: Token) -> str:
+        inside = self._open[-1].type if self._open else ""
+        after_operand = self._last() in _ENDS_OPERAND
+        if token.type in ("BAR", "COLON") and inside == "OPEN_SET" and after_operand:
+            return "SUCH_THAT"
+        if token.type == "BAR":
+            return "END_FENCE" if after_operand and inside == "FENCE" else "FENCE"
+        if token.value == "[" and self._last() == "ROOT":
+            return "INDEX"
+        return "END_INDEX" if token.value == "]" and inside == "INDEX" else token.type
