@@ -17,7 +17,8 @@ Json: TypeAlias = Any
 # Python refuses to convert longer integers to or from text, so they travel as strings of digits.
 _MAX_INT_DIGITS = 4_000
 _LARGEST_INT = 10**_MAX_INT_DIGITS
-_SURROGATE = re.compile("[\ud800-\udfff]")
+# Lone surrogates have no UTF-8, and a terminal or a reader of lines would act on the rest.
+_ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is past the limit"
 
 
@@ -57,10 +58,18 @@ def loads(text: str) -> Json:
         raise InputError(_TOO_DEEP) from None
 
 
+def load_at(text: str, start: int) -> tuple[Json, int]:
+    """The JSON value that begins at `start`, and where it ends. Raises as `loads` does."""
+    try:
+        return _DECODER.raw_decode(text, start)
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+
+
 def dumps(value: Json, *, indent: int | None = None) -> str:
     """Write JSON that always encodes as UTF-8."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
-    return text if text.isascii() else _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", text)
+    return text if text.isascii() else _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def number_text(number: float | Decimal) -> str:

@@ -19,10 +19,10 @@ def text_of_content(content: Json) -> str:
 
 
 def _role(message: Json) -> str:
-    if not isinstance(message, dict) or not isinstance(message.get("role"), str):
+    role = message.get("role", message.get("type")) if isinstance(message, dict) else None
+    if not isinstance(role, str):
         raise InputError("each of `messages` must be an object with a `role`")
-    role: str = message["role"].lower()
-    return _ROLES.get(role, role)
+    return _ROLES.get(role.lower(), role.lower())
 
 
 def _last(roles: list[str], wanted: str, *, before: int) -> int | None:

@@ -1,8 +1,5 @@
 """Verdicts in a terminal. All text goes in as `Text`, so nothing in it is read as markup or an escape code."""
 
-import re
-from collections import Counter
-
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -10,23 +7,12 @@ from rich.text import Text
 from assay.core.case import Case
 from assay.core.jsontext import Json, dumps, loads
 from assay.core.verdict import Evidence, Finding, Span, Verdict
+from assay.reports.escape import one_line
 
 DECISION_STYLES = {"admitted": "green", "repaired": "cyan", "refused": "red", "unverified": "yellow"}
 
-# Controls, the marks that reorder text on screen, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_SPACE = re.compile(r"[ \t\r\n]+")
 _AROUND = 60
 _LONGEST_MARK = 240
-
-
-def printable(text: str) -> str:
-    """The text with whatever a terminal would act on written out as an escape."""
-    return _UNSAFE.sub(lambda unsafe: ascii(unsafe[0])[1:-1], text)
-
-
-def one_line(text: str) -> str:
-    return printable(_SPACE.sub(" ", text))
 
 
 def _shortened(text: str) -> str:
@@ -79,7 +65,7 @@ def _add_finding(table: Table, finding: Finding, verdict: Verdict, case: Case | 
 
 def render_verdict(verdict: Verdict, case: Case | None = None) -> RenderableType:
     """A heading, then each fault or doubt marked in its text, beside the passage that it was held against."""
-    facts = [one_line(verdict.reason), f"score {int(verdict.score * 100 + 1e-9 * verdict.score) / 100:+.2f}"]
+    facts = [one_line(verdict.reason), f"score {max(-0.99, min(0.99, verdict.score)):+.2f}"]
     facts += [] if verdict.receipt is None else [f"receipt {verdict.receipt}"]
     heading = Text.assemble(
         (f"{verdict.decision.upper():<12}", f"bold {DECISION_STYLES[verdict.decision]}"),
@@ -97,10 +83,3 @@ def render_verdict(verdict: Verdict, case: Case | None = None) -> RenderableType
     if verdict.reason == "insufficient_evidence" and not table.rows:
         table.add_row("", Text("No check found anything that shows this answer right or wrong."))
     return Group(heading, table) if table.rows else heading
-
-
-def render_summary(decisions: Counter[str], bad_rows: int) -> Text:
-    total = decisions.total()
-    counts = [Text(f"{decisions[name]:,} {name}", style) for name, style in DECISION_STYLES.items() if decisions[name]]
-    summary = Text.assemble(f"Checked {total:,} case{'s' * (total != 1)}", ": " * bool(counts), Text(", ").join(counts))
-    return summary.append(f". {bad_rows:,} could not be read." if bad_rows else ".")

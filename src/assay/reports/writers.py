@@ -3,16 +3,30 @@
 import csv
 import re
 from collections.abc import Callable, Iterable
+from enum import StrEnum
+from pathlib import Path
 from typing import TextIO
 
 from assay.core.case import Case
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Verdict
+from assay.reports.escape import printable
 
 Checked = Iterable[tuple[Case, Verdict]]
 
-_COLUMNS = ("id", "decision", "reason", "score", "band", "answer", "faults", "first_failed_step", "receipt")
+_COLUMNS = ("id", "decision", "reason", "score", "band", "answer", "faults", "first_failed_step", "receipt", "extra")
 _FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠]|[\t\r])")
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+    @classmethod
+    def of_file(cls, out: Path | None) -> "Format":
+        return next((form for form in cls if out and out.suffix.lower() == f".{form}"), cls.TEXT)
 
 
 def _write_text(checked: Checked, out: TextIO) -> None:
@@ -20,10 +34,12 @@ def _write_text(checked: Checked, out: TextIO) -> None:
 
     from assay.reports.terminal import render_verdict
 
-    console = Console(file=out, width=None if out.isatty() else 120)
-    for case, verdict in checked:
+    watched = out.isatty()
+    console = Console(force_terminal=watched, width=None if watched else 120)
+    for number, (case, verdict) in enumerate(checked, 1):
+        named = verdict if verdict.id else verdict.model_copy(update={"id": f"case {number}"})
         with console.capture() as capture:
-            console.print(render_verdict(verdict, case))
+            console.print(render_verdict(named, case))
         out.writelines(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
         out.flush()
 
@@ -40,25 +56,27 @@ def _write_json(checked: Checked, out: TextIO) -> None:
     out.write("\n]\n")
 
 
-def _cell(value: Json) -> Json:
+def _cell(value: Json, clean: Callable[[str], str]) -> Json:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(value, dict | list):
         return dumps(value) if value else None
-    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+    return _FORMULA.sub("'", clean(value)) if isinstance(value, str) else value
 
 
 def _write_csv(checked: Checked, out: TextIO) -> None:
+    # A terminal is shown the text; a file keeps it.
+    clean = printable if out.isatty() else str
     writer = csv.writer(out)
-    writer.writerow([*_COLUMNS, "extra"])
+    writer.writerow(_COLUMNS)
     for _, verdict in checked:
         faults = " ".join(finding.message for finding in verdict.findings if finding.status != "pass")
         row = dict(verdict) | {"faults": faults}
-        writer.writerow([_cell(row[column]) for column in (*_COLUMNS, "extra")])
+        writer.writerow([_cell(row[column], clean) for column in _COLUMNS])
 
 
-WRITERS: dict[str, Callable[[Checked, TextIO], None]] = {
-    "text": _write_text,
-    "json": _write_json,
-    "jsonl": _write_jsonl,
-    "csv": _write_csv,
+WRITERS: dict[Format, Callable[[Checked, TextIO], None]] = {
+    Format.TEXT: _write_text,
+    Format.JSON: _write_json,
+    Format.JSONL: _write_jsonl,
+    Format.CSV: _write_csv,
 }

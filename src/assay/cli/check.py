@@ -1,0 +1,91 @@
+"""`assay check`: a verdict for each row of some files."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.core.case import Case
+from assay.core.errors import InputError, LedgerWarning
+from assay.files.cases import read_cases
+from assay.files.columns import CaseColumns
+from assay.files.read import STANDARD_INPUT
+from assay.guard.guard import Guard
+from assay.guard.policy import resolve_policy
+from assay.reports.status import Tally, complain
+from assay.reports.writers import WRITERS, Format
+
+
+class FailOn(StrEnum):
+    REFUSED = "refused"
+    UNVERIFIED = "unverified"
+
+
+def _columns(pairs: list[str]) -> CaseColumns:
+    for pair in pairs:
+        if not pair.partition("=")[2].strip():
+            raise InputError(f"--map takes FIELD=COLUMN, such as answer=Reply, not `{pair}`")
+    return CaseColumns(dict(pair.split("=", 1) for pair in pairs))
+
+
+def _inputs(files: list[str], out: Path | None) -> list[str]:
+    if not files and sys.stdin.isatty():
+        raise InputError("name a file to check, or pipe one in")
+    for path in (Path(file) for file in files if file != STANDARD_INPUT):
+        if out is not None and out.exists() and path.exists() and out.samefile(path):
+            raise InputError(f"--out {out} would overwrite a file that is being checked")
+    return files or [STANDARD_INPUT]
+
+
+def _cases(paths: list[str], columns: CaseColumns, tally: Tally) -> Iterator[Case]:
+    for path in paths:
+        for case in read_cases(path, columns):
+            if isinstance(case, Case):
+                yield case
+            else:
+                tally.reject(str(case))
+
+
+def check(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="JSON Lines, JSON, CSV, TSV or XLSX; - for standard input."),
+    ] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="CHECK,...", help="Run these checks alone.")] = None,
+    policy: Annotated[Path | None, typer.Option(metavar="FILE", help="A policy in TOML.")] = None,
+    mapped: Annotated[
+        list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column.")
+    ] = None,
+    fast: Annotated[bool, typer.Option("--fast", help="Use no model; admit only what can be shown without.")] = False,
+    workers: Annotated[int, typer.Option(min=1, metavar="N", help="Check in this many processes.")] = 1,
+    ledger: LedgerOption = DEFAULT_LEDGER,
+    no_ledger: Annotated[bool, typer.Option("--no-ledger", help="Record nothing.")] = False,
+    fail_on: Annotated[
+        FailOn | None, typer.Option(case_sensitive=False, help="Exit with 1 if any verdict is this, or worse.")
+    ] = None,
+    form: Annotated[
+        Format | None, typer.Option("--format", case_sensitive=False, help="By default the suffix of --out, or text.")
+    ] = None,
+    out: OutOption = None,
+) -> None:
+    """Admit, refuse or leave unverified each answer in some files, and record the verdicts."""
+    paths, columns, tally = _inputs(files or [], out), _columns(mapped or []), Tally()
+    names = [name.strip().lower() for listed in only for name in listed.split(",") if name.strip()] if only else None
+    guard = Guard(policy=resolve_policy(policy, only=names, fast=fast), ledger=None if no_ledger else ledger)
+    write = WRITERS[form or Format.of_file(out)]
+
+    with guard, tally.progress(paths), open_output(out) as output, warnings.catch_warnings():
+        warnings.simplefilter("default", LedgerWarning)
+        warnings.showwarning = lambda message, *_, **__: complain(str(message))
+        write(tally.count(guard.stream(_cases(paths, columns, tally), workers=workers)), output)
+    print(tally.summary(), file=sys.stderr)
+
+    if tally.bad_rows or (tally.unrecorded and not no_ledger):
+        raise typer.Exit(2)
+    if fail_on and (tally.decisions["refused"] or tally.decisions[fail_on]):
+        raise typer.Exit(1)

@@ -1,0 +1,45 @@
+"""The `assay` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from assay.cli import check, ledger
+from assay.core.errors import AssayError
+from assay.reports.status import complain
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("check", epilog="Example: assay check answers.csv --map answer=Reply --fail-on refused")(check.check)
+app.add_typer(ledger.app, name="ledger")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"assay {version('assay')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Check what a language model says before anyone acts on it.
+
+    Exit status: 0 it ran; 1 a gate that was asked for failed; 2 bad input or set-up.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="assay")
+    except (AssayError, OSError) as error:
+        if os.environ.get("ASSAY_TRACEBACK"):
+            raise
+        complain(str(error))
+        sys.exit(2)

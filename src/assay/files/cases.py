@@ -1,0 +1,108 @@
+"""Cases from rows, in the shapes that spreadsheets, Ragas, DeepEval, Inspect and OpenAI logs give them."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+
+from assay.core.case import Case
+from assay.core.errors import InputError
+from assay.core.jsontext import Json, loads
+from assay.core.limits import MAX_LINE_CHARS
+from assay.core.messages import text_of_content
+from assay.files.columns import CaseColumns, fold
+from assay.files.read import read_rows
+from assay.files.rows import BadRow
+
+_LIST_FIELDS = ("sources", "open_sources", "history", "steps", "tool_calls", "tools", "tags", "messages")
+_OBJECT_FIELDS = ("tool_calls", "tools")
+_OPENS_LIST = re.compile(r"""\s*\[\s*["'{]""")
+_OPENS_CALLS = re.compile(r"""\s*\[\s*\{\s*["']""")
+_ANY_OF_COLUMNS = ("target", "groundtruths")
+_MOST_PYTHON_CHARS = MAX_LINE_CHARS // 64
+
+
+def _python_literal(cell: str) -> Json:
+    """A list as pandas writes it into a CSV file."""
+    if len(cell) > _MOST_PYTHON_CHARS:
+        raise ValueError("too long")
+    with warnings.catch_warnings(action="ignore"):
+        return ast.literal_eval(cell.strip())
+
+
+def _structure(cell: str, column: str) -> Json:
+    """The list or object in a cell. Text that only begins with a bracket, such as `[1] Returns`, stays text."""
+    try:
+        return loads(cell)
+    except InputError:
+        raise
+    except ValueError:
+        if not _OPENS_LIST.match(cell):
+            return cell
+    try:
+        return _python_literal(cell)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        raise InputError(f"`{column}` begins like a list but is not valid JSON; was the cell cut short?") from None
+
+
+def _value(field: str, column: str, value: Json) -> Json:
+    any_of = field == "reference" and fold(column) in _ANY_OF_COLUMNS
+    if isinstance(value, str):
+        opening = value.lstrip()[:1]
+        listed = opening == "[" and (field in _LIST_FIELDS or (any_of and _OPENS_LIST.match(value)))
+        calls = (opening == "{" and field in _OBJECT_FIELDS) or (field == "reference" and _OPENS_CALLS.match(value))
+        value = _structure(value, column) if listed or calls else value
+    if any_of and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        if len(value) > 1:
+            raise InputError(f"`{column}` lists {len(value)} answers that would each be right; give one reference")
+        return value[0] if value else None
+    return value
+
+
+def _is_conversation(value: Json) -> bool:
+    return bool(value) and isinstance(value, list) and all(isinstance(t, dict) and "content" in t for t in value)
+
+
+def _unwrap_exchange(fields: dict[str, Json]) -> None:
+    """A prompt logged as messages, and a reply logged as the whole response."""
+    if _is_conversation(fields.get("question")):
+        fields.setdefault("messages", fields.pop("question"))
+    reply = fields.get("answer")
+    choices = reply.get("choices") if isinstance(reply, dict) else None
+    if isinstance(choices, list) and choices and isinstance(choices[0], dict) and "message" in choices[0]:
+        if len(choices) > 1:
+            raise InputError(f"the response holds {len(choices)} choices; give each a row of its own")
+        reply = choices[0]["message"]
+    if isinstance(reply, dict) and reply.get("role") == "assistant":
+        fields["answer"] = text_of_content(reply.get("content") or reply.get("refusal"))
+        fields.setdefault("tool_calls", reply.get("tool_calls"))
+
+
+def _is_empty(value: Json) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip()) or value != value  # the last is NaN
+
+
+def case_of_row(values: Mapping[str, Json], columns: CaseColumns) -> Case:
+    matches = columns.match(values)
+    if not any(_is_conversation(values[name]) for name in matches.get("question", ())):
+        columns.require(list(values))
+    fields: dict[str, Json] = {}
+    used = set()
+    for field, names in matches.items():
+        filled = [name for name in names if not _is_empty(values[name])]
+        used |= set(names) - set(filled[1:])
+        if filled:
+            fields[field] = _value(field, filled[0], values[filled[0]])
+    _unwrap_exchange(fields)
+    if "answer" in matches and not fields.keys() & {"answer", "steps", "tool_calls", "messages"}:
+        fields["answer"] = ""  # the model said nothing, which is a verdict and not a fault of the file
+    extra = {name: value for name, value in values.items() if name not in used}
+    return Case(**fields, extra=extra)
+
+
+def read_cases(path: str, columns: CaseColumns) -> Iterator[Case | BadRow]:
+    for row in read_rows(path, columns):
+        try:
+            yield row if isinstance(row, BadRow) else case_of_row(row.values, columns)
+        except InputError as error:
+            yield BadRow(row.place, str(error))

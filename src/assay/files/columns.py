@@ -1,0 +1,60 @@
+"""Which of a file's columns stands for which field of a case."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+
+from assay.core.errors import InputError
+
+_WRITTEN_BY_THE_MODEL = ("answer", "steps", "tool_calls", "messages")
+_LONGEST_NAME = 200
+
+
+def fold(name: str) -> str:
+    return re.sub(r"[\W_]", "", name[:_LONGEST_NAME]).casefold()
+
+
+class CaseColumns:
+    """The usual names, with the user's own (`--map FIELD=COLUMN`) in their place."""
+
+    def __init__(self, mapped: Mapping[str, str] | None = None) -> None:
+        usual = tomllib.loads(files("assay.files").joinpath("case_columns.toml").read_text("utf-8"))
+        self._mapped = {field.strip().lower(): column.strip() for field, column in (mapped or {}).items()}
+        if unknown := [field for field in self._mapped if field not in usual]:
+            raise InputError(f"a case has no field `{unknown[0]}`. Its fields are: {', '.join(usual)}")
+        taken = set(map(fold, self._mapped.values()))
+        self._spellings = {field: [fold(n) for n in names if fold(n) not in taken] for field, names in usual.items()}
+        self._spellings |= {field: [fold(column)] for field, column in self._mapped.items()}
+        self._known = {spelling for spellings in self._spellings.values() for spelling in spellings}
+
+    def knows(self, name: str) -> bool:
+        return fold(name) in self._known
+
+    def match(self, names: Iterable[str]) -> dict[str, list[str]]:
+        """For each field, the columns that may hold it, best first."""
+        by_spelling: dict[str, list[str]] = {}
+        for name in names:
+            by_spelling.setdefault(fold(name), []).append(name)
+        matches = {
+            field: [name for spelling in spellings for name in by_spelling.get(spelling, ())]
+            for field, spellings in self._spellings.items()
+        }
+        matches |= {field: [column] for field, column in self._mapped.items() if column in matches[field]}
+        return {field: found for field, found in matches.items() if found}
+
+    def require(self, names: list[str]) -> None:
+        matches = self.match(names)
+        found = f"The columns found are: {', '.join(name[:_LONGEST_NAME] for name in names) or 'none'}"
+        for field, column in self._mapped.items():
+            if field not in matches:
+                raise InputError(f"there is no column `{column}` to read the {field} from. {found}")
+        if not any(field in matches for field in _WRITTEN_BY_THE_MODEL):
+            raise InputError(f"there is no answer column. {found}. Name it with --map answer=COLUMN")
+        # Many data sets keep the right answer under `answer`, and the model's under another name.
+        first, *others = matches.get("answer", [""])
+        if others and not ("reference" in matches and fold(first) == "answer" != fold(others[0])):
+            raise InputError(
+                f"both `{first}` and `{others[0]}` could be the model's answer. Say which with --map answer=COLUMN,"
+                " and with --map reference=COLUMN if the other is the right answer"
+            )

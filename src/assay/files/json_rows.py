@@ -1,0 +1,105 @@
+"""Rows from JSON Lines, or from a JSON document."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TextIO
+
+from assay.core.errors import InputError
+from assay.core.jsontext import Json, load_at, loads
+from assay.files.rows import BadRow, Columns, Row, Rows, lines_of, require_whole
+
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
+# An array, or an object that is laid out over several lines.
+_OPENS_DOCUMENT = re.compile(r"\s*(\[\s*($|\{|\])|\{\s*$|\{.*[\[{]\s*$)")
+_BLOCK = 2**20
+
+
+def _cause(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+    return str(error)
+
+
+def _is_records(value: Json) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _unwrapped(value: dict[str, Json], columns: Columns) -> list[dict[str, Json]] | None:
+    """The records of an object that holds many: under one key, or as a list or data frame for each column."""
+    known = [item for key, item in value.items() if columns.knows(key)]
+    if not known:
+        lists = [item for item in value.values() if _is_records(item) and any(map(columns.knows, item[0]))]
+        return lists[0] if len(lists) == 1 else None
+    if len(known) < 2:
+        return None
+    series = {
+        key: list(item.values()) if isinstance(item, dict) and all(map(str.isdigit, item)) else item
+        for key, item in value.items()
+    }
+    if not all(isinstance(item, list) and not _is_records(item) for item in series.values()):
+        return None
+    if len({len(item) for item in series.values()}) > 1 or "steps" in series:
+        return None
+    return [dict(zip(series, cells, strict=True)) for cells in zip(*series.values(), strict=True)]
+
+
+def _rows_of(value: Json, place: str, columns: Columns) -> Rows:
+    if not isinstance(value, dict):
+        yield BadRow(place, "a row must be a JSON object, with a key for each column")
+    elif (records := _unwrapped(value, columns)) is None:
+        yield Row(place, value)
+    else:
+        yield from (Row(f"{place}, record {number}", record) for number, record in enumerate(records, 1))
+
+
+def _read_lines(lines: Iterable[tuple[int, str]], name: str, columns: Columns) -> Rows:
+    for number, line in lines:
+        if text := line.strip().lstrip("\ufeff").removesuffix(","):
+            try:
+                require_whole(line)
+                value = loads(text)
+            except ValueError as error:
+                yield BadRow(f"{name}, line {number}", _cause(error))
+            else:
+                yield from _rows_of(value, f"{name}, line {number}", columns)
+
+
+def _values(text: str, more: TextIO, line: int) -> Iterator[tuple[int, Json]]:
+    """Each value of an array, or of objects that follow one another, with its line. One is held at a time."""
+    at = depth = 0
+    while True:
+        gap = _BETWEEN_VALUES.match(text, at)
+        assert gap is not None
+        line, at = line + gap[0].count("\n"), gap.end()
+        depth += gap[0].count("[") - gap[0].count("]")
+        try:
+            value, end = load_at(text, at)
+            require_whole(text[at:end])
+        except json.JSONDecodeError as error:
+            if block := more.read(max(_BLOCK, len(text) - at)):
+                text, at = text[at:] + block, 0
+                continue
+            if at == len(text) and not depth:
+                return
+            line += text.count("\n", at, error.pos)
+            raise InputError(f"line {line}: {_cause(error)}; nothing after that was read") from None
+        except InputError as error:
+            raise InputError(f"line {line}: {error}; nothing after that was read") from None
+        yield line, value
+        line, at = line + text.count("\n", at, end), end
+
+
+def read_json(text: TextIO, name: str, columns: Columns) -> Rows:
+    """The first line tells the two apart. In JSON Lines a bad row costs no other."""
+    number, first = 1, text.readline(_BLOCK)
+    while first.isspace():
+        number, first = number + 1, text.readline(_BLOCK)
+    if _OPENS_DOCUMENT.match(first):
+        for line, value in _values(first, text, number):
+            yield from _rows_of(value, f"{name}, line {line}", columns)
+    else:
+        lines = lines_of(text)
+        first += "" if first.endswith("\n") else next(lines, "")
+        yield from _read_lines(enumerate(chain([first], lines), number), name, columns)

@@ -1,0 +1,131 @@
+"""Rows from CSV, TSV and workbooks. Cells stay text: `0042` and `None` are not numbers or gaps."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from itertools import chain, islice, zip_longest
+from typing import BinaryIO, TextIO
+
+from assay.core.errors import InputError
+from assay.core.limits import MAX_LINE_CHARS
+from assay.files.rows import BadRow, Columns, Row, Rows, lines_of, require_whole
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50
+
+Cells = tuple[str, list[str]]
+"""A place in a file, and the cells of the row there."""
+
+
+def _likeness(cells: list[str], columns: Columns) -> tuple[int, int]:
+    """How like a header a row is. Where no row names a known column, the widest is the one to tell the user of."""
+    known = sum(columns.knows(cell) for cell in cells)
+    return known, 0 if known else sum(bool(cell.strip()) for cell in cells)
+
+
+def _names(header: list[str], columns: Columns) -> list[str]:
+    names: list[str] = []
+    for number, cell in enumerate(header, 1):
+        name = cell.strip()
+        if name in names and columns.knows(name):
+            raise InputError(f"two columns are named `{name}`; rename one")
+        names.append(f"{name} (column {number})" if name in names else name or f"column {number}")
+    return names
+
+
+def _row(place: str, cells: list[str], names: list[str], header: list[str]) -> Row | BadRow:
+    if any(cells[len(names) :]):
+        cause = (
+            f"the row has {len(cells)} cells under a header of {len(names)}; put quotes round a cell with a separator"
+        )
+        return BadRow(place, cause)
+    try:
+        for cell in cells:
+            require_whole(cell)
+    except InputError as error:
+        return BadRow(place, str(error))
+    columns = zip_longest(names, header, cells[: len(names)], fillvalue="")
+    return Row(place, {name: cell for name, title, cell in columns if title or cell})
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return [cell.strip().lstrip("\ufeff") for cell in cells]
+
+
+def _read_table(table: Iterator[Cells | BadRow], columns: Columns) -> Rows:
+    """The header is the row near the top that names the most known columns. What stands above it is a title."""
+    filled = (row for row in table if isinstance(row, BadRow) or any(_trimmed(row[1])))
+    top = list(islice(filled, _HEADER_WITHIN))
+    candidates = {index: row[1] for index, row in enumerate(top) if not isinstance(row, BadRow)}
+    if not candidates:
+        yield from (row for row in top if isinstance(row, BadRow))
+        return
+    start = max(candidates, key=lambda index: _likeness(candidates[index], columns))
+    header = _trimmed(candidates[start])
+    names = _names(header, columns)
+    columns.require([name for name, title in zip(names, header, strict=True) if title])
+    for row in chain(top[start + 1 :], filled):
+        if isinstance(row, BadRow):
+            yield row
+        elif (cells := _trimmed(row[1])) != header:  # files that were joined repeat their header
+            yield _row(row[0], cells, names, header)
+
+
+def _split(lines: Iterable[str], separator: str, name: str) -> Iterator[Cells | BadRow]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        first = reader.line_num + 1
+        try:
+            yield f"{name}, line {first}", next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            place = f"line {first}" if reader.line_num == first else f"lines {first} to {reader.line_num}"
+            yield BadRow(f"{name}, {place}", f"not valid CSV: {error}; check the quotation marks")
+
+
+def read_delimited(text: TextIO, name: str, columns: Columns) -> Rows:
+    """The separator is the one that makes the best header, so nothing in the cells can mislead it."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
+    lines = lines_of(text)
+    top = list(islice(lines, _HEADER_WITHIN))
+
+    def best_header(separator: str) -> tuple[int, int]:
+        rows = (row for row in _split(top, separator, name) if not isinstance(row, BadRow))
+        return max((_likeness(cells, columns) for _, cells in rows), default=(0, 0))
+
+    return _read_table(_split(chain(top, lines), max(_SEPARATORS, key=best_header), name), columns)
+
+
+def _cell_text(cell: object) -> str:
+    """A typed cell as its sheet shows it: a spreadsheet keeps 15 digits, and has no integers."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else f"{cell:.15g}"
+    if isinstance(cell, datetime | time) and not cell.second and not cell.microsecond:
+        return str(cell)[: -len(":00")]
+    return str(cell).replace("\r\n", "\n")
+
+
+def read_workbook(file: BinaryIO, name: str, columns: Columns) -> Rows:
+    """Every visible sheet that names a known column; other sheets are notes."""
+    import python_calamine as calamine
+
+    try:
+        with calamine.CalamineWorkbook.from_filelike(file) as book:
+            shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
+            sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in shown}
+    except calamine.CalamineError as error:
+        raise InputError(f"not a workbook that can be read: {error}") from None
+
+    def has_header(title: str) -> bool:
+        return any(columns.knows(str(cell)) for row in sheets[title][:_HEADER_WITHIN] for cell in row)
+
+    for title in list(filter(has_header, sheets)) or sheets:
+        place = f"{name}, sheet {title}"
+        table = ((f"{place}, row {n}", list(map(_cell_text, row))) for n, row in enumerate(sheets[title], 1))
+        try:
+            yield from _read_table(table, columns)
+        except InputError as error:
+            yield BadRow(place, str(error))
