@@ -6,7 +6,7 @@ of j to that distance. The projections of the distances do not depend on the inp
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray

@@ -36,6 +36,7 @@ class ModelFiles:
         return found
 
     def _from_hub(self, choices: tuple[str, ...]) -> Path | None:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the library loads
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
         from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
