@@ -37,7 +37,7 @@ class _Head:
 
 
 def _span(parts: _Parts) -> tuple[int, int]:
-    first, last = (part.value if isinstance(part, str) else part for part in (parts[0], parts[-1]))
+    first, last = (part.value if hasattr(part, "type") else part for part in (parts[0], parts[-1]))
     return first.span[0], last.span[1]
 
 

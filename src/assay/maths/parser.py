@@ -41,7 +41,7 @@ def _tree(tokens: list[Token]) -> Node:
     from lark import UnexpectedInput
 
     try:
-        node: Any = _parser().parse(tokens)  # type: ignore[arg-type]
+        node: Any = _parser().parse(tokens)
     except UnexpectedInput:
         raise UnreadableError("it is not a whole expression") from None
     return node  # type: ignore[no-any-return]

@@ -1,9 +1,9 @@
 """The syntax tree. Two nodes are equal when they are written alike, wherever they stand in their texts."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeGuard
 
 Level = Literal["list", "relation", "sets", "ratio", "sum", "product"]
 
@@ -95,3 +95,34 @@ def bare(node: Node) -> Node:
 
 def minus(left: Node, right: Node) -> Node:
     return Chain("sum", (left, right), ("-",))
+
+
+def times(left: Node, right: Node) -> Node:
+    return Chain("product", (left, right), ("*",))
+
+
+def is_chain(node: Node, level: Level) -> TypeGuard[Chain]:
+    return isinstance(node, Chain) and node.level == level
+
+
+def is_apply(node: Node, *names: str) -> TypeGuard[Apply]:
+    return isinstance(node, Apply) and node.name in names
+
+
+def rewrite(node: Node, change: Callable[[Node], Node]) -> Node:
+    """A copy in which each node, from the leaves up, has been passed through `change`."""
+    parts = tuple(rewrite(child, change) for child in children(node))
+    if isinstance(node, Apply):
+        node = replace(node, args=parts)
+    elif isinstance(node, Chain):
+        node = replace(node, operands=parts)
+    elif isinstance(node, Group):
+        node = replace(node, items=parts)
+    elif isinstance(node, Matrix):
+        cells = iter(parts)
+        node = replace(node, rows=tuple(tuple(next(cells) for _ in row) for row in node.rows))
+    return change(node)
+
+
+def substitute(node: Node, values: Mapping[str, Node]) -> Node:
+    return rewrite(node, lambda part: values.get(part.name, part) if isinstance(part, Symbol) else part)

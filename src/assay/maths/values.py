@@ -62,3 +62,11 @@ def _constant(name: str, reckoner: Reckoner) -> Scalar:
     if name not in ("pi", "e", "i"):
         raise UnreadableError(f"{name} has no value")
     return +getattr(reckoner.mp, "j" if name == "i" else name)
+
+
+def sign_of(node: Node, reckoner: Reckoner) -> int:
+    """-1, 0 or 1. Raises a `MathsError` unless the node is a real number."""
+    value = evaluate(node, reckoner=reckoner)
+    if value.imag:
+        raise UnreadableError("a complex number has no sign")
+    return (value.real > 0) - (value.real < 0)
