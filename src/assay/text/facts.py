@@ -1,6 +1,7 @@
 """The typed facts that the reader finds in a text. Values are exact, and spans count code points."""
 
 from dataclasses import dataclass
+from datetime import date
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
@@ -8,7 +9,7 @@ from assay.core.verdict import Span
 
 Bound = Literal["exactly", "about", "at_least", "at_most", "more_than", "less_than"]
 Dimension: TypeAlias = tuple[tuple[str, int], ...]
-"""Base dimensions and their powers, sorted: a speed is `(("length", 1), ("time", -1))`."""
+"""Base dimensions and their powers: a speed is `(("length", 1), ("time", -1))`. Those of mg/kg do not cancel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +23,10 @@ class Unit:
     offset: Fraction = Fraction(0)
     currencies: frozenset[str] = frozenset()
     """For money, the ISO codes that it may stand for: one for "€", several for "$"."""
-    other_factor: Fraction | None = None
-    """The second meaning of a unit that has two: 1,024 bytes for "KB", the imperial gallon for "gallon"."""
+    others: tuple["Unit", ...] = ()
+    """What else the spelling may mean: 1,024 bytes for "KB", sterling for "pounds"."""
+    amount: "Unit | None" = None
+    """For so much a period, the unit without the period: "$" for "$/month"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +57,7 @@ class Quantity:
             return "ordinal" if self.ordinal else "number"
         if self.unit.currencies:
             return "money"
-        return "percent" if self.unit.dimension == (("percent", 1),) else "measure"
+        return "percent" if self.unit.dimension[0] == ("percent", 1) else "measure"
 
     @property
     def base(self) -> Fraction:
@@ -85,6 +88,13 @@ class Date:
         """Each (year, month, day) that it may mean."""
         written = (self.year, self.month, self.day)
         return [written, (self.year, self.day, self.month)] if self.swappable else [written]
+
+    @property
+    def day_of_week(self) -> int | None:
+        """The weekday as written, or else as the calendar has it."""
+        if self.weekday is not None or self.swappable or not (self.year and self.month and self.day):
+            return self.weekday
+        return (date(self.year, self.month, 1).weekday() + self.day - 1) % 7
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,89 @@
+"""The one reader of typed facts. At each word or number it tries the most specific reading first."""
+
+import re
+from collections.abc import Iterator
+
+from assay.text import dates, identifiers, number_words, times
+from assay.text.facts import Date, Fact
+from assay.text.lexicon import LETTER
+from assay.text.numbers import VULGAR, DecimalMark
+from assay.text.quantities import quantity_at
+
+_START = re.compile(
+    rf"""(?P<word>[{LETTER}]++)(?P<coded>(?=(?:[-_][A-Z]{{1,8}}){{0,3}}[-_]?\d))?
+       | (?P<digit>\d++)
+       | [{VULGAR}$＄€£¥￥₹₩₽] | [(+](?=\d\d|1) | (?<![\w.)\]])\.(?=\d)""",
+    re.VERBOSE,
+)
+_STARTS = dates.STARTS | times.STARTS | number_words.STARTS
+_RUNS_ON = re.compile(rf"(?![x×](?![{LETTER}]))[{LETTER}]")
+_BEFORE_MONEY = re.compile(r"\$|\.? ?\d")
+
+
+def _at_digit(text: str, start: int, decimal: DecimalMark | None, floor: int) -> Fact | None:
+    if fact := dates.date_at(text, start) or times.time_at(text, start) or identifiers.identifier_at(text, start):
+        return fact
+    quantity = quantity_at(text, start, decimal, floor)
+    if quantity and not (text[quantity.span[1] - 1].isalnum() and _RUNS_ON.match(text, quantity.span[1])):
+        return quantity
+    return identifiers.code_at(text, start)
+
+
+def _at_word(text: str, match: re.Match[str], decimal: DecimalMark | None, floor: int) -> Fact | None:
+    start, word = match.start(), match[0]
+    lower, fact = word.lower(), None
+    if len(word) <= 3 and not word.islower() and _BEFORE_MONEY.match(text, match.end()):
+        money = quantity_at(text, start, decimal, floor)
+        fact = money if money and money.kind == "money" else None
+    if not fact and match["coded"] is not None:
+        # The "x" of "3x4" and the "T" of a time stamp join two facts.
+        joins = start == floor > 0 and word in ("x", "T")
+        return None if joins else identifiers.named_code_at(text, start, word)
+    return (
+        fact
+        or (dates.date_at(text, start) if lower in dates.STARTS else None)
+        or (times.time_at(text, start) if lower in times.STARTS else None)
+        or (quantity_at(text, start, decimal, floor) if lower in number_words.STARTS else None)
+    )
+
+
+def _facts(text: str, decimal: DecimalMark | None) -> Iterator[Fact]:
+    floor = 0
+    for match in _START.finditer(text):
+        word, start = match["word"], match.start()
+        if start < floor or (word and len(word) > 3 and match["coded"] is None and word.lower() not in _STARTS):
+            continue
+        if word:
+            fact = _at_word(text, match, decimal, floor)
+        elif match["digit"]:
+            fact = _at_digit(text, start, decimal, floor)
+        elif match[0] in "(+":
+            fact = identifiers.identifier_at(text, start)
+        else:
+            fact = quantity_at(text, start, decimal, floor)
+        while fact:
+            yield fact
+            floor = fact.span[1]
+            fact = dates.last_day_after(text, fact) if isinstance(fact, Date) else None
+
+
+def read_facts(text: str, *, decimal: DecimalMark | None = None) -> list[Fact]:
+    """The facts of a plain text, in order and without overlap. `decimal` settles "1.234" and "1,234"."""
+    found: list[Fact] = []
+    pieces, end = [], 0
+    for address in sorted(identifiers.addresses(text), key=lambda address: address.span):
+        if address.span[0] >= end:
+            found.append(address)
+            pieces += [text[end : address.span[0]], "\0" * len(address.text)]
+            end = address.span[1]
+    found += _facts("".join([*pieces, text[end:]]), decimal)
+    return sorted(found, key=lambda fact: fact.span) if pieces else found
+
+
+def read_fact(text: str, *, decimal: DecimalMark | None = None) -> Fact | None:
+    """The fact that is the whole of a text, but for spaces, a plus sign and a full stop."""
+    facts = read_facts(text, decimal=decimal)
+    if len(facts) != 1:
+        return None
+    start, end = facts[0].span
+    return facts[0] if text[:start].strip() in ("", "+") and text[end:].strip() in ("", ".") else None

@@ -1,0 +1,64 @@
+"""Times of day."""
+
+import re
+
+from assay.text.facts import Time
+from assay.text.lexicon import DASH, END, SPACE, any_of, word_set
+from assay.text.number_words import CARDINALS
+
+_HOURS = {word: value for word, value in CARDINALS.items() if 1 <= value <= 12}
+_NAMED = {"noon": 12 * 3600, "midday": 12 * 3600, "midnight": 0}
+_PAST = {"half past": 30, "quarter past": 15, "quarter after": 15, "quarter to": -15}
+STARTS = frozenset({*_HOURS, *_NAMED, "half", "quarter", "a"})
+
+_HALF = (
+    rf"{SPACE}?(?:(?P<half>[ap])(?:\.{SPACE}?m\.|\.?m{END})|(?:in the|at) (?P<part>morning|afternoon|evening|night))"
+)
+_CLOCK = re.compile(
+    rf"""(?:(?:a\ )?(?P<past>{any_of(_PAST)})\ )?
+    (?P<hour>2[0-4]|[01]?\d|{any_of(_HOURS)})
+    (?:(?P<mark>[:.h])(?P<minute>[0-5]\d|(?<=:)0)(?::(?P<second>[0-5]\d)(?:\.\d{{1,9}})?)?)?(?![:.,]?\d)
+    (?P<word>\ (?:o['’]clock|Uhr){END})?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_THEN_HALF = re.compile(_HALF, re.IGNORECASE)
+_THEN_LAST = re.compile(rf"(?:{SPACE}?{DASH}{SPACE}?| to | and )(?P<hour>1[0-2]|[1-9])(?::[0-5]\d)?{_HALF}", re.I)
+_NAME = re.compile(rf"(?:12(?::00)? )?({any_of(_NAMED)}){END}", re.IGNORECASE)
+_ZONE = re.compile(rf"Z{END}|{SPACE}\(?({any_of(word_set('zones'))}(?:[-+]\d\d?(?::\d\d)?)?){END}(?:(?<=\(...)\))?")
+_END = re.compile(END)
+
+
+def _time(text: str, start: int, end: int, seconds: int, *, either_half: bool = False) -> Time:
+    zone = _ZONE.match(text, end)
+    end = zone.end() if zone else end
+    return Time((start, end), text[start:end], seconds % 86_400, either_half, (zone[1] or "UTC") if zone else None)
+
+
+def _is_afternoon(half: re.Match[str], hour: int) -> bool:
+    part = (half["part"] or "").lower()
+    return 5 < hour < 12 if part == "night" else (half["half"] or "").lower() == "p" or part in ("afternoon", "evening")
+
+
+def time_at(text: str, start: int) -> Time | None:
+    """The time of day that starts at `start`."""
+    if name := _NAME.match(text, start):
+        return _time(text, start, name.end(), _NAMED.get(name[1].lower(), 0))
+    clock = _CLOCK.match(text, start)
+    if not clock or not (clock["hour"].isdecimal() or clock["hour"].lower() in _HOURS):
+        return None
+    hour = _HOURS.get(clock["hour"].lower()) or int(clock["hour"])
+    minutes = int(clock["minute"] or 0) + _PAST.get((clock["past"] or "").lower(), 0)
+    seconds = minutes * 60 + int(clock["second"] or 0)
+    shaped = clock["mark"] == ":" or clock["word"] or clock["past"]
+    half = _THEN_HALF.match(text, clock.end())
+    # "12 in the morning" may count anything, unless it is "at 12".
+    if half and (half["half"] or shaped or text[max(0, start - 3) : start].lower() == "at "):
+        hour = hour if hour > 12 else hour % 12 + 12 * _is_afternoon(half, hour)
+        return _time(text, start, half.end(), hour * 3600 + seconds)
+    if 1 <= hour <= 12 and (last := _THEN_LAST.match(text, clock.end())) and last["half"]:
+        afternoon = _is_afternoon(last, hour) == (hour % 12 <= int(last["hour"]) % 12)  # "9-11 am", "9-5 pm"
+        return _time(text, start, clock.end(), (hour % 12 + 12 * afternoon) * 3600 + seconds)
+    if not (shaped or clock["mark"] == "h") or not (_END.match(text, clock.end()) or _ZONE.match(text, clock.end())):
+        return None
+    all_day = clock["hour"][0] == "0" or clock["minute"] == "0" or clock["mark"] == "h" or clock["word"] == " Uhr"
+    return _time(text, start, clock.end(), hour * 3600 + seconds, either_half=1 <= hour <= 12 and not all_day)
