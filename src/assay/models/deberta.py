@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto
 from safetensors import safe_open
 
 from assay.core.jsontext import Json
 from assay.models.graph import WEIGHTS_FILE, Graph
 
 Floats = NDArray[np.float32]
+
+_INT64 = TensorProto.INT64
 
 
 def build(config: Mapping[str, Json], checkpoint: Path, target: Path) -> None:
@@ -104,7 +107,9 @@ class _Classifier:
         square = graph.node("Concat", length, length, axis=0)
         rows = graph.node("Slice", graph.weight(buckets.astype(np.int32)), graph.integers(0, 0), square)
         low, high = (graph.node(extreme, rows) for extreme in ("ReduceMin", "ReduceMax"))
-        start, last = (graph.node("Cast", graph.node("Squeeze", edge, graph.integers(0)), to=7) for edge in (low, high))
+        start, last = (
+            graph.node("Cast", graph.node("Squeeze", edge, graph.integers(0)), to=_INT64) for edge in (low, high)
+        )
         shape = graph.node("Concat", graph.integers(self.heads), square, axis=0)
         rows = graph.node("Expand", graph.node("Sub", rows, low), shape)
         return _Distances(start, graph.node("Add", last, graph.integers(1)), rows, self.swap(rows))
@@ -112,7 +117,8 @@ class _Classifier:
     def distance_table(self) -> Floats:
         table = self.tensor("deberta.encoder.rel_embeddings.weight")
         table = (table - table.mean(axis=1, keepdims=True)) / np.sqrt(table.var(axis=1, keepdims=True) + self.epsilon)
-        return table * self.tensor("deberta.encoder.LayerNorm.weight") + self.tensor("deberta.encoder.LayerNorm.bias")
+        scale, bias = (self.tensor(f"deberta.encoder.LayerNorm.{part}") for part in ("weight", "bias"))
+        return np.asarray(table * scale + bias)
 
     def residual(self, before: str, value: str, name: str) -> str:
         return self.normalise(self.graph.node("Add", self.dense(value, f"{name}.dense"), before), f"{name}.LayerNorm")

@@ -1,0 +1,73 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from assay.models.deberta import build
+from assay.models.entailment import DEFAULT_MODEL, load_entailment
+from assay.models.runtime import CPU, Encoder
+from assay.models.store import ModelFiles
+
+TEXTS = ["a", "a b c", "j i h g f e d c b a yes no", "a c e g i b d f h j " * 3 + "no no a b c d e f"]
+
+
+def logits_by_the_paper(config, weights, ids):
+    """DeBERTa one pair of tokens at a time, with nothing folded, sliced or skipped."""
+
+    def dense(x, name):
+        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+    def norm(x, name):
+        x = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + config["layer_norm_eps"])
+        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
+
+    def row(distance):
+        near, farthest = config["position_buckets"] // 2, config["max_position_embeddings"] - 1
+        if abs(distance) > near:
+            steps = math.ceil(math.log(abs(distance) / near, farthest / near) * (near - 1))
+            distance = int(math.copysign(near + steps, distance))
+        return distance + 2 * near
+
+    gelu = np.vectorize(lambda x: x * (1 + math.erf(x / math.sqrt(2))) / 2)
+    x = norm(weights["deberta.embeddings.word_embeddings.weight"][ids].astype(float), "deberta.embeddings")
+    table = norm(weights["deberta.encoder.rel_embeddings.weight"], "deberta.encoder")
+    for layer in (f"deberta.encoder.layer.{index}" for index in range(config["num_hidden_layers"])):
+        q, k, v = (dense(x, f"{layer}.attention.self.{part}_proj") for part in ("query", "key", "value"))
+        table_q, table_k = (dense(table, f"{layer}.attention.self.{part}_proj") for part in ("query", "key"))
+        attended = np.zeros_like(x)
+        for head in np.split(np.arange(x.shape[1]), config["num_attention_heads"]):
+            for i in range(len(ids)):
+                terms = [q[i] * k[j] + q[i] * table_k[row(i - j)] + k[j] * table_q[row(i - j)] for j in range(len(ids))]
+                shares = np.exp(np.array(terms)[:, head].sum(1) / math.sqrt(3 * len(head)))
+                attended[i, head] = shares @ v[:, head] / shares.sum()
+        x = norm(x + dense(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
+        x = norm(x + dense(gelu(dense(x, f"{layer}.intermediate.dense")), f"{layer}.output.dense"), f"{layer}.output")
+    return dense(gelu(dense(x[0], "pooler.dense")), "classifier")
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_the_graph_computes_what_the_paper_says(tiny, tmp_path, text):
+    config = json.loads((tiny / "config.json").read_text())
+    build(config, tiny / "model.safetensors", tmp_path / "built.onnx")
+    encoder = Encoder(tmp_path / "built.onnx", tiny / "tokenizer.json", CPU)
+    tokens = encoder.tokenize(text)
+    wanted = logits_by_the_paper(config, load_file(tiny / "model.safetensors"), [1, *tokens.ids, 2])
+    assert encoder.run(tokens) == pytest.approx(wanted, abs=1e-4)
+
+
+@pytest.mark.full
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_the_default_model_has_the_logits_of_transformers():
+    transformers = pytest.importorskip("transformers")
+    model = load_entailment()
+    folder = ModelFiles(DEFAULT_MODEL).get("config.json").parent
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
+    oracle = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    long = " ".join(f"Shelf {number} holds maps." for number in range(98))
+    for pair in [("It is safe.", "It is not safe."), ("Café prices rose 3½%.", "Coffee costs more."), (long, "Maps.")]:
+        wanted = oracle(tokenizer(*pair, return_tensors="pt").input_ids).logits[0].detach()
+        assert model._encoder.run(*map(model._encoder.tokenize, pair)) == pytest.approx(wanted.numpy(), abs=1e-4)
+        contradiction, entailment, neutral = wanted.softmax(0).tolist()
+        assert model.judge(*pair) == pytest.approx((entailment, neutral, contradiction), abs=1e-4)
