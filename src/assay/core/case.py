@@ -69,7 +69,7 @@ class ToolCall(_Frozen):
             return call
         inner = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
         spellings = ("arguments", "args", "input", "input_parameters")
-        arguments = next((inner[key] for key in spellings if inner.get(key) is not None), {})
+        arguments: Json = next((inner[key] for key in spellings if inner.get(key) is not None), {})
         return {"name": inner.get("name", call.get("function")), "arguments": arguments, "id": call.get("id")}
 
 
@@ -166,7 +166,7 @@ class Case(_Fields):
     def _hold_limits(self) -> Self:
         if self.answer is None and not self.steps and self.tool_calls is None:
             raise InputError("a case needs an `answer`, `steps` or `tool_calls`")
-        parts = (self, *self.steps)
+        parts: list[_Fields] = [self, *self.steps]
         if sum(_size(part.answer or "") for part in parts) > MAX_ANSWER_BYTES:
             raise InputError(f"the answer is past the limit of {MAX_ANSWER_BYTES >> 20} MB")
         if sum(_size(source) for part in parts for source in part.sources or ()) > MAX_SOURCES_BYTES:

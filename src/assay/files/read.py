@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import sys
 from pathlib import Path
 
@@ -15,22 +16,21 @@ STANDARD_INPUT = "-"
 _HEAD = 2**18
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_TABLE_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_SPREADSHEET_ENCODING = "cp1252"
 
 
-def _table_encoding(head: bytes) -> str:
+def _table_encoding(head: bytes, unicode: str) -> str:
+    """Unicode wherever the bytes allow it: ranked by likelihood alone, a short file's `€` comes out as `â‚¬`."""
     from charset_normalizer import from_bytes
 
-    end = len(head)
-    while len(head) >= _HEAD and end and not head[end - 4 : end].isascii():  # do not cut a character in two
-        end -= 4
-    best = from_bytes(head[:end], cp_isolation=_TABLE_ENCODINGS, preemptive_behaviour=False).best()
-    if best is None:
-        raise InputError("not text in an encoding that Assay reads; save it as UTF-8 CSV, JSON Lines or XLSX")
-    return "utf_8_sig" if best.encoding == "utf_8" else best.encoding
+    # Whole lines, so that no character is cut in two. Only UTF-8 can be mistaken for a code page.
+    sample = head.rpartition(b"\n")[0] if len(head) >= _HEAD else head
+    fits = from_bytes(sample, cp_isolation=["utf_8", _SPREADSHEET_ENCODING], threshold=math.inf)
+    legacy = unicode == "utf-8" and fits and all("utf_8" not in fit.could_be_from_charset for fit in fits)
+    return _SPREADSHEET_ENCODING if legacy else unicode
 
 
-def _read(file: io.BufferedReader, name: str, columns: Columns) -> Rows:
+def _read(file: "io.BufferedReader[io.FileIO]", name: str, columns: Columns) -> Rows:
     head, suffix = file.peek(_HEAD), Path(name).suffix.lower()
     if head.startswith(_WORKBOOK_MARKS):
         yield from read_workbook(io.BytesIO(file.read()), name, columns)
@@ -38,7 +38,7 @@ def _read(file: io.BufferedReader, name: str, columns: Columns) -> Rows:
     unicode = json.detect_encoding(head)
     opens_json = head.decode(unicode, "ignore").lstrip().startswith(("{", "[{", "[\n", "[\r", "[ ", "[]"))
     is_json = opens_json or suffix in _JSON_SUFFIXES
-    with io.TextIOWrapper(file, unicode if is_json else _table_encoding(head), "surrogateescape") as text:
+    with io.TextIOWrapper(file, unicode if is_json else _table_encoding(head, unicode), "surrogateescape") as text:
         yield from (read_json if is_json else read_delimited)(text, name, columns)
 
 

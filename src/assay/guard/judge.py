@@ -32,7 +32,7 @@ def _run(check: Check, case: Case, context: Context) -> Result | None:
             raise ValueError(f"its score must be from -1 to 1, not {outcome.score}")
     except NotRecordedError:
         raise
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001  a crash of any kind is a finding
         _log.debug("the %s check crashed", check.name, exc_info=True)
         return _held_back(check.name, "check_crashed", f"The check crashed: {type(error).__name__}: {error}")
     return Result(outcome, decisive=check.can_admit)

@@ -26,7 +26,7 @@ def _count_lines(paths: Iterable[str]) -> int | None:
         if path.suffix.lower() != ".jsonl" or not path.is_file():
             return None
         with path.open("rb") as file:
-            total += sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))  # noqa: B023
+            total += sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
     return total
 
 

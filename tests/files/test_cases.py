@@ -1,0 +1,167 @@
+import csv
+import datetime
+import io
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assay import Case
+from assay.files.cases import read_cases
+from assay.files.columns import CaseColumns
+
+ROWS = [
+    {"id": "0042", "answer": "None", "reference": "£3,5; café", "sources": ["a | b", 'say "hi"'], "note": "NA"},
+    {"id": "2", "answer": "two\nlines", "reference": "007", "sources": ["c"], "note": "x"},
+]
+CASES = [Case(**row) for row in ROWS]
+
+
+def read(content, name="in.csv", **mapped):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return [row if isinstance(row, Case) else str(row) for row in read_cases(name, CaseColumns(mapped))]
+
+
+def table(rows=ROWS, separator=",", listed=json.dumps):
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=separator)
+    writer.writerow(rows[0])
+    writer.writerows([listed(cell) if isinstance(cell, list) else cell for cell in row.values()] for row in rows)
+    return out.getvalue()
+
+
+def lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("title", ["", "Answers, March; final\n\n", "sep=;\n"])
+def test_tables_as_people_save_them(encoding, separator, title):
+    assert read((title + table(separator=separator) + separator * 4 + "\n\n").encode(encoding)) == CASES
+
+
+def test_lists_as_pandas_writes_them():
+    assert read(table(listed=repr)) == CASES
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(ROWS),
+        "\n" + lines(ROWS).replace("}\n", "}\r\n\r\n"),
+        json.dumps(ROWS),
+        json.dumps(ROWS, indent=2),
+        "".join(json.dumps(row, indent=1) for row in ROWS),
+        json.dumps({"version": 2, "samples": ROWS}, indent=1),
+        json.dumps({key: [row[key] for row in ROWS] for key in ROWS[0]}),
+        json.dumps({key: {n: row[key] for n, row in enumerate(ROWS)} for key in ROWS[0]}),
+    ],
+)
+def test_json_in_its_usual_layouts(text, encoding):
+    assert read(text.encode(encoding), "in.json") == CASES
+
+
+def test_a_long_array_is_read_across_blocks():
+    rows = [{"answer": "é" * 900 + str(n)} for n in range(1500)]
+    assert [case.answer for case in read(json.dumps(rows), "in.json")] == [row["answer"] for row in rows]
+
+
+def test_a_long_table_is_not_cut_inside_a_character():
+    rows = [{"answer": "答案" * 500}] * 200
+    assert {case.answer for case in read(table(rows))} == {"答案" * 500}
+
+
+def test_workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Rows")
+    for row in (["Results"], [], ["ID", "Answer", "Reference"], ["0042", 42, 0.1 + 0.2]):
+        sheet.append(row)
+    sheet.append([2, "None", datetime.date(2025, 9, 30)])
+    book.save(saved := io.BytesIO())
+    assert read(saved.getvalue(), "in.xlsx") == [
+        Case(id="0042", answer="42", reference="0.3"),
+        Case(id="2", answer="None", reference="2025-09-30"),
+    ]
+
+
+REPLY = {"choices": [{"message": {"role": "assistant", "content": "a"}}]}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"user_input": "q", "response": "a", "reference": "r", "retrieved_contexts": ["s"]},
+        {"question": "q", "answer": "a", "ground_truths": ["r"], "contexts": '["s"]'},
+        {"Input": "q", "Actual Output": "a", "expectedOutput": "r", "retrieval_context": None, "CONTEXT": ["s"]},
+        {"input": [{"role": "user", "content": "q"}], "output": REPLY, "target": ["r"], "sources": "s"},
+    ],
+)
+def test_other_tools_columns(row):
+    assert read(lines([row]), "in.jsonl") == [Case(question="q", answer="a", reference="r", sources=["s"])]
+
+
+def test_map_frees_a_usual_name():
+    assert read("Reply,answer\n1,2\n", answer="reply", reference="answer") == [Case(answer="1", reference="2")]
+    assert read("Reply,answer\n1,2\n", answer="Reply") == [Case(answer="1", extra={"answer": "2"})]
+
+
+def test_brackets_that_are_not_lists_stay_text():
+    [case] = read('answer,reference,sources\nx,"[1, 2)",[1] Returns take 30 days\n')
+    assert (case.reference, case.sources) == ("[1, 2)", ["[1] Returns take 30 days"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("in.csv", "Frage;Antwort\nq;a\n", "in.csv: there is no answer column. The columns found are: Frage, Antwort"),
+        ("in.csv", "answer,response\n1,2\n", "both `answer` and `response`"),
+        ("in.csv", "answer,answer\n1,2\n", "two columns are named"),
+        ("in.csv", "answer,id\n1,2,3\n", "in.csv, line 2: the row has 3 cells"),
+        ("in.csv", 'answer,id\n"open,1\nnext,2\n', "lines 2 to 3: not valid CSV"),
+        ("in.csv", 'answer,sources\nx,"[""cut"\n', "cut short"),
+        ("in.csv", "answer\n", "no rows"),
+        ("in.jsonl", "", "no rows"),
+        ("in.jsonl", '{"answer": "1", "answer": "2"}', "given twice"),
+        ("in.jsonl", b'{"answer": "caf\xe9"}', "not UTF-8"),
+        ("in.jsonl", '{"answer": ' + "[" * 100_000 + "1}", "64 deep"),
+        ("in.jsonl", '{"output": "a", "target": ["a", "b"]}', "would each be right"),
+        ("in.json", '[\n{"answer": "1",\n"id": }]', "line 3: not valid JSON"),
+        ("in.xlsx", b"PK\x03\x04 and no more", "not a workbook"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_input_names_its_cause(name, content, message):
+    [fault] = read(content, name)
+    assert message in fault
+
+
+def test_a_bad_row_costs_no_other():
+    first, good, third, last = read('{"answer": \n{"answer": "1"}\n\n[1]\n{"answer": "2"}', "in.jsonl")
+    assert first.startswith("in.jsonl, line 1: not valid JSON")
+    assert third.startswith("in.jsonl, line 4: a row must be a JSON object")
+    assert (good.answer, last.answer) == ("1", "2")
+
+
+def test_an_array_that_was_cut_short_is_told():
+    good, fault = read('[{"answer": "1"},', "in.json")
+    assert good.answer == "1"
+    assert "not valid JSON" in fault
+
+
+cells = st.text("ab,;\t|\"' \né€0", max_size=8).map(lambda text: f"x{text}y")
+
+
+@given(st.lists(st.fixed_dictionaries({"answer": cells, "note": cells}), min_size=1), st.sampled_from(",;\t"))
+def test_any_table_gives_back_its_cells(rows, separator):
+    assert read(table(rows, separator)) == [Case(**row) for row in rows]
+
+
+@given(st.binary(max_size=60) | st.text('{}[]",:\n1answer', max_size=40), st.sampled_from(["in.csv", "in.json"]))
+def test_any_bytes_give_rows_or_messages(content, name):
+    assert read(content, name)
