@@ -29,7 +29,9 @@ def table(rows=ROWS, separator=",", listed=json.dumps):
     out = io.StringIO()
     writer = csv.writer(out, delimiter=separator)
     writer.writerow(rows[0])
-    writer.writerows([listed(cell) if isinstance(cell, list) else cell for cell in row.values()] for row in rows)
+    writer.writerows(
+        [listed(cell) if isinstance(cell, list) else cell for cell in map(row.get, rows[0])] for row in rows
+    )
     return out.getvalue()
 
 
