@@ -48,18 +48,27 @@ def ids_of(found: Sequence[Document]) -> set[str]:
     return {name for document in found for name in document.ids}
 
 
-def resolve(marks: Sequence[Mark], found: Sequence[Document]) -> dict[str, list[Document]]:
-    """What each label points at. Numbers are ids if all of them can be, and otherwise places first."""
-    named: dict[str, list[Document]] = defaultdict(list)
-    numbered: dict[str, list[Document]] = defaultdict(list)
-    for document in found:
-        numbered[str(document.number or "")].append(document)
-        for name in dict.fromkeys(map(str.casefold, document.ids)):
-            named[name].append(document)
-    labels = dict.fromkeys(label for mark in marks for label in mark.labels)
-    by_id = all(label in named for label in labels if label.isdigit())
-    first, second = (named, numbered) if by_id else (numbered, named)
-    return {label: first.get(label.casefold()) or second.get(label.casefold(), []) for label in labels}
+class Catalogue:
+    """What the labels of one text point at. Its numbers are ids if all of them can be, and otherwise places first."""
+
+    def __init__(self, found: Sequence[Document], marks: Sequence[Mark]) -> None:
+        named: dict[str, list[Document]] = defaultdict(list)
+        numbered: dict[str, list[Document]] = defaultdict(list)
+        for document in found:
+            numbered[str(document.number or "")].append(document)
+            for name in dict.fromkeys(map(str.casefold, document.ids)):
+                named[name].append(document)
+        self._by_id = all(label in named for mark in marks for label in mark.labels if label.isdigit())
+        self._documents = numbered | named if self._by_id else named | numbered
+
+    def find(self, *labels: str) -> list[Document]:
+        return list(dict.fromkeys(one for label in labels for one in self._documents.get(label.casefold(), ())))
+
+    def label(self, document: Document) -> str | None:
+        """A label that points at the document, of the sort that the text uses."""
+        number = [str(document.number)] if document.number else []
+        choices = [*document.ids, *number] if self._by_id else [*number, *document.ids]
+        return next((label for label in choices if document in self.find(label)), None)
 
 
 def _decoded(source: Json) -> Json:
