@@ -5,7 +5,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -13,6 +13,9 @@ from assay.core.case import Case
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding
+
+Part = Literal["text", "tool_calls"]
+"""What a model says (its answer and steps), or what it does."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,11 @@ class Check(BaseModel):
     """Changed whenever the same case and settings may get another outcome."""
     can_admit: ClassVar[bool] = False
     """Whether a pass shows that the answer is right, and not only that it is free of one kind of fault."""
+
+    @property
+    def admits(self) -> Part | None:
+        """The part of a case that a pass speaks for. A case is admitted only when each of its parts is."""
+        return "text" if self.can_admit else None
 
     @abstractmethod
     def run(self, case: Case, context: Context) -> Outcome | None:
