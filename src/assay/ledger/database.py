@@ -6,6 +6,7 @@ longer than recording a thousand verdicts, so only migrations use it.
 
 import os
 import threading
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -22,7 +23,8 @@ _VALUES_A_STATEMENT = 500
 
 Connection = Any
 """A DB-API connection in autocommit mode."""
-Row = tuple[Any, ...]
+Row = Any
+"""A tuple of column values."""
 
 
 class Transaction:
@@ -69,6 +71,8 @@ class Database(ABC):
         self._errors = (errors, OSError)
         self._idle: dict[Hashable, list[Connection]] = {}
         self._writers: dict[int, threading.Lock] = {}
+        weakref.finalize(self, _close_idle, self._idle)
+        _databases.add(self)
 
     @abstractmethod
     def _connect(self, *, create: bool) -> Connection: ...
@@ -93,8 +97,8 @@ class Database(ABC):
         return None
 
     def _identity(self) -> Hashable:
-        """A connection is used again only while this stays the same. A forked child must not share its parent's."""
-        return os.getpid()
+        """A connection is used again only while this stays the same."""
+        return None
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -155,5 +159,22 @@ class Database(ABC):
         return None
 
     def close(self) -> None:
-        for connection in self._idle.pop(self._identity(), []):
-            connection.close()
+        _close_idle(self._idle)
+
+
+def _close_idle(idle: dict[Hashable, list[Connection]]) -> None:
+    for connections in list(idle.values()):
+        with suppress(IndexError):  # another thread may take the last one
+            while True:
+                connections.pop().close()
+
+
+def _close_all() -> None:
+    """A child that inherits an open SQLite file believes that it holds the parent's locks, and can lose entries."""
+    for database in list(_databases):
+        database.close()
+
+
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_all)

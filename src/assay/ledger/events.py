@@ -10,7 +10,7 @@ from assay.core.jsontext import Json
 VERDICT = "verdict"
 REDACTION = "redaction"
 
-_KIND = re.compile("[a-z][a-z0-9_]{0,63}")
+KIND = re.compile("[a-z][a-z0-9_]{0,63}")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Event:
     """JSON Pointers to the values in `data` that many entries repeat. Each such value is stored once."""
 
     def __post_init__(self) -> None:
-        if not _KIND.fullmatch(self.kind):
+        if not KIND.fullmatch(self.kind):
             raise InputError(f"an event's kind is up to 64 of a-z, 0-9 and _, from a letter; found {self.kind!r}")
         if isinstance(self.tags, str) or not all(isinstance(tag, str) for tag in self.tags):
             raise InputError("an event's `tags` must be a list of texts")

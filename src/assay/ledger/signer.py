@@ -70,14 +70,16 @@ def _read_key(path: Path) -> Ed25519PrivateKey:
     raise LedgerError(f"{path} is not an Ed25519 private key in PEM without a passphrase")
 
 
-def stored_checkpoint(transaction: Transaction, key: VerifierKey, size: int) -> Checkpoint | None:
-    note = transaction.value("SELECT note FROM assay_checkpoints WHERE size = ?", size)
-    if note is None:
-        return None
+def open_stored(key: VerifierKey, size: int, note: object) -> Checkpoint:
     checkpoint = key.open_checkpoint(note.decode(errors="replace") if isinstance(note, bytes) else "")
     if checkpoint.size != size:
         raise ProofError(f"the checkpoint stored for {size} entries is one of {checkpoint.size}")
     return checkpoint
+
+
+def newest_checkpoint(transaction: Transaction, key: VerifierKey) -> Checkpoint | None:
+    rows = transaction.run("SELECT size, note FROM assay_checkpoints ORDER BY size DESC LIMIT 1")
+    return open_stored(key, *rows[0]) if rows else None
 
 
 class Signer:
@@ -108,8 +110,10 @@ class Signer:
     def sign(self, transaction: Transaction, private: Ed25519PrivateKey) -> Checkpoint:
         """Sign the log as it stands. The transaction must have appended nothing: only durable entries are signed."""
         size = tree.size(transaction)
+        if not size:
+            raise ProofError("the log has no entries")
         root = tree.root(transaction, size)
-        stored = stored_checkpoint(transaction, self.key, tree.signed_size(transaction))
+        stored = newest_checkpoint(transaction, self.key)
         if stored and not _extends(transaction, stored, size, root):
             raise ProofError(f"the log does not extend its checkpoint of {stored.size} entries")
         if (last := self.last_signed()) and last != stored and not _extends(transaction, last, size, root):

@@ -31,7 +31,7 @@ class Sqlite(Database):
     def _identity(self) -> Hashable:
         """Entries written through a connection to a file that was since removed would be lost."""
         try:
-            return os.getpid(), self._path.stat().st_ino
+            return self._path.stat().st_ino
         except OSError:
             return None
 

@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from assay.core.errors import LedgerError
 from assay.ledger import schema, tree
+from assay.ledger.audit import Audit, Verification
 from assay.ledger.database import Database, Transaction
-from assay.ledger.notes import Checkpoint, ProofError
+from assay.ledger.notes import Checkpoint, ProofError, VerifierKey
 from assay.ledger.postgres import Postgres
-from assay.ledger.signer import KEY_VARIABLE, Signer, pin_key, pinned_key, stored_checkpoint
+from assay.ledger.signer import KEY_VARIABLE, Signer, newest_checkpoint, pin_key, pinned_key
 from assay.ledger.sqlite import Sqlite
 
 # One slash is enough: a URL that went through a Path has lost the other.
@@ -28,6 +30,17 @@ def _database_at(location: str) -> Database:
     if scheme or not location or "password=" in location or "\0" in location:  # never echoed: it may hold a secret
         raise LedgerError("a ledger's location must be a file's path, or a URL that starts with postgresql://")
     return Sqlite(location)
+
+
+def _witnessed(signer: Signer, note: str | None, trusted: VerifierKey | None) -> list[tuple[Checkpoint, str]]:
+    """Hold the pinned key to what is known outside the database, and gather the checkpoints kept there."""
+    if trusted and trusted != signer.key:
+        raise ProofError(f"the ledger pins the key {signer.key}, not the one given")
+    if not trusted:
+        signer.private_key()  # raises if the key on this host is another
+    given = [] if note is None else [(signer.key.open_checkpoint(note), "the checkpoint given")]
+    last = signer.last_signed()
+    return [*given, (last, f"the checkpoint in {signer.last_signed_file}")] if last else given
 
 
 class Store:
@@ -61,7 +74,7 @@ class Store:
                     try:
                         yield transaction
                     except ProofError as error:
-                        raise LedgerError(f"{database.name}: {error}; {tree.RUN_VERIFY}") from None
+                        raise LedgerError(f"{database.name}: {error}; run `assay ledger verify`") from None
                     return
             schema.upgrade(database)
 
@@ -72,7 +85,7 @@ class Store:
         """The newest checkpoint, made now if entries are unsigned and this host has the key."""
         with self.transaction() as transaction:
             signer = self.signer(transaction)
-            stored = stored_checkpoint(transaction, signer.key, tree.signed_size(transaction))
+            stored = newest_checkpoint(transaction, signer.key)
             private = None if stored and stored.size == tree.size(transaction) else signer.private_key()
         if private:
             with self.transaction(write=True) as transaction:
@@ -89,6 +102,19 @@ class Store:
             if not self._warned:
                 self._warned = True
                 _log.warning("entries were recorded but not signed: %s", error)
+
+    def verify(self, note: str | None, trusted: VerifierKey | None) -> Verification:
+        # Read before the log is, or a writer beside us could sign entries that we cannot see yet.
+        with self.transaction() as transaction:
+            try:
+                signer = self.signer(transaction)
+                witnessed = _witnessed(signer, note, trusted)
+            except ProofError as error:
+                return Verification(fault=str(error))
+        with self.transaction() as transaction:
+            result = Audit(transaction, signer.key, witnessed).run()
+            damage = self.database.damage(transaction) if result else None
+        return replace(result, fault=f"the database is damaged: {damage}") if damage else result
 
     def close(self) -> None:
         if self._database:

@@ -11,8 +11,7 @@ from assay.ledger import merkle
 from assay.ledger.database import Transaction
 from assay.ledger.leaves import Leaf, Sealed, timestamp
 from assay.ledger.merkle import HASH_BYTES, Node
-
-RUN_VERIFY = "run `assay ledger verify`"
+from assay.ledger.notes import ProofError
 
 
 def size(transaction: Transaction) -> int:
@@ -30,7 +29,7 @@ def _hashes(transaction: Transaction, nodes: Sequence[Node]) -> dict[Node, bytes
     for node in nodes:
         stored, end = rows.get(node.last), (node.level + 1) * HASH_BYTES
         if not isinstance(stored, bytes) or len(stored) < end:
-            raise LedgerError(f"entry {node.last} of the ledger is missing or damaged; {RUN_VERIFY}")
+            raise ProofError(f"entry {node.last} is missing or damaged")
         found[node] = stored[end - HASH_BYTES : end]
     return found
 
@@ -47,7 +46,7 @@ def root(transaction: Transaction, at_size: int) -> bytes:
 def _frontier(transaction: Transaction) -> merkle.Frontier:
     count, signed = size(transaction), signed_size(transaction)
     if count < signed:  # to go on would give out the same receipt numbers twice
-        raise LedgerError(f"the ledger has {count} entries, but once had {signed}; {RUN_VERIFY}")
+        raise ProofError(f"the log has {count} entries, but once had {signed}")
     return merkle.Frontier(count, _hashes(transaction, merkle.cover(range(count))).values())
 
 

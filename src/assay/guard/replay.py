@@ -1,0 +1,113 @@
+"""Running recorded entries again, and saying why any result differs."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+from assay.core.case import Case
+from assay.core.check import Check, NotRecordedError
+from assay.core.errors import AssayError
+from assay.core.jsontext import Json, dumps
+from assay.guard.judge import Judge
+from assay.guard.policy import Policy
+from assay.ledger import Entry, Ledger
+from assay.ledger.events import VERDICT
+
+Status = Literal["same", "version_changed", "differs", "tampered", "cannot_run", "erased", "skipped"]
+
+PASSING = {"same", "erased", "skipped"}
+_POLICIES_KEPT = 16
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """What a replayer makes of one entry."""
+
+    recorded: Mapping[str, Json]
+    replayed: Mapping[str, Json] | None
+    """None if it now asks for a model output that the record does not hold."""
+    recorded_versions: Mapping[str, str] = field(default_factory=dict)
+    versions: Mapping[str, str] = field(default_factory=dict)
+
+
+Replayer = Callable[[dict[str, Json]], Rerun]
+"""Takes an entry's data. Raises `AssayError` if it cannot be run here."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    index: int
+    kind: str
+    status: Status
+    detail: str | None = None
+    changes: dict[str, dict[str, Json]] = field(default_factory=dict)
+    """Each field that differs, as `recorded` and as `replayed`."""
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in PASSING
+
+
+def replayers(*, checks: Sequence[Check] = (), run_models: bool = False) -> dict[str, Replayer]:
+    """The guard's own replayers, by kind of entry. Higher floors add theirs to the table."""
+
+    @lru_cache(_POLICIES_KEPT)
+    def judge_under(policy: str) -> Judge:
+        return Judge(Policy(**json.loads(policy)), checks)
+
+    def replay_verdict(data: dict[str, Json]) -> Rerun:
+        judge = judge_under(dumps(data["policy"]))
+        try:
+            verdict = judge.judge(Case(**data["case"]), None if run_models else data["observations"]).verdict.to_dict()
+        except NotRecordedError:
+            verdict = None
+        return Rerun(data["verdict"], verdict, data["checks"], judge.versions)
+
+    return {VERDICT: replay_verdict}
+
+
+def replay(ledger: Ledger, entries: Iterable[Entry], by_kind: Mapping[str, Replayer]) -> Iterator[Replay]:
+    for entry in entries:
+        outcome = _replay(entry, by_kind.get(entry.kind))
+        # Whoever rewrote an entry with its hashes could have changed its versions too, so the proof comes first.
+        if outcome.failed and (fault := ledger.fault_of(entry.index)):
+            outcome = Replay(entry.index, entry.kind, "tampered", fault, outcome.changes)
+        yield outcome
+
+
+def _replay(entry: Entry, replayer: Replayer | None) -> Replay:
+    index, kind = entry.index, entry.kind
+    if entry.fault:
+        return Replay(index, kind, "tampered", entry.fault)
+    if entry.data is None:
+        return Replay(index, kind, "erased")
+    if replayer is None:
+        return Replay(index, kind, "skipped")
+    try:
+        rerun = replayer(entry.data)
+    except (AssayError, LookupError, TypeError) as error:  # the last two: data of another shape than was recorded
+        return Replay(index, kind, "cannot_run", str(error))
+
+    changes = _changes(rerun)
+    if rerun.replayed is not None and not changes:
+        return Replay(index, kind, "same")
+    if moved := [
+        f"`{name}` was version {was} and is {rerun.versions.get(name)}"
+        for name, was in rerun.recorded_versions.items()
+        if rerun.versions.get(name) != was
+    ]:
+        return Replay(index, kind, "version_changed", "; ".join(moved), changes)
+    if rerun.replayed is None:
+        return Replay(index, kind, "differs", "it now asks for a model output that the record does not hold")
+    return Replay(index, kind, "differs", "the entry is intact and the versions are the same", changes)
+
+
+def _changes(rerun: Rerun) -> dict[str, dict[str, Json]]:
+    """Only the recorded fields count, so that a field which a later Assay adds is no difference."""
+    if rerun.replayed is None:
+        return {}
+    replayed = json.loads(dumps(dict(rerun.replayed)))  # as it would have been stored
+    pairs = ((name, was, replayed.get(name)) for name, was in rerun.recorded.items())
+    return {name: {"recorded": was, "replayed": now} for name, was, now in pairs if was != now}
