@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from assay.core.errors import PolicyError, describe
 from assay.core.jsontext import Json
+from assay.models.endpoint import EndpointSettings
 from assay.scoring import Scoring
 
 
@@ -27,6 +28,8 @@ class Policy(BaseModel):
     """Raise, rather than warn, when a verdict cannot be recorded."""
     checks: dict[str, dict[str, Json]] = Field(default_factory=dict)
     scoring: Scoring = Field(default_factory=Scoring)
+    model: EndpointSettings | None = None
+    """The chat model that rewrites answers and sits on the panel."""
 
     def __init__(self, /, **settings: Any) -> None:
         try:

@@ -1,0 +1,127 @@
+"""Chat models: one interface, with a time-out, a bound on calls in flight, and a cost for each call."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from assay.core.errors import InputError, describe
+from assay.core.jsontext import Json
+from assay.models.replies import Message, Reply, estimate_tokens, read_reply
+
+_TOKENS_A_PRICE = 1_000_000
+_LONGEST_ERROR = 500
+
+
+class ChatSettings(BaseModel):
+    """What any chat model can be told. An option that is None is left to the model."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    timeout: float = Field(default=60, gt=0, le=86_400)
+    """Seconds for one call, with its retries."""
+    concurrency: int = Field(default=8, ge=1)
+    temperature: float | None = Field(default=None, ge=0)
+    seed: int | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
+    input_price: float | None = Field(default=None, ge=0)
+    """For a million tokens."""
+    output_price: float | None = Field(default=None, ge=0)
+
+
+_Settings = TypeVar("_Settings", bound=ChatSettings)
+
+
+class ChatModel(ABC):
+    """A model that threads may share. A call never raises: what went wrong is in the reply."""
+
+    def __init__(self, name: str, settings: ChatSettings) -> None:
+        self.name, self.settings = name, settings
+        self._slots = threading.BoundedSemaphore(settings.concurrency)
+
+    def complete(
+        self,
+        messages: str | Sequence[Message],
+        *,
+        temperature: float | None = None,
+        seed: int | None = None,
+        max_tokens: int | None = None,
+        tools: Sequence[Json] | None = None,
+        timeout: float | None = None,
+    ) -> Reply:
+        """The reply to a prompt or a conversation. `max_tokens` and `timeout` only tighten the model's own."""
+        own = self.settings
+        turns = [{"role": "user", "content": messages}] if isinstance(messages, str) else list(map(dict, messages))
+        options = {
+            "temperature": own.temperature if temperature is None else temperature,
+            "seed": own.seed if seed is None else seed,
+            "max_tokens": min(filter(None, (own.max_tokens, max_tokens)), default=None),
+            "tools": list(tools) if tools else None,
+        }
+        given = {name: value for name, value in options.items() if value is not None}
+        return self._priced(self._call(turns, given, timeout), turns)
+
+    async def acomplete(self, messages: str | Sequence[Message], **options: Any) -> Reply:
+        """`complete`, off the event loop."""
+        from assay.models.loops import off_loop
+
+        return await off_loop(self.complete, messages, **options)
+
+    def complete_many(self, prompts: Sequence[str | Sequence[Message]], **options: Any) -> list[Reply]:
+        """The replies in the order of the prompts, with as many calls in flight as the model allows."""
+        from assay.models.loops import at_once
+
+        return at_once(lambda prompt: self.complete(prompt, **options), prompts, self.settings.concurrency)
+
+    @abstractmethod
+    def _send(self, messages: list[dict[str, Json]], options: dict[str, Json], timeout: float) -> object:
+        """What the model returns. Raises `TimeoutError` once `timeout` seconds have passed."""
+
+    def _describe(self, error: Exception) -> str:
+        return f"{type(error).__name__}: {error}"
+
+    def _call(self, messages: list[dict[str, Json]], options: dict[str, Json], allowed: float | None) -> Reply:
+        """The model's own time-out starts once the call has a slot; a caller's covers the wait too."""
+        started = time.monotonic()
+        if not self._slots.acquire(timeout=None if allowed is None else max(0, allowed)):
+            return Reply(status="timed_out")
+        try:
+            left = self.settings.timeout if allowed is None else allowed - (time.monotonic() - started)
+            if left <= 0:
+                return Reply(status="timed_out")
+            return read_reply(self._send(messages, options, min(left, self.settings.timeout)))
+        except TimeoutError:
+            return Reply(status="timed_out")
+        except Exception as error:  # noqa: BLE001  a failure of any kind is a reply
+            return Reply(status="failed", error=self._describe(error)[:_LONGEST_ERROR])
+        finally:
+            self._slots.release()
+
+    def _priced(self, reply: Reply, messages: Sequence[Message]) -> Reply:
+        sent, written = reply.input_tokens, reply.output_tokens
+        estimated = not reply.tokens and reply.status not in ("failed", "timed_out")
+        if estimated:
+            sent, written = estimate_tokens(messages), estimate_tokens(reply.text)
+        costs = {"model": self.name, "input_tokens": sent, "output_tokens": written, "estimated": estimated}
+        own = self.settings
+        if own.input_price is not None or own.output_price is not None:
+            price = sent * (own.input_price or 0) + written * (own.output_price or 0)
+            costs["cost"] = round(price / _TOKENS_A_PRICE, 10)
+        return reply.model_copy(update=costs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker process gets slots of its own."""
+        return {name: value for name, value in vars(self).items() if name != "_slots"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _slots=threading.BoundedSemaphore(state["settings"].concurrency))
+
+
+def read_settings(kind: type[_Settings], given: dict[str, Any]) -> _Settings:
+    try:
+        return kind(**given)
+    except ValidationError as error:
+        raise InputError(f"the chat model cannot be set up: {describe(error)}") from None

@@ -1,0 +1,100 @@
+"""A chat model's reply: its text, whether it is whole, and what it cost."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from assay.core.jsontext import Json, dumps, plain
+from assay.core.messages import text_of_content
+
+Message = Mapping[str, Json]
+"""In OpenAI's shape: `role` and `content`."""
+
+ReplyStatus = Literal["ok", "empty", "cut_off", "refused", "timed_out", "failed"]
+
+_CHARS_A_TOKEN = 4
+_ENDINGS: dict[str, ReplyStatus] = {"length": "cut_off", "max_tokens": "cut_off", "content_filter": "refused"}
+_FAULTS = {
+    "empty": "the reply was empty",
+    "cut_off": "the reply was cut off at its limit of tokens",
+    "refused": "the model declined to reply",
+    "timed_out": "the model did not reply in time",
+    "failed": "the call failed",
+}
+
+
+class Reply(BaseModel):
+    """One call's result. A failure is a value too, so that it can be recorded and replayed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    text: str = ""
+    status: ReplyStatus = "ok"
+    error: str | None = None
+    tool_calls: list[Json] | None = None
+    model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+    """The model gave no counts, so these come from the length of the text."""
+    cost: float | None = None
+    """In the currency of the model's prices, if it has any."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def fault(self) -> str | None:
+        """Why the reply cannot be used, in words."""
+        return None if self.ok else ": ".join(filter(None, (_FAULTS[self.status], self.error)))
+
+
+def estimate_tokens(content: str | Sequence[Message]) -> int:
+    return math.ceil(len(content if isinstance(content, str) else dumps(plain(content))) / _CHARS_A_TOKEN)
+
+
+def total_cost(replies: Iterable[Reply]) -> dict[str, Json]:
+    """The calls, tokens and money that some replies took. `cost` is None if none of them has a price."""
+    replies = list(replies)
+    prices = [reply.cost for reply in replies if reply.cost is not None]
+    return {
+        "calls": len(replies),
+        "input_tokens": sum(reply.input_tokens for reply in replies),
+        "output_tokens": sum(reply.output_tokens for reply in replies),
+        "cost": round(math.fsum(prices), 10) if prices else None,
+    }
+
+
+def read_reply(returned: object) -> Reply:
+    """A reply from what a model gave: a text, a completion in OpenAI's shape, or a message with `content`."""
+    if returned is None or isinstance(returned, str):
+        returned = Reply(text=returned or "")
+    reply = returned if isinstance(returned, Reply) else _of_completion(returned)
+    if reply.ok and not reply.text.strip() and not reply.tool_calls:
+        return reply.model_copy(update={"status": "empty"})
+    return reply
+
+
+def _of_completion(returned: object) -> Reply:
+    whole = plain(returned)
+    if not isinstance(whole, dict) or not ("content" in whole or isinstance(whole.get("choices"), list)):
+        raise TypeError(f"expected a text or a chat completion, not {type(returned).__name__}")
+    choice = next(iter(whole["choices"]), {}) if "choices" in whole else {"message": whole}
+    message = choice.get("message") or {}
+    ending = choice.get("finish_reason") or whole.get("stop_reason")
+    ending = ending or (whole.get("response_metadata") or {}).get("finish_reason")
+    usage = whole.get("usage") or whole.get("usage_metadata") or {}
+    return Reply(
+        text=text_of_content(message.get("content") or message.get("refusal")),
+        status="refused" if message.get("refusal") or ending == "refusal" else _ENDINGS.get(str(ending), "ok"),
+        tool_calls=message.get("tool_calls") or None,
+        input_tokens=usage.get("prompt_tokens") or usage.get("input_tokens") or 0,
+        output_tokens=usage.get("completion_tokens") or usage.get("output_tokens") or 0,
+    )
