@@ -13,7 +13,7 @@ DecimalMark = Literal[".", ","]
 
 VULGAR = "¼-¾⅐-⅞"
 _MAX_DIGITS = MAX_INTEGER_BITS * 3 // 10
-_EXACT = Fraction(0)
+_EXACT, _ONE = Fraction(0), Fraction(1)
 
 _POINT_FORMS = r"""
     [1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?               # 1,234,567.8
@@ -74,7 +74,7 @@ def _integer(digits: str) -> int:
     return int(Decimal(digits))  # `int` alone turns down more than 4,300 digits
 
 
-def _fraction_at(text: str, start: int) -> Numeral | None:
+def fraction_at(text: str, start: int) -> Numeral | None:
     if match := _VULGAR.match(text, start):
         top, bottom = unicodedata.normalize("NFKC", match[2]).split("⁄")
         return Numeral(int(match[1] or 0) + Fraction(int(top), int(bottom)), _EXACT, match.end())
@@ -85,30 +85,31 @@ def _fraction_at(text: str, start: int) -> Numeral | None:
     return None if match[1] and part >= 1 else Numeral(int(match[1] or 0) + part, _EXACT, match.end())
 
 
-def digits_at(text: str, start: int, decimal: DecimalMark | None = None) -> Numeral | None:
-    """The number in digits that starts at `start`; None if there is none, or it is past the limit on size."""
-    if fraction := _fraction_at(text, start):
-        return fraction
+def decimal_at(text: str, start: int, decimal: DecimalMark | None = None) -> Numeral | None:
+    """The whole or decimal number that starts at `start`; None if there is none, or it is past the limit on size."""
     match = (_DIGITS_WITH_POINT if decimal == "." else _DIGITS).match(text, start)
     if not match or len(written := match[0]) > _MAX_DIGITS:
         return None
-    other = None
     if written.isdecimal():
-        value, step = Fraction(_integer(written)), Fraction(1)
-    else:
-        digits = _integer(re.sub(r"\D", "", written))
-        mark = _mark_of(written, decimal or ("," if text[match.end() : match.end() + 2].strip() == "€" else None))
-        step = Fraction(1, 10 ** len(written.rpartition(mark)[2]) if mark else 1)
-        value = digits * step
-        if decimal is None and _AMBIGUOUS.fullmatch(written):
-            other = Fraction(digits, 1 if mark else 1000)
-    if power := _EXPONENT.match(text, match.end()):
-        exponent = int(unicodedata.normalize("NFKC", power[power.lastindex or 0]).replace("−", "-"))
-        if abs(exponent) > _MAX_DIGITS:
-            return None
-        scale = Fraction(10) ** exponent
-        return Numeral(value * scale, step * scale, power.end())
-    return Numeral(value, step, match.end(), other)
+        return Numeral(Fraction(_integer(written)), _ONE, match.end())
+    digits = _integer(re.sub(r"\D", "", written))
+    mark = _mark_of(written, decimal or ("," if text[match.end() : match.end() + 2].strip() == "€" else None))
+    step = Fraction(1, 10 ** len(written.rpartition(mark)[2]) if mark else 1)
+    other = Fraction(digits, 1 if mark else 1000) if decimal is None and _AMBIGUOUS.fullmatch(written) else None
+    return Numeral(digits * step, step, match.end(), other)
+
+
+def digits_at(text: str, start: int, decimal: DecimalMark | None = None) -> Numeral | None:
+    """As `decimal_at`, but also a fraction, a mixed number or scientific notation."""
+    number = fraction_at(text, start) or decimal_at(text, start, decimal)
+    power = number and _EXPONENT.match(text, number.end)
+    if not number or not power:
+        return number
+    exponent = int(unicodedata.normalize("NFKC", power[power.lastindex or 0]).replace("−", "-"))
+    if abs(exponent) > _MAX_DIGITS:
+        return None
+    scale = Fraction(10) ** exponent
+    return Numeral(number.value * scale, number.step * scale, power.end())
 
 
 def decimal_places(value: Fraction) -> int | None:

@@ -1,0 +1,19 @@
+"""The `arithmetic` check: every equality that the model wrote, and that can be read, must be true."""
+
+from typing import ClassVar
+
+from assay.core.case import Case
+from assay.core.check import Check, Context, Outcome
+
+
+class Arithmetic(Check):
+    """Names the first false equality in the steps or the answer. Right sums do not make a right answer."""
+
+    name: ClassVar[str] = "arithmetic"
+    version: ClassVar[str] = "1"
+
+    def run(self, case: Case, context: Context) -> Outcome | None:
+        from assay.checks.arithmetic.audit import audit
+
+        findings = audit(case.question or "", case.texts())
+        return Outcome(findings) if findings else None

@@ -1,0 +1,185 @@
+"""Finds the equalities of a text: where each side starts and stops among the words around it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from assay.checks.arithmetic import cues
+from assay.checks.arithmetic.sides import Side
+from assay.checks.arithmetic.tokens import WORDED_RELATION, Kind, Token, tokenize
+from assay.text.numbers import DecimalMark
+
+_MAX_LABEL_WORDS = 5
+_NEIGHBOURS = 6
+
+# A line that starts with an equals sign or a plus carries on the one before.
+_SENTENCE_END = re.compile(r"\n\s*+(?![=≈+×]|\\(?:approx|times|cdot|equiv))|(?<=[^\W\d]{3}|..\d)[.?] +(?=[A-Z][a-z])")
+_SIGNED_RELATION = re.compile(r"(?:[=≈≡＝]|\\approx|\\equiv) *+(?![a-zA-Z][^a-z(])")
+_WORDED_RELATION = re.compile(WORDED_RELATION)
+_CALCULATION = re.compile(
+    r"[-+*/×÷^−²³√%\\]|(?:plus|minus|times|mal| by| of|from|mod|modulo|wice|ed|durch|por|par| x) "
+)
+_LIST_MARK = re.compile(r"[ >#]*(?:[-*•–] +|\d{1,3}[.)] +(?![-+*/×=]\s)|\(?[a-z]\) +)?")
+_OPERANDS = (Kind.NUMBER, Kind.CLOSE)
+_JOINS = (Kind.OPERATOR, Kind.RELATION, Kind.CLOSE)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Two sides and the relation between them. A chain of equalities has a link for each."""
+
+    left: Side
+    relation: Token
+    right: Side
+    before: list[Token]
+    """The last few tokens before the left side."""
+    after: list[Token]
+    modulus: Side | None
+    """From a "(mod n)" at the end of the chain."""
+
+    @property
+    def chained(self) -> bool:
+        return bool(self.before) and self.before[-1].kind is Kind.RELATION
+
+
+def _settle_brackets(tokens: list[Token]) -> list[Token]:
+    """Brackets around an equality or a remark are punctuation, and a comma outside brackets is too."""
+    settled: list[Token] = []
+    opened: list[tuple[int, int, int]] = []
+    relations = remarks = 0
+    for token in tokens:
+        if token.kind is Kind.OPEN:
+            opened.append((len(settled), relations, remarks))
+        elif token.kind is Kind.RELATION:
+            relations += 1
+        elif token.kind is Kind.WORD:
+            remarks += 1
+        elif token.text == "," and (not opened or relations > opened[-1][1] or remarks > opened[-1][2]):
+            token.kind = Kind.BREAK
+        elif token.kind is Kind.CLOSE and opened:
+            index, relations_before, remarks_before = opened.pop()
+            if relations > relations_before:
+                token.kind = settled[index].kind = Kind.BREAK if token.text != "}" else Kind.UNKNOWN
+            elif remarks > remarks_before and token.text == ")" and _is_remark(settled, index):
+                settled[index:] = [Token(Kind.WORD, "()", settled[index].start, token.end)]
+                continue
+        settled.append(token)
+    return settled
+
+
+def _is_remark(tokens: list[Token], opening: int) -> bool:
+    if tokens[opening + 1].kind is Kind.WORD:
+        return True
+    return (
+        opening > 0
+        and tokens[opening - 1].kind in (*_OPERANDS, Kind.WORD)
+        and not any(token.kind is Kind.OPERATOR for token in tokens[opening : opening + 4 * _MAX_LABEL_WORDS])
+    )
+
+
+def _label_end(tokens: list[Token], start: int) -> int:
+    """Where the words end that follow a number and say what it counts, as in "9 eggs/day"."""
+    end = start
+    while end < min(len(tokens), start + _MAX_LABEL_WORDS):
+        token = tokens[end]
+        rate = token.text == "/" and end + 1 < len(tokens) and tokens[end + 1].kind is Kind.WORD
+        if not rate and (token.kind is not Kind.WORD or token.text.lower() in cues.words("not_labels")):
+            break
+        end += 1
+    return end
+
+
+def _absorb_labels(tokens: list[Token]) -> list[Token]:
+    """Notes each number's label, and drops its words where the calculation goes on after them."""
+    kept, index = [], 0
+    while index < len(tokens):
+        token = tokens[index]
+        kept.append(token)
+        index += 1
+        if token.kind in _OPERANDS and (end := _label_end(tokens, index)) > index:
+            token.label = " ".join(word.text.lower() for word in tokens[index:end] if word.text != "()")
+            goes_on = (
+                end < len(tokens)
+                and tokens[end].kind in _JOINS
+                and not (tokens[end].worded and token.label and tokens[end].kind is Kind.RELATION and end - index > 1)
+            )
+            if goes_on:
+                index = end
+            elif tokens[index].text == "/":
+                index += 2
+    return kept
+
+
+def _apply_frames(tokens: list[Token]) -> None:
+    """ "The sum of 3 and 4 is" becomes "3 + 4 is"."""
+    for index in range(4, len(tokens)):
+        first, between, second, relation = tokens[index - 3 : index + 1]
+        if not (relation.kind is Kind.RELATION and between.kind is Kind.WORD and first.number and second.number):
+            continue
+        for count in (3, 1):
+            lead = tokens[max(0, index - 3 - count) : index - 3]
+            frame = cues.CUES["frames"].get(" ".join(word.text.lower() for word in lead))
+            if frame and frame[0] == between.text:
+                between.kind, between.text, between.worded, first.label = Kind.OPERATOR, frame[1], True, ""
+                lead[-1].kind = Kind.BREAK
+                if frame[0] == "from":
+                    tokens[index - 3], tokens[index - 1] = second, first
+
+
+def _runs(tokens: list[Token]) -> Iterator[tuple[int, int]]:
+    """The stretches that hold no word, punctuation or relation. Two numbers side by side belong to two."""
+    start = 0
+    for index, token in enumerate(tokens):
+        if token.kind in (Kind.WORD, Kind.BREAK, Kind.RELATION):
+            yield start, index
+            start = index + 1
+    yield start, len(tokens)
+
+
+def _split_modulus(tokens: list[Token], *, congruence: bool) -> tuple[list[Token], Side | None]:
+    """A side without the "(mod 7)" that ends it. Without brackets that is an operator, but in a congruence."""
+    for index in range(len(tokens) - 2, 0, -1):
+        if tokens[index].text == r"\pmod" or (
+            congruence and tokens[index].text.endswith("mod") and tokens[-1].text != ")"
+        ):
+            return tokens[:index], Side(tokens[index + 1 :])
+        if tokens[index].text.endswith("mod") and tokens[index - 1].text == "(":
+            return tokens[: index - 1], Side(tokens[index + 1 : -1])
+    return tokens, None
+
+
+def _links(tokens: list[Token]) -> Iterator[Link]:
+    runs = list(_runs(tokens))
+    congruence = any(token.text == "≡" for token in tokens)
+    split = {run: _split_modulus(tokens[run[0] : run[1]], congruence=congruence) for run in runs if run[1] > run[0]}
+    sides = {run: Side(own) for run, (own, _) in split.items()}
+    links, modulus = [], None
+    for left, right in reversed(list(pairwise(runs))):
+        relation = tokens[left[1]]
+        if relation.kind is not Kind.RELATION or left not in sides or right not in sides:
+            modulus = None
+            continue
+        modulus = split[right][1] or modulus
+        before, after = tokens[max(0, left[0] - _NEIGHBOURS) : left[0]], tokens[right[1] : right[1] + _NEIGHBOURS]
+        links.append(Link(sides[left], relation, sides[right], before, after, modulus))
+    return reversed(links)
+
+
+def _sentences(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for end in _SENTENCE_END.finditer(text):
+        yield start, end.start()
+        start = end.end()
+    yield start, len(text)
+
+
+def find_links(text: str, decimal: DecimalMark | None) -> Iterator[Link]:
+    """Each equality of a plain text, in order, whether or not its sides can be read."""
+    for start, end in _sentences(text):
+        signed = _SIGNED_RELATION.search(text, start, end)
+        if signed or (_WORDED_RELATION.search(text, start, end) and _CALCULATION.search(text, start, end)):
+            mark = _LIST_MARK.match(text, start, end)
+            tokens = _settle_brackets(list(tokenize(text, mark.end() if mark else start, end, decimal)))
+            _apply_frames(tokens)
+            yield from _links(_absorb_labels(tokens))

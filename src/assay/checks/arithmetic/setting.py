@@ -1,0 +1,99 @@
+"""What the rest of a case says about an equality: its base or modulus, and whether the writer stands by it."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from fractions import Fraction
+from functools import cached_property
+
+from assay.checks.arithmetic import cues
+from assay.text.facts import Quantity
+from assay.text.lexicon import any_of, split_words
+from assay.text.number_words import CARDINALS
+from assay.text.reader import read_facts
+
+_REACH = 240
+_MAX_MODULI = 16
+_ALL_BASES = range(2, 17)
+_SENTENCE_END = re.compile(r"(?<![.\d]\.)(?<=[.!?])\s|(?<=\d\.)\s(?=[A-Z])|\n")
+_CLAUSE_END = re.compile(r"[,;]\s|\bthen\b|\bso\b")
+_PROSE = re.compile(r"(?<![\\\w])[^\W\d]{2,}")
+_BASE = re.compile(rf"\bbases?[- ]+(\d\d?|{any_of(CARDINALS)}|[b-z])\b(?! ?(?:cm|m|in|ft)\b)", re.IGNORECASE)
+_MODULUS = re.compile(r"(?:mod(?:ulo|ulus)?|Z\}?_|ℤ_?|Z/|remainders? [^.\n]{0,80}divided by)[ {]*(\d{1,9})\b")
+
+
+def _named(table: str, text: str) -> set[int]:
+    named = cues.CUES[table].items()
+    return {int(value) for value, words in named if re.search(rf"(?i)\b{any_of(split_words(words))}(?!\w)", text)}
+
+
+def bases_in(text: str) -> set[int]:
+    bases = _named("bases", text)
+    for match in _BASE.finditer(text):
+        name = match[1].lower()
+        bases.update([int(name)] if name.isdecimal() else [CARDINALS[name]] if name in CARDINALS else _ALL_BASES)
+    return bases.intersection(_ALL_BASES) - {10}
+
+
+class Setting:
+    """`text` is all that the model wrote, as plain text; places are in it."""
+
+    def __init__(self, question: str, text: str) -> None:
+        self._question, self.text = question, text
+        self.rounded: dict[Fraction, Fraction] = {}
+        """The exact value behind each figure that was rounded so far."""
+
+    @cached_property
+    def bases(self) -> list[int]:
+        return sorted(bases_in(f"{self._question}\n{self.text}"))
+
+    @cached_property
+    def moduli(self) -> list[int]:
+        text = f"{self._question}\n{self.text}"
+        written = dict.fromkeys(int(digits) for digits in _MODULUS.findall(text) if int(digits) > 1)
+        return [*_named("moduli", text), *written][:_MAX_MODULI]
+
+    def lead(self, start: int) -> str:
+        """The sentence up to `start`."""
+        return _SENTENCE_END.split(self.text[max(0, start - _REACH) : start].rstrip())[-1]
+
+    def trail(self, end: int) -> str:
+        """The rest of the sentence from `end`, and the next one that has words, unless it has its own equality."""
+        rest, *later = _SENTENCE_END.split(self.text[end : end + _REACH].replace("’", "'"))
+        for sentence in later:
+            rest += " " + sentence
+            if _PROSE.search(sentence):
+                break
+        return rest
+
+    def mentions(self, cue: str, start: int, end: int) -> bool:
+        return bool(cues.pattern(cue).search(f"{self.lead(start)} {self.trail(end)}"))
+
+    def is_not_asserted(self, start: int, end: int) -> bool:
+        """Whether the chain of equalities there is supposed, quoted, asked, denied or taken back."""
+        lead, after = self.lead(start), self.text[end : end + _REACH]
+        clause = _CLAUSE_END.split(lead)[-1].split()
+        if cues.pattern("supposes").search(" ".join(clause[-4:])) or (
+            clause and clause[-1].lower() in cues.words("denies") - {"is"}
+        ):
+            return True
+        if re.match(r"[ \w]{0,24}\?|[ ,:(—–-]*(?:no|false|wrong)\b(?! \w)", after, re.IGNORECASE):
+            return True
+        if lead.endswith(('"', "“", "'", "‘")) and re.match(r"[.,]?[\"”'’]", after):
+            return True
+        sentence = lead + " " + _SENTENCE_END.split(after)[0]
+        return bool(cues.pattern("other_meanings").search(sentence)) or self.mentions("retracts", start, end)
+
+    @cached_property
+    def _corrections(self) -> dict[Fraction, list[int]]:
+        """Each value that soon follows words of correction, and where those words are."""
+        places: dict[Fraction, list[int]] = defaultdict(list)
+        for cue in cues.pattern("corrects").finditer(self.text):
+            for fact in read_facts(self.text[cue.end() : cue.end() + _REACH // 2]):
+                if isinstance(fact, Quantity):
+                    places[fact.value].append(cue.start())
+        return places
+
+    def is_corrected(self, end: int, right: Fraction) -> bool:
+        places = self._corrections.get(right, [])
+        return bisect_left(places, end) < len(places)

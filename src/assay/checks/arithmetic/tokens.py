@@ -1,0 +1,213 @@
+"""Sorts the pieces of a sentence into numbers, signs and words. The grammar of maths reads the expressions later."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from fractions import Fraction
+
+from assay.checks.arithmetic import cues
+from assay.maths.tokens import is_vocabulary
+from assay.text.dates import date_at
+from assay.text.facts import Time, Unit
+from assay.text.lexicon import END, LETTER, any_of
+from assay.text.number_words import scale_at, with_part
+from assay.text.numbers import VULGAR, DecimalMark, Numeral, decimal_at, digits_at, fraction_at
+from assay.text.quantities import quantity_at
+from assay.text.times import time_at
+from assay.text.units import currency_signs, unit_at, with_rate
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    OPERATOR = auto()
+    MATHS = auto()
+    """Any other part of an expression that the grammar may know."""
+    UNKNOWN = auto()
+    """A variable, or anything else that leaves its expression without a value."""
+    OPEN = auto()
+    CLOSE = auto()
+    RELATION = auto()
+    WORD = auto()
+    BREAK = auto()
+
+
+@dataclass(slots=True)
+class Token:
+    kind: Kind
+    text: str
+    """For an operator or relation in words, its sign."""
+    start: int
+    end: int
+    number: Numeral | None = None
+    number_start: int = 0
+    scale: int = 1
+    unit: Unit | None = None
+    time: Time | None = None
+    label: str = ""
+    """The words after it that say what it counts."""
+    worded: bool = False
+    lettered: bool = False
+    """Its unit or scale is one letter, and so may be a variable."""
+
+
+_OPERATORS, _PREFIXES = cues.meanings("operators"), cues.meanings("prefixes")
+_ROUGHLY = any_of(cues.words("roughly"))
+WORDED_RELATION = (
+    rf"(?:,? which )?\b{any_of(cues.words('equals'))}(?P<roughly> {_ROUGHLY}(?: equal to)?)?(?= +[-−$€£]?\.?\d)"
+)
+_PHRASE = re.compile(rf"(?P<relation>{WORDED_RELATION})|{any_of([*_OPERATORS, *_PREFIXES])}{END}", re.IGNORECASE)
+_PHRASE_STARTS = frozenset(re.split("[ -]", phrase)[0] for phrase in (*_OPERATORS, *_PREFIXES, *cues.words("equals")))
+_TOKEN = re.compile(
+    rf"""(?P<NUMBER>(?:[$€£¥₹]\ ?)?(?:\d|(?<![\w.])\.\d|[{VULGAR}]))
+    | (?P<WORD>[{LETTER}]+(?:['’-][{LETTER}]{{2,}}|['’][st]\b)*)
+    | (?P<BREAK>[<>!=/]=|=>|->|[<>≤≥≠→⇒;?"“”—✓✔。]|[.:](?=\s|$)(?<!\s:)(?<!\.\.)|(?<=[{LETTER}]):
+        |\\(?:[lg]eq?|[lg]t|neq?|implies|iff|to|(?:Long)?[rR]ightarrow|Leftrightarrow|therefore|checkmark)\b|\\not\s?\\?\w*=?)
+    | (?P<RELATION>(?:[=＝]\ *)?(?:≈|\\approx(?![a-z]))|[=＝](?:\ *(?P<roughly>~|{_ROUGHLY}))?|≡|\\equiv(?![a-z]))
+    | (?P<OPERATOR>\*\*|[-+*/×÷·⋅∙−–^]|\\(?:times|cdot|div|b?mod)(?![a-z]))
+    | (?P<OPEN>[(\[{{]) | (?P<CLOSE>[)\]}}]) | (?P<MATHS>\\[A-Za-z]+|[,!|_√∛⌊⌋⌈⌉%°⁰¹²³⁴-⁹⁻₀-₉])
+    | (?P<UNKNOWN>\S)""",
+    re.VERBOSE,
+)
+_KINDS = {kind.name: kind for kind in Kind}
+_PLAIN_INTEGER = re.compile(r"\d{1,18}(?= ?(?:[+*=)}×^]|- |\\[a-z]|$))")
+_TIMES_X = re.compile(r"[xX](?: +[$€£(]| *[$€£]?\.?\d)")
+_REPEATING = re.compile(r"\.?\\(?:overline|bar)\{\d+\}")
+_BINDS_TIGHTER = re.compile(r"[\^!²³(\\π√]|\*\*")
+_DATE_LIKE = re.compile(r"\d+(?:([-/.])\d\d?\1\d{4}\b|(?<=\d{4})-\d\d-\d\d\b|(?:st|nd|rd|th)? [A-Z])")
+_TIME_LIKE = re.compile(r"\d\d?(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b| o'clock| Uhr)", re.IGNORECASE)
+_COMPOUND = re.compile(r",? (?:and )?\d|['′] ?\d")
+_SPACES = re.compile(" *")
+
+
+def _numeral(text: str, start: int, decimal: DecimalMark | None) -> Numeral | None:
+    """A fraction written close is one number, so that 1/2 ÷ 1/4 is 2, unless a power or the like binds tighter."""
+    number = decimal_at(text, start, decimal)
+    if number and text[number.end : number.end + 1] in ("e", "E"):
+        return digits_at(text, start, decimal)
+    fraction = fraction_at(text, start)
+    if not fraction or text[start - 1 : start] in ("^", "√") or _BINDS_TIGHTER.match(text, fraction.end):
+        return number
+    return number if "-" in text[start : fraction.end] else fraction
+
+
+def _add_unit(token: Token, number: Numeral, text: str, decimal: DecimalMark | None) -> None:
+    token.scale, token.end = scale_at(text, number.end, money=bool(token.unit), whole=number.step == 1)
+    token.lettered = token.end == number.end + 1 and not token.unit
+    gap = _SPACES.match(text, token.end)
+    start = gap.end() if gap else token.end
+    found = with_rate(token.unit, text, token.end) if token.unit else unit_at(text, start)
+    if found and not (found[0].name == "%" and re.match(r" % \d", text[token.end : token.end + 4])):
+        token.lettered |= not token.unit and text[start].isalpha() and not text[start + 1 : start + 2].isalpha()
+        token.unit, token.end = found
+    if _COMPOUND.match(text, token.end) and (token.unit or text[token.end] in "'′"):
+        whole = quantity_at(text, token.start, decimal, token.start)
+        if whole and whole.high is None and whole.span[1] > token.end:
+            token.number = Numeral(whole.value, whole.step, whole.number_span[1])
+            token.unit, token.end = whole.unit, whole.span[1]
+
+
+def _number(text: str, match: re.Match[str], decimal: DecimalMark | None) -> Token:
+    start = match.start()
+    if plain := _PLAIN_INTEGER.match(text, start):
+        return Token(
+            Kind.NUMBER, plain[0], start, plain.end(), Numeral(Fraction(int(plain[0])), _ONE, plain.end()), start
+        )
+    if _TIME_LIKE.match(text, start) and (time := time_at(text, start)):
+        return Token(
+            Kind.NUMBER, time.text, *time.span, Numeral(Fraction(time.seconds), _ONE, time.span[1]), start, time=time
+        )
+    if _DATE_LIKE.match(text, start) and (date := date_at(text, start)):
+        return Token(Kind.UNKNOWN, date.text, *date.span)
+    currency = currency_signs().get(text[start])
+    number_start = start + len(match[0]) - len(match[0][1:].lstrip()) if currency else start
+    number = _numeral(text, number_start, decimal)
+    if number is None:
+        digits = re.compile(r"[\d.,]*").match(text, match.end())
+        return Token(Kind.UNKNOWN, match[0], start, digits.end() if digits else match.end())
+    if repeating := _REPEATING.match(text, number.end):
+        return Token(Kind.MATHS, text[number_start : repeating.end()], start, repeating.end())
+    number = with_part(number, text, number.end)
+    token = Token(Kind.NUMBER, "", start, number.end, number, number_start, unit=currency)
+    _add_unit(token, number, text, decimal)
+    token.text = text[start : token.end]
+    return token
+
+
+_ONE = Fraction(1)
+
+
+def _phrase(text: str, start: int) -> Token | None:
+    match = _PHRASE.match(text, start)
+    if not match:
+        return None
+    phrase = match[0].lower()
+    if match["relation"]:
+        return Token(Kind.RELATION, "≈" if match["roughly"] else "=", *match.span(), worded=True)
+    if phrase in _PREFIXES:
+        counted = re.match(r" +[$€£]?\d", text[match.end() : match.end() + 5])
+        return Token(Kind.MATHS, _PREFIXES[phrase], *match.span(), worded=True) if counted else None
+    sign = _OPERATORS.get(phrase, "")
+    if sign.startswith("^"):
+        return Token(Kind.MATHS, sign, *match.span(), worded=True)
+    # "3 times a day" multiplies nothing.
+    operates = (
+        sign != "*"
+        or re.match(r" +[-−$€£(\\]?[\d.(a-z]", text[match.end() : match.end() + 5])
+        and not text[match.end() + 1].isalpha()
+    )
+    return Token(Kind.OPERATOR, sign, *match.span(), worded=True) if sign and operates else None
+
+
+def _word(text: str, match: re.Match[str], last: Token | None) -> Token:
+    word, (start, end) = match[0], match.span()
+    if re.split("-", word.lower())[0] in _PHRASE_STARTS and (phrase := _phrase(text, start)):
+        return phrase
+    after = text[end : end + 2]
+    if last and word in "xX" and _TIMES_X.match(text, start) and last.kind in (Kind.NUMBER, Kind.CLOSE, Kind.WORD):
+        if (last.end < start) == (after[0] == " ") or last.end < start:
+            return Token(Kind.OPERATOR, "*", start, end)
+    if (
+        last
+        and word == "of"
+        and _is_share(last)
+        and re.match(r" +[$€£(\\]?[\d(f]", text[end : end + 5])
+        and after != " f"
+    ):
+        return Token(Kind.OPERATOR, "*", start, end, worded=True)
+    if (after[:1] == "(" or word in ("pi", "π")) and (is_vocabulary(word) or word in ("C", "P")):
+        return Token(Kind.MATHS, word, start, end)
+    if len(word) == 1:
+        is_word = word in "aAI" and after[:1] == " " and (after[1:].isalnum() or after[1:] == "$")
+    else:
+        glued = last is not None and last.end == start and last.kind in (Kind.NUMBER, Kind.CLOSE)
+        is_word = not (glued or after[:1] in ("(", "^", "_") or after[:1].isdecimal() or is_vocabulary(word))
+        is_word = (is_word or word in ("and", "or")) and not (word.isupper() and len(word) <= 3)
+    return Token(Kind.WORD if is_word else Kind.UNKNOWN, word, start, end)
+
+
+def _is_share(token: Token) -> bool:
+    """Whether "of" after it multiplies."""
+    if token.unit:
+        return token.unit.name == "%"
+    return token.text == "}" or (token.number is not None and 0 < token.number.value < 1)
+
+
+def tokenize(text: str, start: int, end: int, decimal: DecimalMark | None) -> Iterator[Token]:
+    last = None
+    while match := _TOKEN.search(text, start, end):
+        kind = _KINDS[match.lastgroup or ""]
+        if kind is Kind.NUMBER:
+            last = _number(text, match, decimal)
+        elif kind is Kind.WORD:
+            last = _word(text, match, last)
+        elif kind is Kind.RELATION:
+            sign = "≡" if match[0] in ("≡", r"\equiv") else "=" if match[0] in "=＝" else "≈"
+            last = Token(kind, sign, *match.span())
+        elif match[0] == "%" and text[match.start() - 1] == " " and text[match.end() : match.end() + 1] == " ":
+            last = Token(Kind.OPERATOR, "mod", *match.span())
+        else:
+            which = _phrase(text, match.start()) if match[0] == "," else None
+            last = which or Token(kind, match[0], *match.span())
+        yield last
+        start = last.end
