@@ -108,6 +108,16 @@ def test_other_tools_columns(row):
     assert read(lines([row]), "in.jsonl") == [Case(question="q", answer="a", reference="r", sources=["s"])]
 
 
+def test_a_row_of_lists_is_one_row():
+    assert read(lines([{"answer": [1, 2], "reference": [2, 1]}]), "in.jsonl") == [
+        Case(answer="[1, 2]", reference="[2, 1]")
+    ]
+
+
+def test_a_table_in_a_code_fence():
+    assert read(f"```csv\n{table()}```\n") == CASES
+
+
 def test_map_frees_a_usual_name():
     assert read("Reply,answer\n1,2\n", answer="reply", reference="answer") == [Case(answer="1", reference="2")]
     assert read("Reply,answer\n1,2\n", answer="Reply") == [Case(answer="1", extra={"answer": "2"})]

@@ -26,13 +26,13 @@ def _is_records(value: Json) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
-def _unwrapped(value: dict[str, Json], columns: Columns) -> list[dict[str, Json]] | None:
+def _unwrapped(value: dict[str, Json], columns: Columns, whole_file: bool) -> list[dict[str, Json]] | None:
     """The records of an object that holds many: under one key, or as a list or data frame for each column."""
     known = [item for key, item in value.items() if columns.knows(key)]
     if not known:
         lists = [item for item in value.values() if _is_records(item) and any(map(columns.knows, item[0]))]
         return lists[0] if len(lists) == 1 else None
-    if len(known) < 2:
+    if len(known) < 2 or not whole_file:  # on a line of its own, it is a row whose answer is a list
         return None
     series = {
         key: list(item.values()) if isinstance(item, dict) and all(map(str.isdigit, item)) else item
@@ -45,10 +45,11 @@ def _unwrapped(value: dict[str, Json], columns: Columns) -> list[dict[str, Json]
     return [dict(zip(series, cells, strict=True)) for cells in zip(*series.values(), strict=True)]
 
 
-def _rows_of(value: Json, place: str, columns: Columns) -> Rows:
+def _rows_of(value: Json, name: str, line: int, columns: Columns) -> Rows:
+    place = f"{name}, line {line}"
     if not isinstance(value, dict):
         yield BadRow(place, "a row must be a JSON object, with a key for each column")
-    elif (records := _unwrapped(value, columns)) is None:
+    elif (records := _unwrapped(value, columns, line == 1 and name.lower().endswith(".json"))) is None:
         yield Row(place, value)
     else:
         yield from (Row(f"{place}, record {number}", record) for number, record in enumerate(records, 1))
@@ -63,7 +64,7 @@ def _read_lines(lines: Iterable[tuple[int, str]], name: str, columns: Columns) -
             except ValueError as error:
                 yield BadRow(f"{name}, line {number}", _cause(error))
             else:
-                yield from _rows_of(value, f"{name}, line {number}", columns)
+                yield from _rows_of(value, name, number, columns)
 
 
 def _values(text: str, more: TextIO, line: int) -> Iterator[tuple[int, Json]]:
@@ -98,7 +99,7 @@ def read_json(text: TextIO, name: str, columns: Columns) -> Rows:
         number, first = number + 1, text.readline(_BLOCK)
     if _OPENS_DOCUMENT.match(first):
         for line, value in _values(first, text, number):
-            yield from _rows_of(value, f"{name}, line {line}", columns)
+            yield from _rows_of(value, name, line, columns)
     else:
         lines = lines_of(text)
         first += "" if first.endswith("\n") else next(lines, "")

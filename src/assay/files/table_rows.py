@@ -12,6 +12,7 @@ from assay.files.rows import BadRow, Columns, Row, Rows, lines_of, require_whole
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
+_FENCE = ["```"]  # closes a table that was copied from a chat
 
 Cells = tuple[str, list[str]]
 """A place in a file, and the cells of the row there."""
@@ -67,7 +68,7 @@ def _read_table(table: Iterator[Cells | BadRow], columns: Columns) -> Rows:
     for row in chain(top[start + 1 :], filled):
         if isinstance(row, BadRow):
             yield row
-        elif (cells := _trimmed(row[1])) != header:  # files that were joined repeat their header
+        elif (cells := _trimmed(row[1])) not in (header, _FENCE):  # files that were joined repeat their header
             yield _row(row[0], cells, names, header)
 
 
