@@ -1,0 +1,100 @@
+"""Which words of an answer each mark vouches for."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from assay.core.verdict import Span
+from assay.text.claims import Claim, claims
+from assay.text.marks import Mark
+from assay.text.sentences import trim
+from assay.text.words import senses_of
+
+_EDGES = " \t\r\n,;:—–"
+_BETWEEN_MARKS = re.compile(r"[ \t,;]*(?:(?:and|or|&) *)?")
+_BETWEEN_CLAIM_AND_MARK = re.compile(r"[^\w\n]*(?:\n(?=[^\w\n]*(?:\n|\Z)))?[^\w\n]*")
+_OPENS_LINE = re.compile(r"(?:^|\n)[ \t*•-]*(?:\d{1,3}\. +)?\Z")
+_LIST_OF_SOURCES = re.compile(r"^[\s#*_]{0,8}(?:sources?|references?|citations?|footnotes)[*_ ]*(?::|$)", re.I | re.M)
+_POINTS_AHEAD = re.compile(r"\b(?:according to|per|in|from|by|see|on)\s*\Z", re.IGNORECASE)
+_LOOK_BACK = 20
+
+
+@dataclass(frozen=True)
+class Citation:
+    """Marks that stand together, and so bear their claim jointly."""
+
+    span: Span
+    text: str
+    labels: tuple[str, ...]
+
+    def with_label(self, label: str) -> str:
+        """One mark in the same style."""
+        is_single = len(self.labels) == 1 and self.labels[0] in self.text
+        return self.text.replace(self.labels[0], label, 1) if is_single else f"[{label}]"
+
+
+@dataclass(frozen=True)
+class Scope:
+    citation: Citation
+    claim: Claim
+    """The part of a sentence that the citation stands by."""
+    sentence: Claim
+
+
+def citations(text: str, marks: Sequence[Mark]) -> list[Citation]:
+    groups: list[list[Mark]] = []
+    for mark in marks:
+        if not groups or not _BETWEEN_MARKS.fullmatch(text, groups[-1][-1].span[1], mark.span[0]):
+            groups.append([])
+        groups[-1].append(mark)
+    spans = [(group[0].span[0], group[-1].span[1]) for group in groups]
+    labels = [tuple(dict.fromkeys(label for mark in group for label in mark.labels)) for group in groups]
+    return [Citation(span, text[span[0] : span[1]], named) for span, named in zip(spans, labels, strict=True)]
+
+
+def scopes(text: str, cited: Sequence[Citation], question: str | None) -> Iterator[Scope]:
+    """`text` has its marks blanked. A mark beside no claim, or in a closing list of sources, has no scope."""
+    found = [claim for claim in claims(text, question) if claim.role != "code"]
+    starts = [claim.span[0] for claim in found]
+    listed_from = max((heading.start() for heading in _LIST_OF_SOURCES.finditer(text)), default=len(text))
+    owners = [(_owner(text, citation, found, starts, listed_from), citation) for citation in cited]
+    for sentence, group in groupby(owners, key=lambda pair: pair[0]):
+        if sentence is not None:
+            yield from _divide(text, sentence, [citation for _, citation in group])
+
+
+def _owner(text: str, citation: Citation, found: list[Claim], starts: list[int], listed_from: int) -> Claim | None:
+    start, end = citation.span
+    place = bisect_right(starts, start)
+    before = found[place - 1] if place else None
+    after = found[place] if place < len(found) else None
+    lead = text[max(0, start - _LOOK_BACK) : start]
+    if _OPENS_LINE.search(lead) and (start > listed_from or not text[end : end + 2].strip(" ")[:1].islower()):
+        return None
+    if before and start < before.span[1]:
+        return before
+    if before and _BETWEEN_CLAIM_AND_MARK.fullmatch(text, before.span[1], start):
+        return before
+    leads = _POINTS_AHEAD.search(lead) or _OPENS_LINE.search(lead)
+    return after if leads and after and not re.search(r"[.!?\n]", text[end : after.span[0]]) else None
+
+
+def _divide(text: str, sentence: Claim, cited: list[Citation]) -> Iterator[Scope]:
+    """A mark stands for the words since the mark before it, or, after "according to", for those up to the next."""
+    edges = [sentence.span[0], *(citation.span[0] for citation in cited), sentence.span[1]]
+    for place, citation in enumerate(cited):
+        behind, ahead = (_part(sentence, edges[place + side], edges[place + side + 1]) for side in (0, 1))
+        lead = text[max(0, citation.span[0] - _LOOK_BACK) : citation.span[0]]
+        points_ahead = _POINTS_AHEAD.search(lead) and ahead and not (behind and len(senses_of(behind.text)) > 2)
+        if part := (ahead if points_ahead else behind or ahead):
+            yield Scope(citation, part, sentence)
+
+
+def _part(sentence: Claim, start: int, end: int) -> Claim | None:
+    offset = sentence.span[0]
+    span = trim(sentence.text, (max(0, start - offset), max(0, min(end, sentence.span[1]) - offset)), _EDGES)
+    if not span or not (senses_of(part := sentence.text[span[0] : span[1]]) or sentence.role in ("yes", "no")):
+        return None
+    return replace(sentence, span=(offset + span[0], offset + span[1]), text=part)
