@@ -1,0 +1,70 @@
+"""The `reference` check."""
+
+from bisect import bisect_right
+from itertools import accumulate
+from typing import ClassVar
+
+from assay.checks.reference.grading import Grade, grade
+from assay.core.case import Case
+from assay.core.check import Check, Context, Outcome
+from assay.core.verdict import Finding, Span, Status
+
+_BETWEEN_STEPS = "\n\n"
+_MAX_QUOTED = 60
+# One in five such refusals may be a right answer in other words.
+_UNCERTAIN_SCORE = -0.6
+_STATUS: dict[bool | None, tuple[Status, str]] = {
+    True: ("pass", "matches_reference"),
+    False: ("fail", "wrong_answer"),
+    None: ("undecided", "not_comparable"),
+}
+
+
+class Reference(Check):
+    """Finds the answer that the model gave, and compares it exactly with the case's `reference`."""
+
+    name: ClassVar[str] = "reference"
+    version: ClassVar[str] = "1"
+    can_admit: ClassVar[bool] = True
+
+    def run(self, case: Case, context: Context) -> Outcome | None:
+        if not isinstance(case.reference, str):
+            return None
+        texts = case.texts() if case.answer is None else [(None, case.answer)]
+        result = grade(_BETWEEN_STEPS.join(text for _, text in texts), case.reference, case.question)
+        status, code = _STATUS[result.outcome.equal]
+        step, span = _place(result.span, texts)
+        finding = Finding(
+            check=self.name,
+            status=status,
+            code=code if status == "pass" else result.outcome.code or code,
+            exact=status == "pass" or (status == "fail" and result.certain),
+            message=_message(result),
+            span=span,
+            step=step,
+        )
+        return Outcome([finding], _UNCERTAIN_SCORE if status == "fail" and not finding.exact else None)
+
+
+def _place(span: Span | None, texts: list[tuple[int | None, str]]) -> tuple[int | None, Span | None]:
+    if span is None:
+        return None, None
+    starts = [0, *accumulate(len(text) + len(_BETWEEN_STEPS) for _, text in texts[:-1])]
+    index = bisect_right(starts, max(span[1] - 1, 0)) - 1
+    step, text = texts[index]
+    return step, (max(span[0] - starts[index], 0), min(span[1] - starts[index], len(text)))
+
+
+def _message(result: Grade) -> str:
+    """It never quotes the reference, since a repair shows findings to the model."""
+    said = " ".join(result.said.split())
+    quoted = said if len(said) <= _MAX_QUOTED else said[: _MAX_QUOTED - 1] + "…"
+    why = result.outcome.why
+    if result.outcome.equal:
+        return f"The answer, {quoted}, matches the reference."
+    if result.outcome.code == "denied":
+        return f"The answer rules out {quoted} and gives nothing in its place."
+    subject = f"The answer, {quoted}," if quoted else "The answer"
+    if result.outcome.equal is None:
+        return f"{subject} could not be compared with the reference: {why}."
+    return f"{subject} does not match the reference" + (f": {why}." if why else ".")

@@ -1,0 +1,182 @@
+"""A reference that is the letter of a choice, or yes or no."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from assay.checks.reference.amounts import compare_values
+from assay.checks.reference.cues import NOTHING, Token, listed, plain_tokens, tagged
+from assay.checks.reference.markup import BOX, flatten
+from assay.checks.reference.mention import Mention
+from assay.checks.reference.names import Phrase
+from assay.checks.reference.numeric import SEVERAL
+from assay.checks.reference.passage import Sentence
+from assay.checks.reference.question import Question, root
+from assay.checks.reference.scanner import scan
+from assay.checks.reference.value import Value
+from assay.maths import Comparison, MathsError
+
+_LETTER = re.compile(r"(?<![\w'’°\\.-])\(?([A-Ja-j])(?![\w'’+#]|-\w|\.\w)\)?")
+_BEFORE_OPTION_TEXT = re.compile(r"[\s).:,–—-]{0,4}\(?(?:[Tt]he |[Aa]n? )?")
+_NAMES_A_THING = re.compile(r"(?i)(?:vitamin|type|point|plan|class|group|hepatitis|grade|figure|°) ?\Z")
+_MAX_VALUES = 50
+
+
+def _whole_value(text: str) -> Value | None:
+    flat = flatten(text)
+    found = scan(Sentence(flat, 0, len(flat.text)))
+    return found[0].value if len(found) == 1 and found[0].end - found[0].start == len(flat.text) else None
+
+
+@dataclass
+class ChoiceTarget:
+    letters: frozenset[str]
+    question: Question
+
+    @property
+    def plural(self) -> bool:
+        return len(self.letters) > 1
+
+    @cached_property
+    def _option_values(self) -> dict[str, Value]:
+        return {letter: value for letter, text in self.question.options.items() if (value := _whole_value(text))}
+
+    def mentions(self, sentence: Sentence) -> list[Mention]:
+        """A letter and the text that follows it are one mention, which names two choices if they disagree."""
+        found: list[Mention] = []
+        named = [*self._letters(sentence), *self._texts(sentence)]
+        for mention in sorted(named, key=lambda mention: (mention.start, -mention.end)):
+            last = found[-1] if found else None
+            if last and mention.start < last.end:
+                continue
+            glued = last and _BEFORE_OPTION_TEXT.fullmatch(sentence.flat.text, last.end, mention.start)
+            if (
+                last
+                and glued
+                and ("label" in last.traits) != ("label" in mention.traits)
+                and "whole" not in last.traits
+            ):
+                if last.value == mention.value or "," not in glued[0]:
+                    last.end, last.value = mention.end, last.value | mention.value
+                    last.traits |= {"whole", "label"}
+                    continue
+            found.append(mention)
+        return found
+
+    def _letters(self, sentence: Sentence) -> Iterator[Mention]:
+        text, options = sentence.flat.text, self.question.options
+        for found in _LETTER.finditer(text, sentence.start, sentence.end):
+            letter, start = found[1], found.start()
+            if (options and letter.upper() not in options) or _NAMES_A_THING.search(text, max(start - 10, 0), start):
+                continue
+            after = next(tagged(plain_tokens(text, found.end(), min(found.end() + 30, sentence.end))), NOTHING)
+            word_follows = after.text[:1].isalnum() and not found[0].endswith(")")
+            verb = after.tags & {"copula", "approved", "rejected", "negated_verb", "alternative", "and", "subordinate"}
+            opens = start == sentence.opener.start or text[start - 2 : start] == ": "
+            is_word = letter.islower() or letter == "I" or (letter == "A" and opens)
+            if not (word_follows and is_word) or (verb and letter != "I"):
+                yield Mention(start, found.end(), frozenset(letter.upper()), {"label"})
+
+    def _texts(self, sentence: Sentence) -> Iterator[Mention]:
+        for letter, text in self.question.options.items():
+            if letter not in self._option_values and len(text) > 1:
+                yield from (Mention(*place, frozenset(letter)) for place in Phrase(text).places(sentence))
+        for mention in scan(sentence)[-_MAX_VALUES:] if self._option_values else ():
+            letters = frozenset(
+                letter for letter, value in self._option_values.items() if self._is(mention.value, value)
+            )
+            if letters or mention.value.fact:
+                yield Mention(mention.start, mention.end, letters, mention.traits | (set() if letters else {"misfit"}))
+
+    def _is(self, given: Value, option: Value) -> bool:
+        try:
+            return bool(compare_values(given, option, self.question, " ".join(self.question.options.values())).equal)
+        except MathsError:
+            return False
+
+    def weigh(self, mention: Mention, sentence: Sentence) -> None:
+        if all("label" in item.traits for item in mention.items or [mention]):
+            mention.traits.add("total")
+
+    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+        items = mention.items or [mention]
+        letters = frozenset().union(*(item.value for item in items))
+        if any(len(item.value) > 1 for item in items) and letters & self.letters:
+            return Comparison(None, "its letter and its words name different choices", "ambiguous_answer")
+        if len(letters) > 1 and (mention.alternatives or not self.plural):
+            return SEVERAL
+        return Comparison(letters == self.letters and all(item.value for item in items))
+
+
+def polarity(word: str) -> bool | None:
+    return True if word in listed("polarity", "yes") else False if word in listed("polarity", "no") else None
+
+
+@dataclass
+class PolarTarget:
+    wanted: bool
+    question: Question
+    plural = False
+
+    def mentions(self, sentence: Sentence) -> list[Mention]:
+        """A "no" that stands by itself, unlike that of "no number divides it"; or else the question said back."""
+        words, found = list(tagged(sentence.words, "polarity")), []
+        for before, word, after in zip([NOTHING, *words], words, [*words[1:], NOTHING], strict=False):
+            if word.tags & {"yes", "no"} and self._stands_alone(sentence, before, word, after):
+                negated = before.text == "not"
+                traits = {"alone"} if before is NOTHING else set()
+                found.append(
+                    Mention(before.start if negated else word.start, word.end, ("yes" in word.tags) != negated, traits)
+                )
+        return found or self._restatement(sentence)
+
+    def _stands_alone(self, sentence: Sentence, before: Token, word: Token, after: Token) -> bool:
+        before, after = (next(tagged([token]), NOTHING) for token in (before, after))
+        if after.text[:1].isalnum() and not after.tags & {"and", "alternative", "contrast", "subordinate"}:
+            return before is NOTHING or (not before.text and word.text in ("yes", "nope") and after.text != "no")
+        if after.text == "-" and sentence.flat.text[after.end : after.end + 1].isalpha():
+            return False
+        if not before.text[:1].isalnum() or sentence.flat.has(BOX, word.start):
+            return True
+        hope = word.text in ("correct", "incorrect", "negative") and (
+            "hope" in sentence.text or word.text == "negative"
+        )
+        leads = {
+            "copula",
+            "linking",
+            "and",
+            "alternative",
+            "concluding",
+            "filler",
+            "negation",
+            "rethinking",
+            "contrast",
+        }
+        return not hope and (bool(before.tags & leads) or before.text == "say")
+
+    def _restatement(self, sentence: Sentence) -> list[Mention]:
+        """ "91 is not prime" answers "Is 91 prime?". Any other word may change the claim, so none is allowed."""
+        clause: list[Token] = []
+        for token in sentence.tokens:
+            if clause and token.tags & {"pause", "stop", "subordinate"}:
+                break
+            clause += [token] if token.text[0].isalnum() and "concluding" not in token.tags else []
+        asked = self.question.claim
+        said = [
+            root(token.text) for token in clause if not token.tags - {"total", "label", "preposition", "distancing"}
+        ]
+        hedged = any(token.tags & {"maybe", "unsure", "hearsay", "condition", "disbelief"} for token in clause)
+        short = 1 < len(clause) <= 3 and not said and clause[0].text in ("it", "it's", "they") and bool(asked)
+        if hedged or self.question.asks("negated") or not (short or (asked and said == asked)):
+            return []
+        negations = sum(bool(token.tags & {"negation", "negated_verb"}) for token in clause)
+        return [Mention(clause[0].start, clause[-1].end, negations % 2 == 0)]
+
+    def weigh(self, mention: Mention, sentence: Sentence) -> None:
+        """Any yes casts doubt on any no, wherever each stands."""
+        mention.traits &= {"marked", "aside", "subordinate"}
+
+    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+        said = {item.value for item in mention.items or [mention]}
+        return SEVERAL if len(said) > 1 else Comparison(said == {self.wanted})

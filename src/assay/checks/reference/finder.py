@@ -1,0 +1,206 @@
+"""Finds the answer that a text really gives. It never looks at the reference's value, so it cannot be led by it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from assay.checks.reference.cues import table
+from assay.checks.reference.markup import BOLD, BOX
+from assay.checks.reference.mention import Mention, Target
+from assay.checks.reference.passage import Sentence
+from assay.checks.reference.question import Question
+from assay.checks.reference.stance import read_stances
+
+# Values whose weights are this near cannot be told apart.
+_MARGIN = 1
+_LAST_SENTENCES = 6
+_MARKING = frozenset({"answer", "chosen", "approved"})
+_NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+class Said(NamedTuple):
+    mention: Mention
+    sentence: Sentence
+
+
+@dataclass
+class Found:
+    answers: list[Said] = field(default_factory=list)
+    """More than one where the text does not show which it means."""
+    others: list[Said] = field(default_factory=list)
+    """What else the sentences that were read name, in whatever stance."""
+
+
+def _stands(mention: Mention) -> bool:
+    return mention.stance == "asserted" and ("boxed" in mention.traits or "operand" not in mention.traits)
+
+
+class Finder:
+    def __init__(self, sentences: list[Sentence], target: Target, question: Question) -> None:
+        self._sentences = sentences
+        self._target = target
+        self._question = question
+        self._read: dict[int, list[Said]] = {}
+
+    def find(self) -> Found:
+        answers = self._answers()
+        chosen = {id(said.mention) for said in answers}
+        read = (said for index in sorted(self._read) for said in self._read[index])
+        return Found(answers, [said for said in read if id(said.mention) not in chosen])
+
+    def _said(self, index: int) -> list[Said]:
+        if index not in self._read:
+            sentence = self._sentences[index]
+            negated = "negated_verb" in sentence.tags and self._question.asks("negated")
+            found = self._target.mentions(sentence)
+            mentions = read_stances(sentence, found, plural=self._target.plural, negated_question=negated)
+            self._read[index] = [Said(mention, sentence) for mention in mentions]
+        return self._read[index]
+
+    def _standing(self, index: int, after: int = 0) -> list[Said]:
+        return [said for said in self._said(index) if _stands(said.mention) and said.mention.start >= after]
+
+    def _answers(self) -> list[Said]:
+        index, marked = self._last_marked()
+        after = marked[-1].mention.end if marked else 0
+        if (retracted := self._last_retraction(index, after)) is not None:
+            return self._weighed(*retracted)
+        if not marked:
+            return self._weighed(0, 0)
+        return self._second_thoughts(index, marked) or [*self._rivals(index, marked), *marked]
+
+    def _marked(self, index: int) -> list[Said]:
+        sentence = self._sentences[index]
+        if not sentence.has(BOX) and not sentence.tags & _MARKING:
+            return []
+        return [said for said in self._said(index) if "marked" in said.mention.traits]
+
+    def _last_marked(self) -> tuple[int, list[Said]]:
+        for index in reversed(range(len(self._sentences))):
+            marked = [said for said in self._marked(index) if _stands(said.mention)]
+            cues = (token.start for token in self._sentences[index].tokens if token.tags & {"retraction", "rethinking"})
+            cut = max((start for start in cues if marked and start < marked[-1].mention.start), default=0)
+            marked = [said for said in marked if said.mention.start >= cut]
+            if boxed := [said for said in marked if "boxed" in said.mention.traits]:
+                return index, boxed
+            if direct := [said for said in marked if "after_copula" in said.mention.traits]:
+                return index, direct
+            if marked:
+                return index, self._best(marked)
+        return 0, []
+
+    def _last_retraction(self, first: int, after: int) -> tuple[int, int] | None:
+        """Where the text last takes back something that it had asserted."""
+        for index in reversed(range(first, len(self._sentences))):
+            for token in reversed(self._sentences[index].tokens):
+                if "retraction" in token.tags and token.start >= after:
+                    earlier = [said.mention for said in self._said(index) if said.mention.end <= token.start]
+                    if not earlier or earlier[-1].stance == "asserted":
+                        return index, token.end
+        return None
+
+    def _second_thoughts(self, first: int, marked: list[Said]) -> list[Said]:
+        """A value stated after "actually" replaces the marked one; after "or" or "but it could be", it joins it."""
+        after, turn = marked[-1].mention.end, ""
+        for index in range(first, min(first + _LAST_SENTENCES, len(self._sentences))):
+            for token in self._sentences[index].tokens:
+                if token.start >= after and (tags := token.tags & {"rethinking", "alternative", "maybe", "contrast"}):
+                    turn = "rethinking" if "rethinking" in {turn, *tags} else min(tags)
+            stated = [said for said in self._said(index) if said.mention.start >= after] if turn else []
+            stated = [said for said in stated if self._is_offered(said.mention, turn)]
+            if stated and not self._sentences[index].opener.tags & {"checking", "aside"}:
+                replaces = turn == "rethinking" and stated[-1].mention.stance == "asserted"
+                return stated[-1:] if replaces else [*marked, *stated]
+        return []
+
+    @staticmethod
+    def _is_offered(mention: Mention, turn: str) -> bool:
+        if mention.traits & {"operand", "distanced", "subordinate", "symbolic"} or mention.stance == "denied":
+            return False
+        if turn in ("alternative", "maybe"):
+            return "after_preposition" not in mention.traits
+        return mention.stance != "unclaimed" and bool(mention.traits & {"after_copula", "alone", "bold", "concluding"})
+
+    def _rivals(self, index: int, marked: list[Said]) -> list[Said]:
+        """An answer marked just before, which nothing says is replaced."""
+        sentence = self._sentences[index]
+        turns = (
+            sentence.tags & {"concluding", "rethinking", "retraction", "contrast"} or "final" in sentence.text.lower()
+        )
+        if not index or (turns and not self._target.plural):
+            return []
+        if self._sentences[index - 1].tags & {"rethinking", "retraction"}:
+            return []
+        return [said for said in self._marked(index - 1) if _stands(said.mention)]
+
+    def _naming(self, indexes: Iterator[int], after: int) -> Iterator[int]:
+        for index in indexes:
+            if any("symbolic" not in said.mention.traits for said in self._standing(index, after)):
+                yield index
+
+    def _weighed(self, first: int, after: int) -> list[Said]:
+        """Rank the values of the first sentence that names any, of the last few, and of the last in bold."""
+        places = range(first, len(self._sentences))
+        bold = self._naming((index for index in reversed(places) if self._sentences[index].has(BOLD)), after)
+        last = islice(self._naming(reversed(places), after), _LAST_SENTENCES)
+        indexes = sorted({*islice(self._naming(iter(places), after), 1), *last, *islice(bold, 1)})
+        asides = self._asides()
+        main = [index for index in indexes if index not in asides] or indexes
+        for index in indexes:
+            self._place(index, main, after)
+        standing = [said for index in indexes for said in self._standing(index, after)]
+        answers = self._best([said for said in standing if "symbolic" not in said.mention.traits])
+        doubts = [index for index in places if "unsure" in self._sentences[index].tags]
+        if doubts and answers:
+            overcome = self._sentences[doubts[-1]].end <= answers[0].mention.start
+            return answers if overcome and answers[0].mention.traits & {"concluding", "after_contrast"} else []
+        return answers
+
+    def _asides(self) -> set[int]:
+        """A check lasts to the end of its paragraph, or until a conclusion is drawn."""
+        asides, checking = set(), False
+        for index, sentence in enumerate(self._sentences):
+            opener = sentence.opener.tags
+            checking = "checking" in opener or (
+                checking and not sentence.opens_paragraph and "concluding" not in opener
+            )
+            if checking or "aside" in opener:
+                asides.add(index)
+        return asides
+
+    def _place(self, index: int, main: list[int], after: int) -> None:
+        """The traits that a value has from where its sentence stands."""
+        sentence, standing = self._sentences[index], self._standing(index, after)
+        later = [said.mention for other in main if other > index for said in self._said(other)]
+        flat = sentence.flat.text
+        worked = [mention for mention in later if mention.traits & {"operand", "result"}]
+        operands = {number for mention in worked for number in _NUMERAL.findall(flat, mention.start, mention.end)}
+        for position, (mention, _) in enumerate(standing):
+            following = [*later, *(said.mention for said in standing[position + 1 : position + 9])]
+            overtaken = {trait for other in following if _stands(other) for trait in other.traits}
+            if overtaken & {"result", "concluding"} and (later or "result" in overtaken):
+                mention.traits -= {"concluding", "result", "total"} if "concluding" in overtaken else {"concluding"}
+            if "result" in overtaken:
+                mention.traits.discard("result")
+            if "bold" in {trait for other in later for trait in other.traits}:
+                mention.traits.discard("bold")
+            traits = {
+                "aside": index not in main,
+                "first_sentence": index == main[0] == 0 and not overtaken & {"concluding"} and "=" not in sentence.text,
+                "last_sentence": index == main[-1],
+                "on_topic": self._question.is_restated_by(sentence),
+                "reused": operands.intersection(_NUMERAL.findall(flat, mention.start, mention.end)[-1:]),
+            }
+            mention.traits.update(name for name, holds in traits.items() if holds)
+
+    def _best(self, standing: list[Said]) -> list[Said]:
+        if len(standing) < 2:
+            return standing
+        weights, scores = table("weights"), []
+        for said in standing:
+            self._target.weigh(*said)
+            scores.append(sum(weights.get(trait, 0) for trait in said.mention.traits))
+        best = max(scores)
+        return [said for said, score in zip(standing, scores, strict=True) if score >= best - _MARGIN]

@@ -1,0 +1,213 @@
+"""What a reader sees of an answer: its text without hidden reasoning, Markdown or the layout of LaTeX."""
+
+import re
+from dataclasses import dataclass, field
+
+from assay.core.verdict import Span
+
+MATH, BOX, BOLD = 1, 2, 4
+
+_THOUGHT = "(?:think|thinking|thought|reasoning|scratchpad|reflection)"
+_THOUGHT_TAG = re.compile(rf"<(/?){_THOUGHT}>", re.IGNORECASE)
+_UNSEEN = re.compile(r"~~[^~\n]{1,200}~~|<!--[^<>]{0,2000}-->")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；"}
+_ENVIRONMENT = r"\{(?:align|aligned|equation|gather|eqnarray|split)\*?\}"
+_MARKUP = re.compile(
+    rf"""(?P<box>\\(?:boxed|fbox|framebox)\s*\{{) | (?P<bold_text>\\(?:textbf|mathbf)\s*\{{)
+    | (?P<text>\\(?:text(?:it|rm|normal)?|mathrm|mbox|operatorname|emph)\s*\{{)
+    | (?P<matrix>\\(?:begin|end)\{{(?:[pbv]?matrix|array|cases)\}})
+    | (?P<math_on>\\[(\[]|\\begin{_ENVIRONMENT}) | (?P<math_off>\\[)\]]|\\end{_ENVIRONMENT})
+    | (?P<row>\\\\|&(?!\ \w\w\w)) | (?P<dollar>\$\$?) | (?P<open>\{{(?!,\}})) | (?P<close>\}})
+    | (?P<unseen>(?<=\d)(?:\{{,\}}|,\\!\ ?|\\,)(?=\d{{3}}(?!\d)) | <<[^<>\n]{{1,200}}>> | [\u200b-\u200d\u2060\ufeff]
+        | \\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-zA-Z])\.? | \\! | ```[a-z]*|` | </?(?:p|em|i|u|code)>)
+    | (?P<symbol>\{{,\}}|\^\s?\\circ|\^\{{\\circ\}}|\\[a-zA-Z]+|\\.|[→⇒⟹]|=>|->)
+    | (?P<bold>(?<![\w)])(?:\*\*|__)(?=\S)|(?<=\S)(?:\*\*|__)(?![\w(])|(?<=:)\*\*|</?(?:b|strong)>)
+    | (?P<tag>(?i:</?(?:final_)?answer>))
+    | (?P<final>(?<!\S)\#{{4}}(?=\ ?[-$\\]?\.?\d(?!\d?\.\ \w)|[^\n]{{1,40}}\s*\Z)|^A:(?=\ [-$]?\.?\d[^\n]*\s*\Z))
+    | (?P<bullet>^[ \t]*(?:[-*•+]|\d\d?[.)](?!\ (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez)))[ \t]+(?=\S))
+    | (?P<heading>^[ \t]*(?:\#{{1,6}}|>)[ \t]+(?=[^\d\s]|\d\d?\.\ ))
+    | (?P<gap>[ \t]{{2,}}|\t) | (?P<line>\r?\n)""",
+    re.VERBOSE | re.MULTILINE,
+)
+# A dollar sign opens maths only if another closes it, and that one does not begin a price.
+_INLINE_MATH = re.compile(
+    r"(?:[^\s$](?:(?:\\\$|[^$\n]){0,4096}?[^\s$\\])??|\s(?![^$]{0,200}?\s[a-z]{3})[^$\n]{1,200})\$(?!\d)"
+)
+_PRICE = re.compile(r" ?-?(?:\.?\d|\\(?:boxed|d?frac)|\*\*\d)")
+_SYMBOLS = {
+    **{r"\$": "$", r"\%": "%", r"\#": "#", r"\&": "&", "{,}": ".", r"\euro": "€", r"\pounds": "£", r"\Omega": "Ω"},
+    **{r"\times": "×", r"\cdot": "·", r"\approx": "≈", r"\mu": "μ", r"\boxed": "answer: "},
+    **dict.fromkeys((r"^\circ", r"^ \circ", r"^{\circ}", r"\degree", r"\textdegree"), "°"),
+    **dict.fromkeys((r"\,", r"\;", r"\:", "\\ ", r"\quad", r"\qquad"), " "),
+    **dict.fromkeys(
+        (r"\Rightarrow", r"\implies", r"\therefore", r"\Longrightarrow", "→", "⇒", "⟹", "=>", "->"), " so "
+    ),
+}
+_SHORT_ITEM = re.compile(r"[^\n]{1,40}(?<![.:])(?:\n|\Z)")
+
+
+def visible(text: str) -> str:
+    """The text at its own length, with hidden reasoning and struck-out words blanked."""
+    text = _UNSEEN.sub(lambda found: " " * len(found[0]), text)
+    pieces: list[str] = []
+    start, hidden = 0, False
+    for tag in _THOUGHT_TAG.finditer(text):
+        hidden = hidden or bool(tag[1])  # some templates put the opening tag in the prompt
+        pieces += [" " * (tag.start() - start) if hidden else text[start : tag.start()], "\n" * len(tag[0])]
+        start, hidden = tag.end(), not tag[1]
+    text = "".join([*pieces, " " * (len(text) - start) if hidden else text[start:]])
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
+
+
+@dataclass
+class Flat:
+    """Plain text that knows how each of its characters was styled, and where it came from."""
+
+    text: str = ""
+    styles: bytearray = field(default_factory=bytearray)
+    starts: list[int] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+
+    def source_span(self, start: int, end: int) -> Span:
+        return self.starts[start], self.ends[end - 1]
+
+    def has(self, style: int, at: int) -> bool:
+        return bool(self.styles[at] & style)
+
+
+def flatten(text: str, start: int = 0) -> Flat:
+    return _Flattener(text).run(start)
+
+
+class _Flattener:
+    def __init__(self, text: str) -> None:
+        self._source = text
+        self._flat = Flat()
+        self._pieces: list[str] = []
+        self._style = 0
+        self._braces: list[tuple[str, int]] = []
+        self._in_dollars = False
+        self._in_matrix = False
+        self._in_list = False
+
+    def run(self, start: int) -> Flat:
+        for found in _MARKUP.finditer(self._source, start):
+            self._copy(start, found.start())
+            start = found.end()
+            self._put(getattr(self, f"_{found.lastgroup}")(found), found)
+        self._copy(start, len(self._source))
+        self._flat.text = "".join(self._pieces)
+        return self._flat
+
+    def _last(self) -> str:
+        return self._pieces[-1][-1] if self._pieces else "\n"
+
+    def _copy(self, start: int, end: int) -> None:
+        if start < end and self._source[start] == " " and self._last() in " \nμ":
+            start += 1
+        if start < end:
+            self._pieces.append(self._source[start:end])
+            self._flat.styles += bytes([self._style]) * (end - start)
+            self._flat.starts += range(start, end)
+            self._flat.ends += range(start + 1, end + 1)
+
+    def _put(self, text: str, found: re.Match[str]) -> None:
+        if text := text.lstrip(" ") if self._last() in " \nμ" else text:
+            self._pieces.append(text)
+            self._flat.styles += bytes([self._style]) * len(text)
+            self._flat.starts += [found.start()] * len(text)
+            self._flat.ends += [found.end()] * len(text)
+
+    def _enter(self, style: int, closer: str = "") -> str:
+        self._braces.append((closer, self._style ^ style))
+        self._style = style
+        return ""
+
+    def _box(self, found: re.Match[str]) -> str:
+        """Two boxes side by side hold two values."""
+        styles = self._flat.styles[-2:]
+        follows_box = self._source[found.start() - 1 : found.start()] in "} $()" and styles and styles[0] & BOX
+        gap = ", " if follows_box and self._last() not in ",;=" and not self._style & BOX else ""
+        return gap + self._enter(self._style | BOX | MATH)
+
+    def _bold_text(self, found: re.Match[str]) -> str:
+        return self._enter((self._style | BOLD) & ~(MATH if "text" in found[0] else 0))
+
+    def _text(self, _: re.Match[str]) -> str:
+        return self._enter(self._style & ~MATH)
+
+    def _open(self, _: re.Match[str]) -> str:
+        return "{" + self._enter(self._style, "}")
+
+    def _close(self, _: re.Match[str]) -> str:
+        closer, changed = self._braces.pop() if self._braces else ("}", 0)
+        self._style ^= changed
+        return closer
+
+    def _matrix(self, found: re.Match[str]) -> str:
+        self._in_matrix = "begin" in found[0]
+        return found[0]
+
+    def _row(self, found: re.Match[str]) -> str:
+        if self._in_matrix or not self._style & MATH:
+            return found[0]
+        return "" if found[0] == "&" else "; "
+
+    def _math_on(self, _: re.Match[str]) -> str:
+        follows_math = self._flat.styles[-2:-1] and self._flat.styles[-2] & MATH and self._pieces[-1] in (" ", "\n")
+        self._style |= MATH
+        return "; " if follows_math and self._last() == " " and self._pieces[-2][-1] not in ",=" else ""
+
+    def _math_off(self, _: re.Match[str]) -> str:
+        self._style &= ~MATH
+        return ""
+
+    def _dollar(self, found: re.Match[str]) -> str:
+        priced = found[0] == "$" and _PRICE.match(self._source, found.end())
+        if self._in_dollars and not (priced and self._source[found.end()].isdigit()):
+            self._in_dollars = False
+            return self._math_off(found)
+        opens = not self._in_dollars and not self._style & MATH
+        if opens and (found[0] == "$$" or _INLINE_MATH.match(self._source, found.end())):
+            self._in_dollars = True
+            return self._math_on(found)
+        return "$" if priced or self._source[max(found.start() - 2, 0) : found.start()].strip()[-1:].isalnum() else ""
+
+    def _unseen(self, _: re.Match[str]) -> str:
+        return ""
+
+    def _symbol(self, found: re.Match[str]) -> str:
+        return _SYMBOLS.get(found[0], found[0])
+
+    def _bold(self, _: re.Match[str]) -> str:
+        self._style ^= BOLD
+        return ""
+
+    def _tag(self, found: re.Match[str]) -> str:
+        self._style = self._style & ~BOX if "/" in found[0] else self._style | BOX
+        return "\n"
+
+    def _final(self, _: re.Match[str]) -> str:
+        return "\nAnswer: "
+
+    def _bullet(self, found: re.Match[str]) -> str:
+        """Short items run on as one list, so that "- 41" over "- 42" is two values and not a last word."""
+        if self._style & MATH:
+            return found[0]
+        was_in_list, self._in_list = self._in_list, bool(_SHORT_ITEM.match(self._source, found.end()))
+        if was_in_list and self._in_list and self._pieces[-1:] == ["\n"]:
+            self._pieces[-1] = ","
+            return " "
+        return ""
+
+    def _heading(self, _: re.Match[str]) -> str:
+        return ""
+
+    def _gap(self, _: re.Match[str]) -> str:
+        return " "
+
+    def _line(self, found: re.Match[str]) -> str:
+        if self._source.startswith(("\n", "\r\n"), found.end()) and not self._braces:
+            self._style &= BOX  # no maths or emphasis runs past a paragraph
+            self._in_list = self._in_dollars = False
+        return " " if self._style & MATH else "\n"

@@ -1,0 +1,239 @@
+"""A reference that is a number, measure, date, time, code or piece of maths, or a list of them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from assay.checks.reference.amounts import compare_values, in_base_units, is_rounding
+from assay.checks.reference.mention import Mention
+from assay.checks.reference.passage import Sentence
+from assay.checks.reference.question import Question, root, squeeze
+from assay.checks.reference.scanner import scan
+from assay.checks.reference.value import Value, try_parse
+from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
+from assay.maths.comparison import EQUAL, every, some
+from assay.maths.regions import is_region
+from assay.maths.shapes import labelled, members, sequence
+from assay.maths.tree import Chain, Symbol, bare, is_chain
+from assay.text.compare import comparable, same
+from assay.text.facts import Date, Identifier, Quantity, Time
+
+SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
+_LONGEST_LIST = 64
+_SHORT_QUESTION = 120
+_BARE_LIST = re.compile(r"-?\d+(?:,\d+)+")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
+
+
+def _values(mention: Mention) -> list[Value]:
+    return [item.value for item in mention.items or [mention]]
+
+
+@dataclass
+class NumericTarget:
+    wanted: Mention
+    text: str
+    question: Question
+
+    @cached_property
+    def _value(self) -> Value:
+        return _values(self.wanted)[0]
+
+    @cached_property
+    def _tree(self) -> Node | None:
+        """The reference as a whole, where it is more than a single value."""
+        value = self._value
+        if self.wanted.items:
+            return try_parse(self.text, grouping=False) if " " not in self.text else try_parse(self.text)
+        if value.fact and value.whole == value.text:
+            listed = _BARE_LIST.fullmatch(value.text) and not _GROUPED.fullmatch(value.text)
+            return try_parse(value.text, grouping=False) if listed else None
+        tree = try_parse(value.whole)
+        if tree is None or value.unit:
+            return None
+        name, content = labelled(tree)
+        several = members(content) != [content] or sequence(content) or is_region(content)
+        return tree if several or is_chain(content, "relation") or (name and symbols(content)) else None
+
+    @property
+    def plural(self) -> bool:
+        tree = self._tree
+        return bool(self.wanted.items) or (tree is not None and not is_chain(tree, "relation")) or self._is_region
+
+    @property
+    def _is_region(self) -> bool:
+        return self._tree is not None and (is_region(self._tree) or members(self._tree) != [self._tree])
+
+    def mentions(self, sentence: Sentence) -> list[Mention]:
+        found = scan(sentence)
+        algebra = self._tree is not None or self._value.has_variables or self._value.letter
+        for mention in found:
+            value: Value = mention.value
+            if value.marked:
+                continue
+            other_kind = value.fact is not None and not self._may_answer(value)
+            lone_letter = value.whole.isalpha() and value.fact is None and not self._value.text.isalpha()
+            if other_kind or lone_letter or (not algebra and value.has_variables):
+                mention.traits.add("symbolic")
+        return found
+
+    def _may_answer(self, value: Value) -> bool:
+        fact, wanted = value.fact, self._value.fact
+        if isinstance(wanted, Date | Time | Identifier):
+            numeral = isinstance(wanted, Identifier) and isinstance(fact, Quantity) and not fact.worded
+            return type(fact) is type(wanted) or numeral or self.question.asks("ratio")
+        if isinstance(fact, Date):
+            return fact.year is not None and len(self._value.text) == 4
+        if isinstance(fact, Quantity):
+            return not fact.ordinal or (isinstance(wanted, Quantity) and wanted.ordinal) or not fact.worded
+        return isinstance(fact, Identifier) or ":" in self.text
+
+    def weigh(self, mention: Mention, sentence: Sentence) -> None:
+        values = _values(mention)
+        if all(map(self._is_echo, values)):
+            mention.traits.add("echo")
+        if (fits := self._fits(mention, values[-1])) is not None:
+            mention.traits.add("fits" if fits else "misfit")
+
+    def _is_echo(self, value: Value) -> bool:
+        if value.fact and value.whole == value.text:
+            return any(same(value.fact, fact) for fact in self.question.facts)
+        return len(value.whole) > 2 and squeeze(value.whole) in self.question.squeezed
+
+    def _fits(self, mention: Mention, value: Value) -> bool | None:
+        """Whether it is the sort of thing that is asked for, if that can be told."""
+        wanted, quantity, question = self._value, value.quantity, self.question
+        if self._tree is not None or wanted.has_variables:
+            return True if mention.items or not value.fact else None
+        if isinstance(value.fact, Date) and isinstance(wanted.fact, Date):
+            return value.fact.kind == wanted.fact.kind or value.fact.weekday is not None
+        if quantity and wanted.quantity and quantity.ordinal != wanted.quantity.ordinal:
+            return False
+        if quantity and quantity.worded and quantity.value == 1 and not quantity.unit:
+            return False
+        if quantity and wanted.quantity and wanted.unit:
+            return comparable(quantity, wanted.quantity) if quantity.unit or value.nouns else None
+        counted = question.counted | {root(noun) for noun in wanted.nouns}
+        if counted & {root(noun) for noun in value.nouns[:2]}:
+            return True
+        return self._unit_fits(value) if value.unit else None
+
+    def _unit_fits(self, value: Value) -> bool | None:
+        question, unit = self.question, value.unit
+        assert unit is not None
+        if question.unit:
+            return (unit.amount or unit).dimension == (question.unit.amount or question.unit).dimension
+        if question.asks("percent") or unit.name == "%":
+            return (unit.name == "%" and question.asks("percent")) or None
+        if question.asks("count"):
+            return False
+        if unit.currencies:
+            return question.asks("money") or None
+        return (question.asks("period") and unit.dimension[0][0] in ("time", "month")) or None
+
+    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+        text = sentence.flat.text[mention.start : mention.end]
+        try:
+            outcome = self._compare(mention, text, sentence.flat.text[max(mention.start - 300, 0) : mention.end + 100])
+        except MathsError as error:
+            outcome = Comparison(None, str(error), error.code)
+        if outcome.equal is None and outcome.code != "too_large" and squeeze(text) == squeeze(self.text):
+            return EQUAL
+        if outcome.equal and self._repeats_question(text):
+            return Comparison(None, "it only repeats the question", "no_answer")
+        return outcome
+
+    def _repeats_question(self, text: str) -> bool:
+        """17 × 23 equals 391, and is no answer to "What is 17 × 23?"."""
+        said = squeeze(text)
+        if (
+            said == squeeze(self.text)
+            or said.replace(",", "").isdecimal()
+            or len(self.question.source) > _SHORT_QUESTION
+        ):
+            return False
+        repeated = re.search(rf"(?<![\d.]){re.escape(said)}(?!\.?\d)", self.question.squeezed)
+        return bool(repeated) and self.question.asks("compute") and not self.question.asks("which")
+
+    def _compare(self, mention: Mention, text: str, context: str) -> Comparison:
+        values = _values(mention)
+        if len(values) > _LONGEST_LIST and not self.plural:
+            return SEVERAL
+        if self._tree is not None or self.wanted.items:
+            whole = self._compare_whole(mention, text, context)
+            decimal = (
+                self._value.fact and self._value.text == self.text and len(values) == 1
+            )  # 3,5 may be three and a half
+            if whole.equal or not decimal:
+                return whole
+        outcomes = [self._compare_single(value, "marked" in mention.traits, context) for value in values]
+        if len(outcomes) == 1 or all(outcome.equal for outcome in outcomes):
+            return outcomes[0]
+        restated = all(
+            outcome.equal or self._is_restatement(value) for outcome, value in zip(outcomes, values, strict=True)
+        )
+        return some(outcomes, SEVERAL) if restated else every(SEVERAL if o.equal is False else o for o in outcomes)
+
+    def _is_restatement(self, value: Value) -> bool:
+        """The 0.33 of "1/3, or about 0.33"."""
+        if value.quantity is None or isinstance(self._value.fact, Date | Time | Identifier):
+            return False
+        units = (value.unit, self._value.unit)
+        number, exact = (
+            in_base_units(side.number(), side.unit)
+            if side.unit and (all(units) or side.unit.name == "%")
+            else side.number()
+            for side in (value, self._value)
+        )
+        return is_rounding(value, number, exact)
+
+    def _compare_single(self, value: Value, marked: bool, context: str) -> Comparison:
+        outcome = compare_values(value, self._value, self.question, context)
+        if not outcome.equal and value.earlier and self._is_restatement(value):
+            return compare_values(value.earlier, self._value, self.question, context)
+        if outcome.equal and value.subject and not self._names_what_is_asked(value, marked):
+            return Comparison(None, "it is an equation that has not been solved", "no_answer")
+        return outcome
+
+    def _names_what_is_asked(self, value: Value, marked: bool) -> bool:
+        """2x = 10 does not answer with 10, unless 2x is what was asked for."""
+        subject = try_parse(value.subject)
+        if subject is None or not symbols(subject) or value.subject.isalpha():
+            return True
+        if labelled(Chain("relation", (subject, Symbol("?")), ("=",)))[0]:
+            name, wanted = subject, try_parse(self._value.subject or "0")
+            return not (isinstance(name, Symbol) and isinstance(wanted, Symbol)) or name == wanted
+        asked = re.search(re.escape(squeeze(value.subject)) + r"(?![-+=\d^])", self.question.squeezed)
+        return bool(asked) or (marked and not self.question.asks("solve"))
+
+    def _compare_whole(self, mention: Mention, text: str, context: str) -> Comparison:
+        values, wanted = _values(mention), _values(self.wanted)
+        ordered = (len(values) > 1 or "," in text) and self.question.asks("ordered")
+        if self.wanted.items and any(value.unit or (value.fact and not value.quantity) for value in (*values, *wanted)):
+            return self._compare_items(values, wanted, ordered, context)
+        tree = self._tree or _listed(wanted, self.wanted.alternatives)
+        readings = [try_parse(text, grouping=grouping) for grouping in ((True, False) if "," in text else (True,))]
+        given = [reading for reading in readings if reading] or [_listed(values, mention.alternatives)]
+        outcomes = [equivalent(reading, tree, ordered=ordered) for reading in given]
+        if (
+            outcomes[0].equal is None
+            and len(values) == 1
+            and values[0].subject
+            and not is_chain(bare(tree), "relation")
+        ):
+            return equivalent(values[0].number(), tree, ordered=ordered)
+        return some(outcomes, outcomes[0])
+
+    def _compare_items(self, values: list[Value], wanted: list[Value], ordered: bool, context: str) -> Comparison:
+        if len(values) != len(wanted):
+            return Comparison(False, "they have different numbers of parts")
+        if ordered or len(values) > _LONGEST_LIST:
+            return every(compare_values(*pair, self.question, context) for pair in zip(values, wanted, strict=True))
+        table = [[compare_values(value, other, self.question, context) for other in wanted] for value in values]
+        return every(some(row, Comparison(False)) for row in (*table, *zip(*table, strict=True)))
+
+
+def _listed(values: list[Value], alternatives: bool) -> Node:
+    """A list whose words or labels the grammar cannot read, from its members."""
+    items = tuple(value.number() if value.fact else try_parse(value.whole) or parse(value.text) for value in values)
+    return Chain("list", items, ("or" if alternatives else "and",) * (len(items) - 1)) if items[1:] else items[0]

@@ -1,0 +1,136 @@
+"""What the question says about its answer. Each part is read only when it is needed."""
+
+import re
+from functools import cached_property
+from itertools import pairwise
+
+from assay.checks.reference.cues import Token, fold, plain_tokens, singular, tagged
+from assay.checks.reference.markup import MATH, Flat, flatten
+from assay.checks.reference.passage import Sentence
+from assay.text.facts import Fact, Unit
+from assay.text.reader import read_facts
+from assay.text.units import unit_at
+
+_ASKING = re.compile(r"(?:[^.?!\n]|\.(?! )){1,400}[?？]")
+_ENDING = re.compile(r"(?:[^.?!\n]|\.(?! )){1,400}\W*\Z")
+_OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
+_LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
+_OPERATOR = re.compile(r"[-+=^<>(]")
+_NOT_SPELLING = re.compile(r"[\s{}]")
+_ENDING_OF_VERB = re.compile(r"(?<=\w\w\w)(?:ing|ed|e)$")
+
+
+def root(word: str) -> str:
+    """Enough of a word to know it again in an answer."""
+    return _ENDING_OF_VERB.sub("", singular(fold(word)))
+
+
+def squeeze(text: str) -> str:
+    return _NOT_SPELLING.sub("", text)
+
+
+def _topic(tokens: list[Token]) -> set[str]:
+    return {root(token.text) for token in tokens if token.text.isalpha() and not token.tags - {"total", "label"}}
+
+
+class Question:
+    def __init__(self, text: str | None) -> None:
+        self.given = bool(text and text.strip())
+        self.source = text or ""
+
+    @cached_property
+    def _flat(self) -> Flat:
+        return flatten(self.source)
+
+    @property
+    def text(self) -> str:
+        return self._flat.text
+
+    @cached_property
+    def _option_marks(self) -> list[re.Match[str]]:
+        marks: list[re.Match[str]] = []
+        for mark in _OPTION.finditer(self.text):
+            if mark[1] in "Aa" and len(marks) < 2:
+                marks = [mark]
+            elif marks and ord(mark[1]) == ord(marks[-1][1]) + 1:
+                marks.append(mark)
+        return marks if len(marks) > 1 else []
+
+    @cached_property
+    def options(self) -> dict[str, str]:
+        """The text of each choice, by its letter."""
+        marks = self._option_marks
+        ends = [mark.start() for mark in marks[1:]] + [len(self.text)] * bool(marks)
+        texts = (self.text[mark.end() : end].partition("\n")[0] for mark, end in zip(marks, ends, strict=True))
+        return {mark[1].upper(): text.strip(" ,;.") for mark, text in zip(marks, texts, strict=True)}
+
+    @cached_property
+    def _stem(self) -> str:
+        return self.text[: self._option_marks[0].start()] if self._option_marks else self.text
+
+    @cached_property
+    def _request(self) -> str:
+        """From the last sentence that asks, to the end."""
+        tail = self._stem[-1200:]
+        found = [*_ASKING.finditer(tail)] or [*_ENDING.finditer(tail)]
+        return tail[found[-1].start() :] if found else tail
+
+    @cached_property
+    def _cues(self) -> list[Token]:
+        return list(tagged(plain_tokens(self._request), "question"))
+
+    def asks(self, what: str) -> bool:
+        return any(what in token.tags for token in self._cues)
+
+    @cached_property
+    def _after_count(self) -> list[Token]:
+        at = next((index for index, token in enumerate(self._cues) if "count" in token.tags), len(self._cues))
+        return self._cues[at + 1 : at + 4]
+
+    @cached_property
+    def counted(self) -> set[str]:
+        """The "red apples" of "how many red apples"."""
+        words = list(tagged([token._replace(tags=frozenset()) for token in self._after_count]))
+        end = next((index for index, word in enumerate(words) if word.tags - {"total", "label"}), len(words))
+        return {root(word.text) for word in words[:end]}
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        """The unit that the answer is asked in."""
+        starts = [after.start for cue, after in pairwise(self._cues) if cue.tags & {"count", "in_unit"}]
+        units = [found[0] for start in starts if (found := unit_at(self._request, start)) and found[1] > start + 1]
+        return units[-1] if units else None
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        return read_facts(self._stem)
+
+    @cached_property
+    def roots(self) -> set[str]:
+        return {root(token.text) for token in plain_tokens(self._stem)}
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """Letters that stand alone in a formula."""
+        text, letters = self.text, _LONE_LETTER.finditer(self.text)
+        near = ((found, text[max(found.start() - 2, 0) : found.end() + 2]) for found in letters)
+        return {found[0] for found, around in near if self._flat.has(MATH, found.start()) or _OPERATOR.search(around)}
+
+    @cached_property
+    def squeezed(self) -> str:
+        return squeeze(self._stem)
+
+    @cached_property
+    def topic(self) -> set[str]:
+        return _topic(list(tagged(plain_tokens(self._request))))
+
+    def is_restated_by(self, sentence: Sentence) -> bool:
+        return bool(self.topic) and 2 * len(self.topic & _topic(sentence.tokens)) >= len(self.topic)
+
+    @cached_property
+    def claim(self) -> list[str]:
+        """What a yes or no question says, without its small words."""
+        tokens = (token for token in tagged(plain_tokens(self._request)) if token.text[0].isalnum())
+        return [
+            root(token.text) for token in tokens if not token.tags - {"total", "label", "preposition", "distancing"}
+        ]
