@@ -30,6 +30,10 @@ class Event:
     def __post_init__(self) -> None:
         if not KIND.fullmatch(self.kind):
             raise InputError(f"an event's kind is up to 64 of a-z, 0-9 and _, from a letter; found {self.kind!r}")
+        if not isinstance(self.data, Mapping):
+            raise InputError(f"an event's `data` must be a dict, not {type(self.data).__name__}")
+        if self.parent is not None and type(self.parent) is not int:
+            raise InputError(f"an event's `parent` must be an entry's index, not {self.parent!r}")
         if isinstance(self.tags, str) or not all(isinstance(tag, str) for tag in self.tags):
             raise InputError("an event's `tags` must be a list of texts")
 
