@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from assay import InputError, LedgerError
-from assay.ledger import Cost, SelfModel, Snapshot
+from assay.ledger import Cost, Event, SelfModel, Snapshot
 from tests.ledger.support import leaves, naive_root, record
 
 MODEL = SelfModel(policy={"admit_at": 1.0}, checks={"reference": "1"}, memory=Snapshot(0, "r"))
@@ -49,6 +49,9 @@ def test_self_models_are_stored_and_read_back(ledger):
     assert (ledger.self_model(), ledger.self_model().id) == (child, child.id)
     assert ledger.self_model(child.parent) == MODEL
     assert ledger.self_model("unknown") is None
+    ledger.append([Event("self_model", {"other": "shape"})])
+    with pytest.raises(LedgerError, match="entry 3: it is not a self-model"):
+        ledger.self_model()
 
 
 def test_a_cost_belongs_to_its_entry_but_stays_outside_it(ledger):

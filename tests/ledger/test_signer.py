@@ -14,6 +14,15 @@ def test_the_key_is_made_on_first_use_for_its_owner_alone(ledger, tmp_path):
     assert stat.S_IMODE(key_file.stat().st_mode) == 0o600
 
 
+def test_a_file_system_without_hard_links(ledger, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    ledger.record([record()])
+    assert (len(list(tmp_path.rglob("*.key*"))), ledger.verify().signed) == (1, 1)
+
+
 def test_a_host_without_the_key_appends_and_one_with_it_signs_later(ledger, location, caplog):
     ledger.record([record()])
     with Ledger(location, key_file="elsewhere/absent.key") as keyless:

@@ -107,9 +107,10 @@ class Ledger:
     def self_model(self, id: str | None = None) -> SelfModel | None:
         """The self-model with this id, or the newest."""
         for entry in self.entries(kind=SELF_MODEL, tags=[f"{SELF_MODEL}={id}"] if id else [], last=1):
-            if entry.fault:
-                raise LedgerError(f"entry {entry.index}: {entry.fault}; run `assay ledger verify`")
-            return SelfModel.from_data(entry.data) if entry.data else None
+            try:
+                return None if entry.erased_by else SelfModel.from_data(entry.data or {})
+            except (KeyError, TypeError):
+                raise LedgerError(f"entry {entry.index}: {entry.fault or 'it is not a self-model'}") from None
         return None
 
     def key(self) -> str:

@@ -50,17 +50,30 @@ def _make_key(path: Path) -> None:
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=path.name, buffering=0) as draft:
-        draft.write(pem)
-        os.fsync(draft.fileno())
-        _read_key(Path(draft.name))  # a full disk may take only a part
-        with suppress(FileExistsError):  # another new ledger shares this key file, and made it first
-            os.link(draft.name, path)
-    folder = os.open(path.parent, os.O_RDONLY)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=path.name)
     try:
-        os.fsync(folder)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(pem)
+            file.flush()
+            os.fsync(descriptor)
+        _publish(Path(draft), path)
     finally:
-        os.close(folder)
+        Path(draft).unlink(missing_ok=True)
+    with suppress(OSError):  # not every system can sync a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _publish(draft: Path, path: Path) -> None:
+    """Never over a key that another new ledger, which shares this key file, made first."""
+    try:
+        path.hardlink_to(draft)
+    except OSError:
+        if not path.exists():  # a file system without hard links
+            draft.rename(path)
 
 
 def _read_key(path: Path) -> Ed25519PrivateKey:

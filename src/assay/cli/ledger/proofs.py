@@ -82,7 +82,7 @@ def verify(
 
 
 def receipt(
-    index: Annotated[int | None, typer.Argument(metavar="[N]", help="The receipt number of a verdict.")] = None,
+    index: Annotated[int | None, typer.Argument(metavar="N", help="The receipt number of a verdict.")] = None,
     tag: TagOption = None,
     ledger: LedgerOption = DEFAULT_LEDGER,
     form: Annotated[

@@ -27,7 +27,7 @@ class Decision(StrEnum):
     UNVERIFIED = "unverified"
 
 
-Indexes = Annotated[list[int] | None, typer.Argument(metavar="[N]...", help="Entries, by their receipt numbers.")]
+Indexes = Annotated[list[int] | None, typer.Argument(metavar="N", help="Entries, by their receipt numbers.")]
 DecisionOption = Annotated[
     Decision | None, typer.Option(case_sensitive=False, help="Only verdicts with this decision.")
 ]
