@@ -1,0 +1,168 @@
+"""Figures that a claim works out from the source's own: sums, differences, products, ratios and lengths of time."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import combinations, permutations
+from typing import Literal
+
+from assay.checks.grounding.mentions import Mention
+from assay.text.compare import follows
+from assay.text.facts import Date, Fact, Quantity, Time, Unit
+from assay.text.units import convert, read_unit
+
+Operation = Literal["sum", "difference", "product", "ratio", "percentage", "duration"]
+
+MAX_OPERANDS = 8
+"""With many figures to draw on, almost any number is some sum of them."""
+
+
+@dataclass(frozen=True)
+class Derivation:
+    operation: Operation
+    operands: tuple[Mention, ...]
+
+
+_Result = tuple[Fraction, Unit | None, Operation, tuple[Mention, ...]]
+_Amount = tuple[Fraction, Mention]
+
+
+def derivations(claimed: Fact, given: Sequence[Mention], counts: Sequence[Mention]) -> Iterator[Derivation]:
+    """The ways to reach a figure from those `given` by the sources. `counts`, the user's figures, only scale them."""
+    if isinstance(claimed, Date | Time):
+        yield from _moments(claimed, given[:MAX_OPERANDS], counts)
+    if not isinstance(claimed, Quantity) or claimed.high is not None or claimed.ordinal:
+        return
+    given, counts = given[:MAX_OPERANDS], counts[:MAX_OPERANDS]
+    results = (_sums(claimed, given, counts), _products(claimed, given, counts), _ratios(given), _durations(given))
+    for value, unit, operation, operands in (result for group in results for result in group):
+        exact = replace(claimed, value=value, unit=unit, bound="exactly", other=None)
+        if value > 0 and any(operand.passage for operand in operands) and follows(claimed, exact):
+            yield Derivation(operation, operands)
+
+
+def _amounts(like: Quantity, given: Sequence[Mention], *, bare: bool = True) -> list[_Amount]:
+    """The figures that can be put in the claim's unit. A field's bare number may be in any."""
+    found = []
+    for mention in given:
+        fact = mention.fact
+        if not isinstance(fact, Quantity) or fact.high is not None or fact.ordinal:
+            continue
+        if fact.unit and like.unit:
+            value = convert(fact.value, fact.unit.amount or fact.unit, like.unit.amount or like.unit)
+        else:
+            is_field = mention.passage is not None and mention.passage.form == "field"
+            value = fact.value if bare and (like.unit is None or is_field) else None
+        if value is not None:
+            found.append((value, mention))
+    return found
+
+
+def _numbers(given: Sequence[Mention]) -> list[tuple[Quantity, Mention]]:
+    return [(one.fact, one) for one in given if isinstance(one.fact, Quantity) and one.fact.high is None]
+
+
+def _sums(claimed: Quantity, given: Sequence[Mention], counts: Sequence[Mention]) -> Iterator[_Result]:
+    amounts = _amounts(claimed, given)
+    for size in sorted({2, 3, 4, max(len(amounts), 2)}):
+        for terms in combinations(amounts, size):
+            yield sum((value for value, _ in terms), Fraction()), claimed.unit, "sum", tuple(one for _, one in terms)
+    for (first, one), (second, other) in combinations([*amounts, *_amounts(claimed, counts)], 2):
+        yield abs(first - second), claimed.unit, "difference", (one, other)
+
+
+def _products(claimed: Quantity, given: Sequence[Mention], counts: Sequence[Mention]) -> Iterator[_Result]:
+    amounts = _amounts(claimed, given)
+    for value, one in [*amounts, *_amounts(claimed, counts, bare=False)]:
+        for factor, other in _numbers([*given, *counts]):
+            if other is one or factor.value in (0, 1):
+                continue
+            if factor.kind == "percent":
+                for share in (factor.base, 1 - factor.base, 1 + factor.base):
+                    yield value * share, claimed.unit, "percentage", (one, other)
+            elif _scales(factor, one, other):
+                yield value * factor.value, claimed.unit, "product", (one, other)
+                yield value / factor.value, claimed.unit, "ratio", (one, other)
+                for extra, third in amounts:
+                    if third not in (one, other):
+                        yield value * factor.value + extra, claimed.unit, "sum", (one, other, third)
+        for multiple in (Fraction(1, 2), Fraction(2)):
+            yield value * multiple, claimed.unit, "ratio", (one,)
+        if (rate := _as_rate(one.fact, claimed)) is not None:
+            yield rate, claimed.unit, "product", (one,)
+
+
+def _scales(factor: Quantity, amount: Mention, by: Mention) -> bool:
+    """A rate is scaled by what it is a rate of; anything else, by a count. A sum of money counts nothing."""
+    if factor.kind == "money":
+        return by.passage is None and amount.fact.kind == "number"
+    is_rate = isinstance(amount.fact, Quantity) and amount.fact.unit is not None and amount.fact.unit.amount is not None
+    return factor.unit is None or is_rate or by.passage is None or by.passage.form == "field"
+
+
+def _as_rate(fact: Fact, claimed: Quantity) -> Fraction | None:
+    """A monthly price as a yearly one."""
+    if isinstance(fact, Quantity) and fact.unit and claimed.unit and fact.unit.amount:
+        return convert(fact.value, fact.unit, claimed.unit)
+    return None
+
+
+def _ratios(given: Sequence[Mention]) -> Iterator[_Result]:
+    percent = read_unit("%")
+    for (first, one), (second, other) in permutations(_numbers(given), 2):
+        if second.base and (first.unit and first.unit.dimension) == (second.unit and second.unit.dimension):
+            ratio = first.base / second.base
+            yield ratio, None, "ratio", (one, other)
+            if first.kind != "percent":
+                yield 100 * abs(ratio - 1), percent, "percentage", (one, other)
+                yield 100 * ratio, percent, "percentage", (one, other)
+
+
+def _seconds(fact: Fact, year: int) -> int | None:
+    if isinstance(fact, Time):
+        return fact.seconds
+    if isinstance(fact, Date) and fact.month and fact.day:
+        try:
+            return datetime.date(fact.year or year, fact.month, fact.day).toordinal() * 86_400
+        except ValueError:
+            return None
+    return None
+
+
+def _year(*facts: Fact) -> int:
+    """The year of a date that gives none is that of the date beside it, or else any common year."""
+    return next((fact.year for fact in facts if isinstance(fact, Date) and fact.year), 2001)
+
+
+def _durations(given: Sequence[Mention]) -> Iterator[_Result]:
+    for one, other in permutations(given, 2):
+        first, last = one.fact, other.fact
+        start, end = _seconds(first, _year(last)), _seconds(last, _year(first))
+        if start is not None and end is not None and first.kind == last.kind:
+            yield Fraction(end - start), read_unit("second"), "duration", (one, other)
+            if isinstance(first, Date):  # nights are a bare count, and a count of days may take in both ends
+                yield Fraction(end - start, 86_400), None, "duration", (one, other)
+                yield Fraction(end - start, 86_400) + 1, read_unit("day"), "duration", (one, other)
+        if (begun := _month(first)) and (ended := _month(last)):
+            yield Fraction(ended - begun), read_unit("month"), "duration", (one, other)
+
+
+def _month(fact: Fact) -> int | None:
+    if isinstance(fact, Date) and fact.year and fact.month:
+        return fact.year * 12 + fact.month
+    is_year = isinstance(fact, Quantity) and fact.unit is None and len(fact.text) == 4 and 1000 < fact.value < 2200
+    return int(fact.value) * 12 if is_year and isinstance(fact, Quantity) else None
+
+
+def _moments(claimed: Date | Time, given: Sequence[Mention], counts: Sequence[Mention]) -> Iterator[Derivation]:
+    """A date or time that lies a stated length of time from another."""
+    second = read_unit("second")
+    for one in (*given, *counts):
+        year = _year(claimed, one.fact)
+        start, end = _seconds(one.fact, year), _seconds(claimed, year)
+        if start is None or end is None or one.fact.kind != claimed.kind:
+            continue
+        for length, other in _numbers(given):
+            if length.unit and second and convert(length.value, length.unit, second) == abs(end - start):
+                yield Derivation("duration", (one, other))

@@ -1,0 +1,157 @@
+"""Finds the few passages that bear on a claim.
+
+Weights come from the words alone, never from how often the sources use them, so that an unrelated passage
+changes nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from functools import cached_property
+from itertools import pairwise
+
+from assay.checks.grounding.mentions import Mention, source_mentions
+from assay.core.jsontext import Json
+from assay.text.passages import Passage, passages_of
+from assay.text.words import Word, read_words, sense_list, senses_of
+
+MAX_POSTINGS = 4_000
+"""How many index entries one claim may read, rarest words first. It keeps the work linear."""
+MAX_RELATED = 24
+MAX_PREMISE_WORDS = 85
+_RECORD_WORDS = 40
+_LIGHT = 0.4
+
+
+def weight(sense: str) -> float:
+    return _LIGHT if sense in sense_list("light") else 1.0
+
+
+def weigh(senses: frozenset[str]) -> float:
+    light = len(senses & sense_list("light"))
+    return len(senses) - light + _LIGHT * light
+
+
+class Entry:
+    """A passage, with what is worked out about it once and only if a claim needs it."""
+
+    def __init__(self, passage: Passage, position: int) -> None:
+        self.passage, self.position = passage, position
+        is_flag = passage.form in ("true", "false", "null")
+        # A key such as `TakeOut` is one word in prose.
+        joined = " ".join(first + second for first, second in pairwise(passage.key.split()))
+        self.key = senses_of(f"{passage.key} {joined}")
+        self.own = self.key if is_flag else self.key | senses_of(passage.text)
+        self.senses = self.own | senses_of(passage.label)
+        self.commonplace: frozenset[str] = frozenset()
+        """The senses of a field's key that the keys beside it have too."""
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return read_words(self.passage.text)
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        return source_mentions(self.passage, self.words)
+
+    @cached_property
+    def pairs(self) -> frozenset[tuple[str, str]]:
+        return frozenset(pairwise(word.sense for word in self.words if word.counts))
+
+    @cached_property
+    def length(self) -> int:
+        return len(self.passage.reading(labelled=False).split())
+
+    def adjoins(self, other: "Entry") -> bool:
+        return self.passage.source == other.passage.source and abs(self.position - other.position) == 1
+
+
+class Index:
+    def __init__(self, sources: Sequence[Json]) -> None:
+        passages = [passage for number, source in enumerate(sources) for passage in passages_of(source, number)]
+        self.entries = [Entry(passage, position) for position, passage in enumerate(passages)]
+        self._postings: dict[str, list[Entry]] = defaultdict(list)
+        self._sources: dict[str, set[int]] = defaultdict(set)
+        for entry in self.entries:
+            for sense in entry.senses:
+                self._postings[sense].append(entry)
+                self._sources[sense].add(entry.passage.source)
+        for entry in (entry for entry in self.entries if len(entry.key) > 1):
+            others = (other.key for other in self.beside(entry, 4) if other.key != entry.key)
+            entry.commonplace = entry.key & frozenset().union(*others)
+
+    def sources_of(self, sense: str) -> Set[int]:
+        return self._sources.get(sense, frozenset())
+
+    def holding(self, sense: str) -> Sequence[Entry]:
+        return self._postings.get(sense, ())
+
+    def related(self, words: Sequence[Word], context: frozenset[str]) -> list[Entry]:
+        """The passages that share most with the words, best first. `context` breaks ties."""
+        senses = frozenset(word.sense for word in words if word.counts)
+        pairs = frozenset(pairwise(word.sense for word in words if word.counts))
+        found: dict[int, Entry] = {}
+        budget = MAX_POSTINGS
+        for sense in sorted(senses | context, key=lambda sense: (sense not in senses, len(self.holding(sense)), sense)):
+            found.update((entry.position, entry) for entry in self.holding(sense)[:budget])
+            budget = max(budget - len(self.holding(sense)), 0)
+
+        def overlap(entry: Entry) -> float:
+            own, labelled = weigh(senses & entry.own), weigh(senses & entry.senses)
+            return 0.3 * own + 0.7 * labelled + 0.3 * weigh((context - senses) & entry.senses)
+
+        best = sorted(found.values(), key=lambda entry: (-overlap(entry), len(entry.senses), entry.passage.text))
+        return sorted(best[:MAX_RELATED], key=lambda entry: -overlap(entry) - 0.3 * len(pairs & entry.pairs))
+
+    def beside(self, entry: Entry, reach: int) -> list[Entry]:
+        """The passages of the same source within `reach` places, nearest first."""
+        nearby = self.entries[max(entry.position - reach, 0) : entry.position + reach + 1]
+        same = (other for other in nearby if other is not entry and other.passage.source == entry.passage.source)
+        return sorted(same, key=lambda other: abs(other.position - entry.position))
+
+    def cover(self, senses: frozenset[str], related: Sequence[Entry]) -> list[Entry]:
+        """The best passage, and then those that add most of what it leaves out, within a budget of words."""
+        if not related:
+            return []
+        chosen, missing = [related[0]], senses - related[0].senses
+        candidates = [*related[1:], *self.beside(related[0], 1)]
+        while missing:
+            room = MAX_PREMISE_WORDS - sum(entry.length for entry in chosen)
+            gains = [(_gain(entry, senses, missing, chosen), entry) for entry in candidates if entry.length <= room]
+            gain, best = max(gains, key=lambda pair: pair[0], default=(0.0, related[0]))
+            if gain < 1:
+                break
+            chosen.append(best)
+            missing -= best.senses
+        return chosen + self._rest_of_record(chosen) if missing else chosen
+
+    def _rest_of_record(self, chosen: list[Entry]) -> list[Entry]:
+        """A changed value shares no word with its field, so a small record is read whole."""
+        first = chosen[0].passage
+        room, rest = _RECORD_WORDS - sum(entry.length for entry in chosen), []
+        for entry in self.beside(chosen[0], 12) if first.key and first.path is not None else ():
+            is_value = entry.passage.form == "field" and entry.passage.record in (first.record, "")
+            if is_value and entry not in chosen and entry.length <= room:
+                rest.append(entry)
+                room -= entry.length
+        return rest
+
+
+def _gain(entry: Entry, senses: frozenset[str], missing: frozenset[str], chosen: list[Entry]) -> float:
+    """One shared word is chance, unless the passage is a field or stands next to one that was chosen."""
+    gain, shared = weigh(missing & entry.senses), weigh(senses & entry.senses)
+    is_near = any(entry.adjoins(other) for other in chosen)
+    is_field = bool(entry.passage.key) and bool(missing & entry.own)
+    if gain < 1 or not (is_near or is_field or shared >= 2):
+        return 0.0
+    return gain + 0.1 * shared + 0.3 * is_near + 0.5 * is_field
+
+
+def premise(chosen: Sequence[Entry], senses: frozenset[str]) -> str:
+    """The passages as one text. Each source's stand in their own order, and the best source's come first."""
+    rank = {entry.passage.source: -place for place, entry in enumerate(reversed(chosen))}
+    readings, label = [], ""
+    for entry in sorted(chosen, key=lambda entry: (rank[entry.passage.source], entry.position)):
+        needed = bool(senses & (entry.senses - entry.own)) and (entry.passage.key or entry.passage.label != label)
+        readings.append(entry.passage.reading(labelled=bool(needed)))
+        label = entry.passage.label if needed else label
+    return " ".join(readings)

@@ -1,0 +1,130 @@
+"""Sources as passages: the statements of a text, and the fields of a JSON record."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from assay.core.jsontext import Json, loads, number_text, plain
+from assay.core.verdict import Evidence, Span
+from assay.text.sentences import sentences
+from assay.text.statements import MAX_LABEL_CHARS, squeeze, statements
+
+Form = Literal["prose", "question", "field", "true", "false", "null"]
+
+_KEY_GAP = re.compile(r"[_\s.-]+|(?<=[a-z])(?=[A-Z])(?!Fi\b)")
+_NAMING_KEYS = ("name", "title", "label", "product", "item", "plan", "sku", "id")
+_ADJECTIVE = re.compile(r"(?:^(?:in|on) .*|.*(?:ble|ed|ive|ent|ly|al|ic|ous|y| for \w+)|open|paid|free|valid)$")
+_PROSE_WORDS = 9
+_FLAGS: dict[str, Form] = {"true": "true", "yes": "true", "false": "false", "no": "false", "none": "false"}
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    source: int
+    text: str
+    form: Form = "prose"
+    label: str = ""
+    """What it is about: a heading, a row and column, or the keys above a field."""
+    key: str = ""
+    """A field's own key, in words."""
+    start: int = 0
+    path: str | None = None
+    currency: str = ""
+    """The currency that a field's record names."""
+
+    def evidence(self, span: Span | None = None) -> Evidence:
+        """Where the passage, or a span of its text, is in its source."""
+        if self.path is not None:
+            return Evidence(source=self.source, path=self.path)
+        start, end = span or (0, len(self.text))
+        return Evidence(source=self.source, span=(self.start + start, self.start + end))
+
+    @property
+    def record(self) -> str | None:
+        """The pointer of the object or list that holds a field."""
+        return None if self.path is None else self.path.rpartition("/")[0]
+
+    def reading(self, *, labelled: bool = True) -> str:
+        """The passage as a sentence."""
+        text, label = squeeze(self.text), self.label if labelled else ""
+        if self.form in ("prose", "question"):
+            label = " ".join(dict.fromkeys(label.split())) if self.path else label
+            text = f"{label}{' ' if label.endswith('?') else ': '}{text}" if label else text
+            return text if text[-1] in ".!?\"”'。" else f"{text}."
+        if self.form in ("true", "false"):
+            flag = _flag_reading(self.key, self.form == "true")
+            return f"{label}: it {flag}." if label else f"It {flag}."
+        subject = " ".join(part for part in ("The", label, self.key) if part)
+        return f"{subject} is {'unknown' if self.form == 'null' else text.rstrip('.')}."
+
+
+def _flag_reading(key: str, value: bool) -> str:
+    verb, _, rest = key.partition(" ")
+    if verb == "can" and rest:
+        return f"{'can' if value else 'cannot'} {rest}"
+    if verb in ("is", "has") and rest:
+        key = rest
+    if verb == "is" or (verb != "has" and _ADJECTIVE.match(key)):
+        return f"is {'' if value else 'not '}{key}"
+    return f"has {'' if value else 'no '}{key}"
+
+
+def passages_of(source: Json, index: int) -> list[Passage]:
+    """A text that is itself JSON, as a tool's result often is, is read as fields."""
+    if isinstance(source, str) and source.lstrip().startswith(("{", "[")):
+        try:
+            source = plain(loads(source))
+        except ValueError:
+            return list(_prose(source, index))
+    if isinstance(source, str):
+        return list(_prose(source, index))
+    fields = list(_fields(source, index, "", "", ""))
+    currencies = {field.record: field.text for field in fields if field.key == "currency" and field.form == "field"}
+    if not currencies:
+        return fields
+    return [replace(field, currency=currencies.get(field.record, currencies.get("", ""))) for field in fields]
+
+
+def _prose(text: str, source: int) -> Iterator[Passage]:
+    asked = ""
+    for statement in statements(text):
+        is_question = statement.text.endswith(("?", "？"))
+        form: Form = "question" if is_question else "prose"
+        if statement.role == "cell":
+            form = _FLAGS.get(statement.text.lower(), "field")
+            row, _, column = statement.label.rpartition(", ")
+            yield Passage(source, statement.text, form, row, column.lower(), statement.span[0])
+        else:
+            yield Passage(source, statement.text, form, asked or statement.label, "", statement.span[0])
+        asked = squeeze(statement.text)[-MAX_LABEL_CHARS:] if is_question else ""
+
+
+def _fields(value: Json, source: int, path: str, label: str, key: str) -> Iterator[Passage]:
+    if isinstance(value, dict):
+        naming = _naming_key(value) if path else None
+        for name, item in value.items():
+            owner = (label, key, str(value[naming]) if naming and name != naming else "")
+            above = " ".join(part for part in owner if part)[-MAX_LABEL_CHARS:]
+            pointer = f"{path}/{name.replace('~', '~0').replace('/', '~1')}"
+            yield from _fields(item, source, pointer, above, _KEY_GAP.sub(" ", name).strip().lower()[:MAX_LABEL_CHARS])
+    elif isinstance(value, list) and value:
+        for position, item in enumerate(value):
+            yield from _fields(item, source, f"{path}/{position}", label, key)
+    elif value is None or value == "":
+        yield Passage(source, "null", "null", label, key, path=path)
+    elif isinstance(value, bool | list):
+        yield Passage(source, "true" if value else "false", "true" if value else "false", label, key, path=path)
+    elif isinstance(value, str) and len(value.split()) >= _PROSE_WORDS:
+        for start, end in sentences(value):
+            yield Passage(source, value[start:end], "prose", f"{label} {key}".strip(), path=path)
+    else:
+        text = value if isinstance(value, str) else number_text(value)
+        for start, end in sentences(text) if len(text) > MAX_LABEL_CHARS else [(0, len(text))]:
+            yield Passage(source, text[start:end], _FLAGS.get(text.lower(), "field"), label, key, path=path)
+
+
+def _naming_key(record: dict[str, Json]) -> str | None:
+    """The key whose value tells this record from others like it."""
+    short = [key for key, value in record.items() if isinstance(value, str) and 0 < len(value) <= 60]
+    return next((key for wanted in _NAMING_KEYS for key in short if key.lower().split("_")[-1] == wanted), None)

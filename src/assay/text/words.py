@@ -1,0 +1,160 @@
+"""The words of a text: their stems, their clauses, and whether a negation reaches them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, Literal
+
+import Stemmer
+
+from assay.core.verdict import Span
+from assay.text.lexicon import load_table
+
+Kind = Literal["content", "number", "function", "negation"]
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"[^\W\d_{_UNSPACED}]"
+# A hyphen beside a very short part (e-mail, Wi-Fi, take-out) is spelling, and not a gap between words.
+_WORD = rf"(?i:(?:e|wi|co|re|pre)-)?{_LETTER}+(?:-(?:in|out|up|off)\b(?!-))?(?:['’]{_LETTER}{{1,2}}\b)?"
+_TOKEN = re.compile(rf"(?P<word>\d+(?:[.,]\d+)*|[{_UNSPACED}]|{_WORD})|(?P<stop>[;:!?()—。；]|\.(?!\w)| - )|[,，]")
+_NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il", "de")
+_ZERO_DECIMALS = re.compile(r"\.0+$")
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    span: Span
+    stem: str
+    sense: str
+    """The same for words that are related in meaning."""
+    kind: Kind
+    clause: int
+    negated: bool
+
+    @property
+    def counts(self) -> bool:
+        """Whether it says something that a source would have to say too."""
+        return self.kind in ("content", "number")
+
+
+@cache
+def _vocabulary() -> dict[str, Any]:
+    return load_table("vocabulary.toml")
+
+
+@cache
+def word_list(name: str) -> frozenset[str]:
+    return frozenset(_vocabulary()["lists"][name].split())
+
+
+@cache
+def _plain_forms() -> dict[str, str]:
+    groups = (line.split() for line in _vocabulary()["groups"]["irregular"].splitlines())
+    return {form: group[0] for group in groups for form in group[1:]}
+
+
+@cache
+def _senses() -> dict[str, str]:
+    groups = (line.split() for line in _vocabulary()["groups"]["related"].splitlines())
+    return {stem(word): stem(group[0]) for group in groups for word in group}
+
+
+def fold(word: str) -> str:
+    """A word without the differences of case and encoding."""
+    return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
+
+
+def stem(word: str) -> str:
+    """What the forms of one word have in common."""
+    folded = fold(word).replace("-", "").removesuffix("'s")
+    if folded[:1].isdigit():
+        return _ZERO_DECIMALS.sub("", folded.replace(",", "")).lstrip("0") or "0"
+    # A stemmer object is not thread-safe, and is cheap to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(_plain_forms().get(folded, folded)))
+
+
+@lru_cache(maxsize=2**16)
+def _entry(word: str) -> tuple[str, str, Kind, bool]:
+    """A word's stem, sense and kind, and whether it opens a clause."""
+    folded, root = fold(word), stem(word)
+    kind: Kind = "number" if root[:1].isdigit() else "content"
+    if folded in word_list("negation") or folded.endswith("n't"):
+        kind = "negation"
+    elif folded in word_list("function") and not (len(word) > 1 and word.isupper()):
+        kind = "function"
+    return root, _senses().get(root, root), kind, folded in word_list("clause")
+
+
+def read_words(text: str) -> list[Word]:
+    """A negation reaches to the end of its clause, and past a comma only into the items of a list."""
+    words: list[Word] = []
+    clause, negated, after_comma = 0, False, False
+    for token in _TOKEN.finditer(text):
+        if token.lastgroup != "word":
+            after_comma = True
+            if token.lastgroup == "stop":
+                clause, negated = clause + 1, False
+            continue
+        root, sense, kind, opens = _entry(token[0])
+        follows_and = bool(words) and words[-1].stem == "and"
+        if opens or (kind != "content" and root not in ("or", "nor", "and") and (after_comma or follows_and)):
+            clause, negated = clause + 1, False
+        if negated and root in ("onli", "just") and words[-1].stem == "not":  # "not only" denies nothing
+            negated = False
+        words.append(Word(token[0], token.span(), root, sense, kind, clause, negated))
+        negated, after_comma = negated or kind == "negation", False
+    return words
+
+
+def senses_of(text: str) -> frozenset[str]:
+    """The senses of the words that count. Quicker than `read_words`, for indexing long sources."""
+    entries = (_entry(word) for word, _ in _TOKEN.findall(text) if word)
+    return frozenset(sense for _, sense, kind, _ in entries if kind in ("content", "number"))
+
+
+@cache
+def sense_list(name: str) -> frozenset[str]:
+    return frozenset(_entry(word)[1] for word in word_list(name))
+
+
+@cache
+def stem_list(name: str) -> frozenset[str]:
+    return frozenset(map(stem, word_list(name)))
+
+
+@cache
+def _contrasts() -> dict[str, frozenset[str]]:
+    found: dict[str, frozenset[str]] = {}
+    for line in _vocabulary()["groups"]["contrasts"].splitlines():
+        sides = [frozenset(map(stem, side.split())) for side in line.split("|")]
+        for side in sides:
+            others = frozenset().union(*sides) - side
+            found.update({word: found.get(word, frozenset()) | others for word in side})
+    return found
+
+
+def opposites(root: str) -> frozenset[str]:
+    """The stems that say something else in the same place: "after" for "before", "unsafe" for "safe"."""
+    prefixed = {f"{prefix}{root}" for prefix in _NEGATING_PREFIXES}
+    prefixed |= {root.removeprefix(prefix) for prefix in _NEGATING_PREFIXES} - {root}
+    return _contrasts().get(root, frozenset()) | {word for word in prefixed if min(len(word), len(root)) >= 4}
+
+
+@cache
+def _languages() -> dict[str, frozenset[str]]:
+    return {code: frozenset(words.split()) for code, words in _vocabulary()["languages"].items()}
+
+
+def language_of(text: str) -> str | None:
+    """A language code, "other" for a script that is not Latin, or None if the text is too short to tell."""
+    letters = [letter for letter in text if letter.isalpha()]
+    if sum(letter > "\u024f" for letter in letters) * 4 > len(letters):
+        return "other"
+    words = [word for word in re.findall(r"\w+", text) if not word.isupper()]
+    plain = [word.lower() for index, word in enumerate(words) if index == 0 or word.islower()]
+    votes = {code: sum(word in common for word in plain) for code, common in _languages().items()}
+    best = max(votes, key=votes.__getitem__)
+    accented = any(not word.isascii() for word in plain)
+    return best if votes[best] + accented >= (1 if best == "en" else 2) and votes[best] else None
