@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, with_model
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
 from assay.core.case import Case
 from assay.core.errors import InputError, LedgerWarning
@@ -62,6 +63,10 @@ def check(
         list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column.")
     ] = None,
     fast: Annotated[bool, typer.Option("--fast", help="Use no model; admit only what can be shown without.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Mend what is refused, and check it again.")] = False,
+    model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    api_key_env: ApiKeyEnvOption = None,
     workers: Annotated[int, typer.Option(min=1, metavar="N", help="Check in this many processes.")] = 1,
     ledger: LedgerOption = DEFAULT_LEDGER,
     no_ledger: Annotated[bool, typer.Option("--no-ledger", help="Record nothing.")] = False,
@@ -73,10 +78,13 @@ def check(
     ] = None,
     out: OutOption = None,
 ) -> None:
-    """Admit, refuse or leave unverified each answer in some files, and record the verdicts."""
+    """Admit, repair, refuse or leave unverified each answer in some files, and record the verdicts."""
     paths, columns, tally = _inputs(files or [], out), _columns(mapped or []), Tally()
     names = [name.strip().lower() for listed in only for name in listed.split(",") if name.strip()] if only else None
-    guard = Guard(policy=resolve_policy(policy, only=names, fast=fast), ledger=None if no_ledger else ledger)
+    rules = with_model(resolve_policy(policy, only=names, fast=fast, repair=repair), model, base_url, api_key_env)
+    if (model or base_url) and not (rules.repair or rules.panel):
+        raise InputError("nothing would use the chat model: add --repair, or a policy with a [panel] table")
+    guard = Guard(policy=rules, ledger=None if no_ledger else ledger)
     write = WRITERS[form or Format.of_file(out)]
 
     with guard, tally.progress(paths), open_output(out) as output, warnings.catch_warnings():

@@ -70,6 +70,14 @@ class Verdict(_Frozen):
     repairs: list[dict[str, Json]] = Field(default_factory=list)
     extra: dict[str, Json] = Field(default_factory=dict)
     receipt: int | None = None
+    panel: dict[str, Json] | None = None
+    """The votes, if a panel sat."""
+    cost: dict[str, Json] | None = None
+    """The calls, tokens and money, if a chat model was called."""
+
+    @model_serializer(mode="wrap")
+    def _serialize(self, handler: SerializerFunctionWrapHandler) -> dict[str, Json]:
+        return {key: value for key, value in handler(self).items() if value is not None or key not in ("panel", "cost")}
 
     def to_dict(self) -> dict[str, Json]:
         """The verdict in JSON's own types."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from assay.core.check import Outcome
-from assay.core.verdict import Decision, Finding, Status
+from assay.core.check import Outcome, Part
+from assay.core.verdict import Decision, Finding, Status, Verdict
 from assay.guard.policy import Policy
 from assay.scoring.numbers import LIMIT, rounded
 
@@ -17,6 +17,14 @@ class Result:
     outcome: Outcome
     decisive: bool
     """The check can admit, or it crashed: either way its doubt holds the answer back."""
+    check: str = ""
+    admits: Part | None = None
+
+    @property
+    def faults(self) -> list[Finding]:
+        """The findings that hold the answer back."""
+        holding = ("fail", "undecided") if self.decisive else ("fail",)
+        return [finding for finding in self.outcome.findings if finding.status in holding]
 
     def first(self, status: Status) -> Finding | None:
         found = [finding for finding in self.outcome.findings if finding.status == status]
@@ -44,6 +52,13 @@ class Result:
 
     def reason(self, *statuses: Status, otherwise: str) -> str:
         return next((found.code for status in statuses if (found := self.first(status))), otherwise)
+
+
+class Examined(NamedTuple):
+    """The checks' verdict, before any panel or repair."""
+
+    verdict: Verdict
+    results: Sequence[Result]
 
 
 class Ruling(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from assay.core.case import Case
@@ -13,6 +14,9 @@ from assay.core.verdict import Verdict
 from assay.guard.batch import in_commits, judge_in_workers
 from assay.guard.judge import Judge
 from assay.guard.policy import Policy, PolicyLike, resolve_policy
+from assay.models.endpoint import Endpoint
+from assay.models.functions import ModelLike, as_chat_model
+from assay.repair.calls import Help, Retriever
 
 if TYPE_CHECKING:
     from assay.ledger import Ledger
@@ -28,11 +32,17 @@ def _as_case(case: CaseLike) -> Case:
     return Case(**{str(key): value for key, value in case.items()})
 
 
+def _require_fields(fields: Mapping[str, Any]) -> None:
+    if unknown := sorted(fields.keys() - Case.model_fields.keys() - {"messages"}):
+        raise InputError(f"a case has no field `{unknown[0]}`. Its fields are: {', '.join(Case.model_fields)}")
+
+
 class Guard:
     """Checks cases under one policy, and records each verdict if it has a ledger. Threads may share it.
 
     `policy` is a `Policy` or its TOML file, `ledger` an SQLite file or a PostgreSQL URL, and `checks` are the
-    caller's own, which run beside the built-in ones.
+    caller's own, which run beside the built-in ones. `repair` turns repair on, as a `[repair]` table does. `model`
+    rewrites answers and sits on the panel, in place of the policy's `[model]`; `retriever` finds it more passages.
     """
 
     def __init__(
@@ -41,8 +51,17 @@ class Guard:
         policy: PolicyLike = None,
         ledger: str | os.PathLike[str] | None = None,
         checks: Sequence[Check] = (),
+        repair: bool = False,
+        model: ModelLike | None = None,
+        retriever: Retriever | None = None,
     ) -> None:
-        self._judge = Judge(resolve_policy(policy), checks)
+        policy = resolve_policy(policy, repair=repair)
+        if retriever is not None and not callable(retriever):
+            raise InputError(f"a retriever is a function from a query to passages, not {type(retriever).__name__}")
+        if model is None and policy.model:
+            model = Endpoint(**dict(policy.model))
+        self._checks = checks
+        self._judge = Judge(policy, checks, Help(None if model is None else as_chat_model(model), retriever))
         self._ledger: Ledger | None = None
         if ledger is not None:
             import assay.ledger
@@ -55,15 +74,39 @@ class Guard:
     def policy(self) -> Policy:
         return self._judge.policy
 
+    @property
+    def ledger(self) -> "Ledger | None":
+        return self._ledger
+
     def check(self, case: CaseLike) -> Verdict:
         """The verdict on one case."""
+        self._require_panel_model()
         return self._record([self._judge.judge(_as_case(case))])[0]
 
     async def acheck(self, case: CaseLike) -> Verdict:
         """`check`, off the event loop."""
-        import asyncio
+        from assay.models.loops import off_loop
 
-        return await asyncio.to_thread(self.check, case)
+        return await off_loop(self.check, case)
+
+    def ask(self, model: ModelLike, question: str, **fields: Any) -> Verdict:
+        """Have `model` answer the question, then check, repair and record its answer.
+
+        `fields` are those of a `Case`, such as `sources` and `history`. Without `sources`, the retriever finds them.
+        """
+        from assay.guard.asking import ask
+
+        _require_fields(fields)
+        chat, own = as_chat_model(model), self._repairing.help
+        case, call = ask(chat, fields | {"question": question}, own.retriever)
+        record = self._repairing.judge(case, call, partial=True, help=Help(own.model or chat, own.retriever))
+        return self._record([record])[0]
+
+    async def aask(self, model: ModelLike, question: str, **fields: Any) -> Verdict:
+        """`ask`, off the event loop. An async model or retriever runs on the caller's loop."""
+        from assay.models.loops import off_loop
+
+        return await off_loop(self.ask, model, question, **fields)
 
     def check_many(self, cases: Iterable[CaseLike], *, workers: int = 1) -> list[Verdict]:
         """The verdicts in the order of the cases, the same for any number of worker processes."""
@@ -73,6 +116,7 @@ class Guard:
         """`check_many` in flat memory: each case with its verdict, as soon as that is recorded."""
         if workers < 1:
             raise InputError(f"`workers` must be at least 1, not {workers}")
+        self._require_panel_model()
         read = map(_as_case, cases)
         records = map(self._judge.judge, read) if workers == 1 else judge_in_workers(self._judge, read, workers)
         for group in in_commits(records):
@@ -88,6 +132,16 @@ class Guard:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @cached_property
+    def _repairing(self) -> Judge:
+        return Judge(resolve_policy(self.policy, repair=True), self._checks, self._judge.help)
+
+    def _require_panel_model(self) -> None:
+        if self.policy.panel and self._judge.help.model is None:
+            raise PolicyError(
+                "the policy has a panel but no chat model: add a [model] table, or --model and --base-url"
+            )
 
     def _record(self, records: list[Record]) -> list[Verdict]:
         verdicts = [record.verdict for record in records]
@@ -109,6 +163,7 @@ def check(
     policy: PolicyLike = None,
     only: str | Iterable[str] | None = None,
     fast: bool = False,
+    repair: bool = False,
     **fields: Any,
 ) -> Verdict:
     """Check one answer, with no ledger and no side effects.
@@ -117,7 +172,6 @@ def check(
     """
     if isinstance(answer, Case):
         fields, answer = answer.to_dict() | fields, answer.answer
-    if unknown := sorted(fields.keys() - Case.model_fields.keys() - {"messages"}):
-        raise InputError(f"a case has no field `{unknown[0]}`. Its fields are: {', '.join(Case.model_fields)}")
+    _require_fields(fields)
     names = None if only is None else [only] if isinstance(only, str) else list(only)
-    return Guard(policy=resolve_policy(policy, only=names, fast=fast)).check(fields | {"answer": answer})
+    return Guard(policy=resolve_policy(policy, only=names, fast=fast), repair=repair).check(fields | {"answer": answer})

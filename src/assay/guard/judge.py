@@ -1,4 +1,4 @@
-"""Running a policy's checks on one case. It has no side effects, so it serves workers and replay alike."""
+"""From one case to its record. Whatever rests on a model is recorded, so this serves workers and replay alike."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -8,9 +8,11 @@ from assay.core.check import Check, Context, NotRecordedError, Outcome
 from assay.core.jsontext import Json
 from assay.core.record import Record
 from assay.core.verdict import Finding, Verdict
-from assay.guard.decide import Result, decide
+from assay.guard.decide import Examined, Result, decide
 from assay.guard.policy import Policy
 from assay.guard.registry import load_checks
+from assay.repair.calls import Calls, Help, first_reply
+from assay.repair.settings import VERSION
 from assay.scoring import band
 
 _log = logging.getLogger("assay")
@@ -18,7 +20,7 @@ _log = logging.getLogger("assay")
 
 def _held_back(check: str, code: str, message: str, step: int | None = None) -> Result:
     finding = Finding(check=check, status="undecided", code=code, message=message, step=step)
-    return Result(Outcome([finding]), decisive=True)
+    return Result(Outcome([finding]), decisive=True, check=check)
 
 
 def _run(check: Check, case: Case, context: Context) -> Result | None:
@@ -35,37 +37,77 @@ def _run(check: Check, case: Case, context: Context) -> Result | None:
     except Exception as error:  # noqa: BLE001  a crash of any kind is a finding
         _log.debug("the %s check crashed", check.name, exc_info=True)
         return _held_back(check.name, "check_crashed", f"The check crashed: {type(error).__name__}: {error}")
-    return Result(outcome, decisive=check.can_admit)
+    return Result(outcome, decisive=check.admits is not None, check=check.name, admits=check.admits)
 
 
-def _unchecked(case: Case) -> Iterator[Result]:
+def _claims_of(case: Case) -> Case:
+    """The case as the checks of its text see it: words that only announce a tool call claim nothing."""
+    if not case.tool_calls:
+        return case
+    from assay.checks.tools.narration import without_narration
+
+    return without_narration(case)
+
+
+def _unchecked(case: Case, said: Case, results: Sequence[Result]) -> Iterator[Result]:
     """A right answer says nothing for the parts of a case that no check has read."""
-    if case.tool_calls:
+    read = {result.admits for result in results if result.score is not None}
+    if case.tool_calls and "tool_calls" not in read:
         yield _held_back("guard", "unchecked_tool_calls", "No check has read the tool calls.")
+    elif case.tool_calls and said.texts() and "text" not in read:
+        message = "The text beside the tool calls makes a claim that no check has read."
+        yield _held_back("guard", "unchecked_text", message)
     for index, step in enumerate(case.steps):
         if step.tool_calls or step.sources is not None or step.reference is not None:
             message = "No check has read this step's own sources, reference or tool calls."
             yield _held_back("guard", "unchecked_step", message, index)
 
 
+def _unfinished(context: Context) -> Iterator[Result]:
+    """Half an answer may be true as far as it goes, and the opposite of what the whole would have said."""
+    if (reply := first_reply(context.observations)) and not reply.ok:
+        yield _held_back("guard", f"reply_{reply.status}", f"There is no whole answer: {reply.fault}.")
+
+
 class Judge:
-    def __init__(self, policy: Policy, checks: Sequence[Check] = ()) -> None:
-        self.policy = policy
+    def __init__(self, policy: Policy, checks: Sequence[Check] = (), help: Help | None = None) -> None:
+        self.policy, self.help = policy, help or Help()
         self._checks = load_checks(policy, checks)
         self.versions = {check.name: check.version for check in self._checks}
         # Written out in full, so that a later change of a default cannot change a replay.
         settings = {check.name: check.model_dump(mode="json") for check in self._checks}
         self._stored_policy = policy.model_dump(mode="json") | {"only": list(self.versions), "checks": settings}
+        if policy.repair or policy.panel:
+            self.versions["repair"] = VERSION
 
-    def judge(self, case: Case, recorded: dict[str, Json] | None = None) -> Record:
-        """With `recorded` observations no model runs, and one that is missing raises `NotRecordedError`."""
-        policy = self.policy
-        context = Context(policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), recorded is not None)
-        by_check = {check.name: _run(check, case, context) for check in self._checks}
-        results = [*filter(None, by_check.values()), *_unchecked(case)]
+    def judge(
+        self, case: Case, recorded: dict[str, Json] | None = None, *, partial: bool = False, help: Help | None = None
+    ) -> Record:
+        """`recorded` observations are not made again. Unless they are `partial`, one that is missing is an error."""
+        policy, replaying = self.policy, recorded is not None and not partial
+        context = Context(policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying)
+        calls = Calls(help or self.help, context)
+        first = self._examine(case, context)
+        verdict = first.verdict
+        is_whole = all(reply.ok for reply in calls.replies) and bool(case.answer)
+        if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
+            from assay.guard.mending import mend
+
+            verdict = mend(case, first, lambda new: self._examine(new, context), policy, calls)
+        if calls.replies:
+            verdict = verdict.model_copy(update={"cost": calls.cost})
+        return Record(case, verdict, self._stored_policy, self.versions, context.observations)
+
+    def _examine(self, case: Case, context: Context) -> Examined:
+        said = _claims_of(case)
+        by_check = {
+            check.name: _run(check, said if check.admits == "text" else case, context) for check in self._checks
+        }
+        ran = [*filter(None, by_check.values())]
+        results = [*_unfinished(context), *ran, *_unchecked(case, said, ran)]
         findings = [finding for result in results for finding in result.outcome.findings]
         failed_steps = [found.step for found in findings if found.status == "fail" and found.step is not None]
-        ruling = decide(results, policy)
+        ruling = decide(results, self.policy)
         verdict = Verdict(
             id=case.id,
             decision=ruling.decision,
@@ -78,4 +120,4 @@ class Judge:
             first_failed_step=min(failed_steps, default=None),
             extra=case.extra,
         )
-        return Record(case, verdict, self._stored_policy, self.versions, context.observations)
+        return Examined(verdict, results)

@@ -3,14 +3,20 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from assay.core.errors import PolicyError, describe
 from assay.core.jsontext import Json
 from assay.models.endpoint import EndpointSettings
+from assay.repair.settings import Panel, RepairSettings
 from assay.scoring import Scoring
+
+
+def _switch(table: object) -> object:
+    """`true` stands for a table of defaults, and `false` for none."""
+    return ({} if table else None) if isinstance(table, bool) else table
 
 
 class Policy(BaseModel):
@@ -30,6 +36,8 @@ class Policy(BaseModel):
     scoring: Scoring = Field(default_factory=Scoring)
     model: EndpointSettings | None = None
     """The chat model that rewrites answers and sits on the panel."""
+    repair: Annotated[RepairSettings | None, BeforeValidator(_switch)] = None
+    panel: Annotated[Panel | None, BeforeValidator(_switch)] = None
 
     def __init__(self, /, **settings: Any) -> None:
         try:
@@ -59,8 +67,11 @@ class Policy(BaseModel):
 PolicyLike = Policy | str | os.PathLike[str] | None
 
 
-def resolve_policy(policy: PolicyLike, *, only: list[str] | None = None, fast: bool = False) -> Policy:
+def resolve_policy(
+    policy: PolicyLike, *, only: list[str] | None = None, fast: bool = False, repair: bool = False
+) -> Policy:
     """The policy given, read from its file or else the default, with a caller's options laid over it."""
     if not isinstance(policy, Policy):
         policy = Policy() if policy is None else Policy.load(policy)
-    return Policy(**dict(policy) | {"only": policy.only if only is None else only, "fast": fast or policy.fast})
+    options = {"only": policy.only if only is None else only, "fast": fast or policy.fast}
+    return Policy(**dict(policy) | options | {"repair": policy.repair or repair})

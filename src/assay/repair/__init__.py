@@ -3,5 +3,7 @@
 from assay.models.endpoint import Endpoint
 from assay.models.functions import FunctionModel, ScriptedModel
 from assay.models.replies import Reply
+from assay.repair.loop import rewrite_loop
+from assay.repair.settings import Panel
 
-__all__ = ["Endpoint", "FunctionModel", "Reply", "ScriptedModel"]
+__all__ = ["Endpoint", "FunctionModel", "Panel", "Reply", "ScriptedModel", "rewrite_loop"]

@@ -1,0 +1,39 @@
+"""Putting a question to a chat model, and making a case of its reply."""
+
+from assay.core.case import Case
+from assay.core.errors import InputError
+from assay.core.jsontext import Json, dumps
+from assay.models.chat import ChatModel
+from assay.models.replies import Message
+from assay.repair.calls import FIRST_CALL, Retriever, call_record, retrieved
+from assay.repair.wording import prompt, without_thoughts
+from assay.text.citable import documents
+
+
+def ask(model: ChatModel, fields: dict[str, Json], retriever: Retriever | None) -> tuple[Case, dict[str, Json]]:
+    """The case, and the record of the call. The model sees the question, history, sources and tools alone."""
+    if given := sorted(fields.keys() & {"answer", "tool_calls", "steps", "messages"}):
+        raise InputError(f"`ask` takes no `{given[0]}`, since the model gives the answer; use `check`")
+    asked = Case(**fields, answer="")
+    if not (asked.question or "").strip():
+        raise InputError("`ask` needs a question")
+    if asked.sources is None and retriever is not None:
+        asked = Case(**asked.to_dict(), sources=retrieved(retriever, asked.question or ""))
+    messages = _messages(asked)
+    reply = model.complete(messages, tools=asked.tools)
+    answer = without_thoughts(reply.text) or (None if reply.tool_calls else "")
+    case = Case(**asked.to_dict() | {"answer": answer, "tool_calls": reply.tool_calls})
+    return case, {FIRST_CALL: call_record("answer", messages, reply)}
+
+
+def _messages(case: Case) -> list[Message]:
+    history: list[Message] = [{"role": turn.role, "content": turn.content} for turn in case.history if turn.content]
+    if case.sources is None:
+        return [*history, {"role": "user", "content": case.question}]
+    listed = "\n".join(
+        f"[{document.number}] " * bool(document.number and not document.ids)
+        + (document.content if isinstance(document.content, str) else dumps(document.content))
+        for document in documents(case.sources, case.open_sources)
+    )
+    system, user = prompt("answer", sources=listed or "(none)", question=case.question or "")
+    return [system, *history, user]

@@ -1,0 +1,76 @@
+"""Repair without a model: correct what the findings give a value for, then drop what is still at fault."""
+
+from functools import cached_property
+
+from assay.core.jsontext import loads
+from assay.repair.draft import Draft, Edit
+from assay.repair.drops import Drops
+from assay.repair.figures import corrections
+from assay.repair.loop import rewrite_loop
+from assay.repair.remainder import survives_drops
+from assay.repair.shelf import weighty
+from assay.repair.trial import ADMITTED, Mended, Trial, risk
+from assay.text.words import read_words
+
+_ROUNDS = 10
+"""Each wrong result in a chain of working takes one."""
+
+
+def by_edits(trial: Trial) -> Mended | None:
+    editor, before = _Editor(trial), trial.attempts
+    result = rewrite_loop(Draft(trial.answer), score=editor.score, rewrite=editor.rewrite, rewrites=_ROUNDS)
+    if not result.converged:
+        return None
+    draft = result.best.payload
+    return Mended(trial.verdict(draft.text), range(before + 1, trial.attempts + 1), is_whole=not draft.dropped)
+
+
+class _Editor:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._asked = "\n".join(
+            [*(turn.content for turn in trial.case.history if turn.role == "user"), trial.case.question or ""]
+        )
+        self._outcome = str(trial.first.verdict.decision)
+        self._corrected = trial.answer
+
+    @cached_property
+    def _is_json(self) -> bool:
+        try:
+            return isinstance(loads(self._trial.answer), dict | list)
+        except ValueError:
+            return False
+
+    def score(self, _: Draft) -> float:
+        return risk(self._outcome)
+
+    def rewrite(self, draft: Draft, *_: object) -> Draft | None:
+        if self._outcome == "does_not_answer":
+            return None
+        faults = [fault for fault in self._trial.faults(draft.text) if fault.step is None]
+        if edits := corrections(draft, faults, self._is_given):
+            mended = draft.edited(edits, dropping=False)
+            self._corrected = self._corrected if draft.dropped else mended.text
+        elif edits := self._drops(draft).edits(faults) or []:
+            mended = draft.edited(edits, dropping=True)
+        if not edits or (mended.dropped and self._is_json):
+            return None
+        self._outcome = self._judge(mended)
+        self._trial.log("edit", self._outcome, [edit.to_dict(draft.text) for edit in mended.edits])
+        return mended
+
+    def _judge(self, draft: Draft) -> str:
+        if draft.dropped and not survives_drops(self._trial.case.question, self._corrected, draft.text):
+            return "does_not_answer"
+        outcome = self._trial.outcome(draft.text)
+        return "conclusion_remains" if outcome == ADMITTED and self._dependents(draft) != [] else outcome
+
+    def _dependents(self, draft: Draft) -> list[Edit] | None:
+        return self._drops(draft).edits(()) if draft.replaced else []
+
+    def _drops(self, draft: Draft) -> Drops:
+        return Drops(draft, self._trial.case.question, self._asked, self._trial.ids)
+
+    def _is_given(self, figure: str) -> bool:
+        numbers = frozenset(word.sense for word in read_words(figure) if word.kind == "number")
+        return numbers <= weighty(self._asked) or self._trial.shelf.has(numbers)

@@ -1,0 +1,68 @@
+"""Whether a mended text still answers the question. The checks cannot tell: a true remark on anything passes them."""
+
+from collections.abc import Sequence
+
+from assay.repair.figures import facts_of
+from assay.repair.shelf import weighty
+from assay.repair.wording import pattern
+from assay.text.claims import Claim, claims
+from assay.text.compare import comparable
+from assay.text.words import read_words
+
+_SEVERAL = 3
+
+
+def _senses(found: Sequence[Claim]) -> frozenset[str]:
+    return frozenset().union(*(weighty(claim.reading()) for claim in found))
+
+
+def _statements(text: str, question: str | None) -> list[Claim]:
+    return [claim for claim in claims(text, question) if claim.role not in ("yes", "no", "heading")]
+
+
+def _gives_figure(question: str, answering: str, new: str) -> bool:
+    """A question that asks for a figure must still get one, of the sort that it got before."""
+    given = facts_of(answering) if pattern("{asking_for_a_figure}").search(question) else []
+    return not given or any(comparable(figure, other) for figure in facts_of(new) for other in given[:_SEVERAL])
+
+
+def survives_drops(question: str | None, before: str, after: str) -> bool:
+    """Whether the sentence that answered the question is left, or others that say as much."""
+    had, left = _statements(before, question), _statements(after, question)
+    if not (left and question):
+        return bool(left)
+    asked, kept = weighty(question), _senses(left)
+    lost = [claim for claim in had if not _is_kept(claim, kept)]
+    missing = (asked & _senses(lost)) - kept
+    if missing and any(claim.role in ("yes", "no") for claim in claims(before, question)):
+        return False
+    nearest = max(had, key=lambda claim: len(asked & weighty(claim.reading())), default=None)
+    answering = [claim for claim in (nearest, *had[:1]) if claim in lost]
+    if not _gives_figure(question, " ".join(claim.text for claim in answering if claim) or before, after):
+        return False
+    is_long = len(left) >= _SEVERAL and 2 * len(after) >= len(before)
+    on_topic = any(2 * len(asked & weighty(claim.reading())) > len(asked) for claim in left)
+    return not answering or (is_long and (bool(asked & kept) or not missing)) or (on_topic and not missing)
+
+
+def _is_kept(claim: Claim, kept: frozenset[str]) -> bool:
+    return weighty(claim.text) <= kept
+
+
+def is_on_topic(question: str | None, before: str, after: str) -> bool:
+    """Whether a rewrite speaks of what was asked, or of what the answer that it replaces spoke of."""
+    old, new = facts_of(before)[:_SEVERAL], facts_of(after)
+    if question and pattern("{asking_for_a_figure}").search(question) and old and not new:
+        return False
+    asked, said = _topic(question or ""), _topic(after)
+    shared = said & (asked | _topic(before))
+    if any(comparable(figure, other) for figure in new for other in old):
+        return bool(shared) or not said
+    is_bare = len(said) < 2 or all(word.counts for word in read_words(after))  # "It is Paris", "Ada Lovelace"
+    replies = any(claim.role in ("yes", "no") for claim in claims(after, question))
+    return is_bare or replies or len(shared) >= 2 or (bool(shared) and 2 * len(asked & said) >= len(asked) > 0)
+
+
+def _topic(text: str) -> frozenset[str]:
+    """Two texts are not about one thing because both count days."""
+    return weighty(text) - weighty(" ".join(fact.text for fact in facts_of(text)))

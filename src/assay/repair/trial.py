@@ -1,0 +1,97 @@
+"""Trying new texts for one case: the checks' word on each, the faults to mend, and the log of attempts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from assay.core.case import Case
+from assay.core.errors import InputError
+from assay.core.jsontext import Json, dumps
+from assay.core.verdict import Finding, Verdict
+from assay.repair.figures import facts_of, repeats
+from assay.repair.loop import THRESHOLD
+from assay.repair.shelf import Shelf
+from assay.text.citable import ids_of
+
+ADMITTED = "admitted"
+
+_MOST_FIGURES = 50
+
+
+@dataclass(frozen=True)
+class Checked:
+    verdict: Verdict
+    faults: Sequence[Finding]
+    """The findings that hold it back."""
+
+
+@dataclass(frozen=True)
+class Mended:
+    """A new text that the checks admit."""
+
+    verdict: Verdict
+    attempts: range
+    """Those that led to it."""
+    is_whole: bool = True
+    """Nothing was dropped."""
+
+
+class Trial:
+    def __init__(self, case: Case, first: Checked, examine: Callable[[Case], Checked]) -> None:
+        self.case, self.first, self.answer = case, first, case.answer or ""
+        self.shelf = Shelf(case.sources, case.open_sources)
+        self.repairs: list[dict[str, Json]] = []
+        self.attempts = 0
+        self._examine = examine
+        self._has_reference = any(part.reference is not None for part in (case, *case.steps))
+        self._seen = {(self.answer, 0, False): first}
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return ids_of(self.shelf.documents)
+
+    def faults(self, text: str, added: Sequence[Json] = ()) -> Sequence[Finding]:
+        """What the checks find with the reference taken away, so that no finding can carry it into a repair."""
+        return self._checked(text, added, blind=self._has_reference).faults
+
+    def verdict(self, text: str, added: Sequence[Json] = ()) -> Verdict:
+        return self._checked(text, added, blind=False).verdict
+
+    def outcome(self, text: str, added: Sequence[Json] = ()) -> str:
+        """The checks' decision on a text, or why it cannot stand beside the case's tool calls."""
+        try:
+            decision = self.verdict(text, added).decision
+        except InputError:
+            return "too_large"
+        return "call_differs" if decision == ADMITTED and self._parts_from_calls(text) else decision
+
+    def log(self, by: str, outcome: str, entries: Sequence[dict[str, Json]]) -> None:
+        self.attempts += 1
+        self.repairs += [{"attempt": self.attempts, "by": by, **entry, "outcome": outcome} for entry in entries]
+
+    def _checked(self, text: str, added: Sequence[Json], *, blind: bool) -> Checked:
+        """Sources are only ever added, so their number tells them apart."""
+        key = (text, len(added), blind)
+        if key not in self._seen:
+            fields: dict[str, Json] = self.case.to_dict() | {"answer": text}
+            if added:
+                fields["sources"] = [*(self.case.sources or ()), *added]
+            if blind:
+                fields |= {"reference": None, "steps": [step | {"reference": None} for step in fields.get("steps", ())]}
+            self._seen[key] = self._examine(Case(**fields))
+        return self._seen[key]
+
+    def _parts_from_calls(self, text: str) -> bool:
+        """The calls are never altered, so a figure that the answer shared with them must not be either."""
+        if not self.case.tool_calls:
+            return False
+        arguments = (call.arguments for call in self.case.tool_calls)
+        used = facts_of(" ".join(given if isinstance(given, str) else dumps(given) for given in arguments))
+        was, now = facts_of(self.answer), facts_of(text)
+        shared = [fact for fact in used[:_MOST_FIGURES] if any(repeats(fact, other) for other in was)]
+        return not all(any(repeats(fact, other) for other in now) for fact in shared)
+
+
+def risk(outcome: str) -> float:
+    """To the rewrite loop, converged means admitted."""
+    return 0.0 if outcome == ADMITTED else THRESHOLD
