@@ -35,12 +35,13 @@ _DIGITS_WITH_POINT = re.compile(f"{_POINT_FORMS} | {_SPACED_FORMS} | {_PLAIN}", 
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _EXPONENT = re.compile(
     rf"[eE]([-+−]?\d{{1,5}})(?![{LETTER}\d])"
-    rf"|{SPACE}?[×x*·]{SPACE}?10(?:(?:\^|\*\*)(?:[{{(]([-+−]?\d{{1,5}})[}})]|([-+−]?\d{{1,5}})(?!\d))"
+    rf"|{SPACE}?(?:[×x*·]|\\times|\\cdot){SPACE}?10"
+    r"(?:(?:\^|\*\*)(?:[{(]([-+−]?\d{1,5})[})]|([-+−]?\d{1,5})(?![.^]?\d))"
     r"|([⁻⁺]?[⁰¹²³⁴-⁹]{1,5}))"
 )
 _FRACTION = re.compile(r"(?:(\d{1,9})(?: |-| and ))?(?<![/\d])(\d{1,999})[/⁄](\d{1,999})(?:th|rd)?s?(?![/\d]|[.,]\d)")
 _VULGAR = re.compile(rf"(?:(\d{{1,9}}){SPACE}?)?([{VULGAR}])")
-_COMMA_DECIMALS = re.compile(r"(?<![\d,(\[{])(?:\d+,(?:\d\d?|\d{4,})|0,\d+)(?!,?\d)")
+_COMMA_DECIMALS = re.compile(r"(?<![\d,(\[{])(?:\d+,\d\d?|0,\d+)(?!,?\d)")
 _POINT_DECIMALS = re.compile(r"(?<![\d.])(?:\d+\.(?:\d\d?|\d{4,})|0\.\d+)(?!\.?\d)")
 
 

@@ -7,6 +7,7 @@ from assay.checks.arithmetic.links import Link
 from assay.checks.arithmetic.sides import SIGNS, Side, bare, is_percent
 from assay.checks.arithmetic.tokens import Kind, Token
 from assay.text.facts import Unit
+from assay.text.lexicon import word_set
 from assay.text.units import convertible, read_unit
 
 _CALENDAR = {"time", "month", "business_day"}
@@ -20,10 +21,20 @@ def _words(tokens: list[Token]) -> list[str]:
 
 def _starts_afresh(link: Link) -> bool:
     lead = _words(link.before[::-1])
+    if lead[:1] == ["and"]:  # but not "the gcd of 12 and 2^3 is 4"
+        return len(link.before) == 1 or any(token.kind in (Kind.RELATION, Kind.BREAK) for token in link.before[-4:])
     return not lead or lead[0] in cues.words("openers")
 
 
-def _left_is_a_tail(link: Link) -> bool:
+def _is_subject(link: Link) -> bool:
+    """Whether "is" speaks of the left side, and not of "the last digit of" it or a "30-60-90 triangle"."""
+    if link.relation.relative and link.left.tokens[-1].label:
+        return False
+    lead = _words(link.before[::-1])
+    return _starts_afresh(link) or (link.relation.relative and lead[0] not in cues.words("ties") | {"and", "in", "to"})
+
+
+def starts_in_words(link: Link) -> bool:
     """Whether words before the left side are part of the calculation."""
     lead, (first, *rest) = _words(link.before[::-1]), link.left.tokens
     if first.text in SIGNS and (first.text == "+" or first.worded or rest[0].start > first.end) and not link.chained:
@@ -53,12 +64,8 @@ def _right_is_a_head(link: Link) -> bool:
     if following is None or not trail or not (following.number or following.text == r"\frac"):
         return False
     if trail[-1] == "and" and len(trail) <= 2:
-        return following.text == r"\frac" or 0 < bare(following) < 1 or _divides(link.left)
+        return following.text == r"\frac" or 0 < bare(following) < 1 or link.left.divides
     return trail in (["out", "of"], ["in"], ["to"], ["or"], ["over"], ["by"]) or (len(trail) <= 2 and trail[-1] == "of")
-
-
-def _divides(side: Side) -> bool:
-    return side.has("/", "÷", r"\div", r"\frac", r"\dfrac") or any("/" in token.text for token in side.numbers)
 
 
 def _is_range(side: Side) -> bool:
@@ -75,8 +82,8 @@ def _names_and_does_not_compute(link: Link) -> bool:
     if _is_range(left) and (_is_range(right) or (len(left.tokens) == 3 and right.tokens[0].text not in SIGNS)):
         return True
     if not left.lone:
-        return link.relation.worded and not (right.lone and _starts_afresh(link))
-    if link.relation.worded:
+        return link.relation.worded and not (right.lone and _is_subject(link))
+    if link.relation.worded or left.lone.text in word_set("idioms"):
         return True
     if left.lone.unit and right.lone and right.lone.unit and not is_percent(left.lone):
         return not _is_conversion(link, left.lone, right.lone)
@@ -120,21 +127,16 @@ def _needs_unknown_rates(link: Link) -> bool:
         return False
     if any(not token.unit and _unit_of(token) for token in tokens) or any(unit.offset for unit in units):
         return not any(unit.amount for unit in units) and not (link.left.lone and link.right.lone)
+    terms = [term for _, term in link.left.terms()]
     money = [unit.currencies for unit in units if unit.currencies]
     if money and not frozenset.intersection(*money):
-        return len(list(link.left.terms())) > 1
+        return len(terms) > 1
     if len({base for unit in units for base, _ in unit.dimension} & _CALENDAR) > 1:
-        return not any(
-            len(unit.dimension) > 1 and unit.dimension[0][0] in _CALENDAR for unit in units
-        ) and not _has_rate(link)
-    added = [
-        term.lone.unit for _, term in link.left.terms() if term.lone and term.lone.unit and not is_percent(term.lone)
-    ]
+        written_rate = any(len(unit.dimension) > 1 and unit.dimension[0][0] in _CALENDAR for unit in units)
+        bare_rate = len(terms) == 1 and any(not token.unit and not token.label for token in link.left.numbers)
+        return not (written_rate or bare_rate)
+    added = [term.lone.unit for term in terms if term.lone and term.lone.unit and not is_percent(term.lone)]
     return len({(unit.amount or unit).dimension for unit in added}) > 1
-
-
-def _has_rate(link: Link) -> bool:
-    return any(not token.unit and not token.label for token in link.left.numbers) and len(list(link.left.terms())) == 1
 
 
 def _counts_other_things(link: Link, exact: Fraction, written: Fraction) -> bool:
@@ -142,6 +144,8 @@ def _counts_other_things(link: Link, exact: Fraction, written: Fraction) -> bool
     numbers = link.left.numbers
     if any(token.label.startswith(("of ", "off")) and (is_percent(token) or not token.unit) for token in numbers):
         return True
+    if not link.right.lone and any(token.label for token in numbers):
+        return len(list(link.left.terms())) > 1 and len({token.label for token in numbers}) > 1
     counted = [term.lone for _, term in link.left.terms() if term.lone and term.lone.label and not term.lone.unit]
     result = link.right.tokens[-1]
     kinds = {token.label.split()[0].removesuffix("s") for token in (*counted, result) if token.label}
@@ -151,7 +155,7 @@ def _counts_other_things(link: Link, exact: Fraction, written: Fraction) -> bool
 
 
 def _rests_on_a_convention(side: Side) -> bool:
-    """Degrees or radians, the base of a bare "log", and how far a second slash reaches."""
+    """Degrees or radians, and the base of a bare "log"."""
     if side.applies("arcsin", "arccos", "arctan") or (side.applies("log") and not side.has("_")):
         return True
     if side.applies("sin", "cos", "tan", "cot", "sec", "csc"):
@@ -161,9 +165,11 @@ def _rests_on_a_convention(side: Side) -> bool:
 
 def is_doubtful(link: Link, exact: Fraction, written: Fraction) -> bool:
     sides = (link.left, link.right)
-    degrees = any(token.unit and token.unit.name == "°" or token.text == "°" for side in sides for token in side.tokens)
+    degrees = any(
+        (token.unit and token.unit.name == "°") or token.text == "°" for side in sides for token in side.tokens
+    )
     return (
-        _left_is_a_tail(link)
+        starts_in_words(link)
         or _right_is_a_head(link)
         or _names_and_does_not_compute(link)
         or _may_be_algebra(link)

@@ -1,27 +1,22 @@
 """Finds the equalities of a text: where each side starts and stops among the words around it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from assay.checks.arithmetic import cues
+from assay.checks.arithmetic.clauses import clauses
 from assay.checks.arithmetic.sides import Side
-from assay.checks.arithmetic.tokens import WORDED_RELATION, Kind, Token, tokenize
+from assay.checks.arithmetic.tokens import Kind, Token, tokenize
+from assay.core.verdict import Span
 from assay.text.numbers import DecimalMark
 
 _MAX_LABEL_WORDS = 5
 _NEIGHBOURS = 6
 
-# A line that starts with an equals sign or a plus carries on the one before.
-_SENTENCE_END = re.compile(r"\n\s*+(?![=≈+×]|\\(?:approx|times|cdot|equiv))|(?<=[^\W\d]{3}|..\d)[.?] +(?=[A-Z][a-z])")
-_SIGNED_RELATION = re.compile(r"(?:[=≈≡＝]|\\approx|\\equiv) *+(?![a-zA-Z][^a-z(])")
-_WORDED_RELATION = re.compile(WORDED_RELATION)
-_CALCULATION = re.compile(
-    r"[-+*/×÷^−²³√%\\]|(?:plus|minus|times|mal| by| of|from|mod|modulo|wice|ed|durch|por|par| x) "
-)
-_LIST_MARK = re.compile(r"[ >#]*(?:[-*•–] +|\d{1,3}[.)] +(?![-+*/×=]\s)|\(?[a-z]\) +)?")
 _OPERANDS = (Kind.NUMBER, Kind.CLOSE)
+_SEPARATORS = (Kind.WORD, Kind.BREAK, Kind.RELATION)
+_STOP = Token(Kind.BREAK, "", 0, 0)
 _JOINS = (Kind.OPERATOR, Kind.RELATION, Kind.CLOSE)
 
 
@@ -35,6 +30,8 @@ class Link:
     before: list[Token]
     """The last few tokens before the left side."""
     after: list[Token]
+    earlier: Side | None
+    """The side before the left one in the chain."""
     modulus: Side | None
     """From a "(mod n)" at the end of the chain."""
 
@@ -99,12 +96,9 @@ def _absorb_labels(tokens: list[Token]) -> list[Token]:
         index += 1
         if token.kind in _OPERANDS and (end := _label_end(tokens, index)) > index:
             token.label = " ".join(word.text.lower() for word in tokens[index:end] if word.text != "()")
-            goes_on = (
-                end < len(tokens)
-                and tokens[end].kind in _JOINS
-                and not (tokens[end].worded and token.label and tokens[end].kind is Kind.RELATION and end - index > 1)
-            )
-            if goes_on:
+            following = tokens[end] if end < len(tokens) else _STOP
+            is_verb = following.worded and following.kind is Kind.RELATION and end - index > 1
+            if following.kind in _JOINS and not is_verb:
                 index = end
             elif tokens[index].text == "/":
                 index += 2
@@ -127,16 +121,6 @@ def _apply_frames(tokens: list[Token]) -> None:
                     tokens[index - 3], tokens[index - 1] = second, first
 
 
-def _runs(tokens: list[Token]) -> Iterator[tuple[int, int]]:
-    """The stretches that hold no word, punctuation or relation. Two numbers side by side belong to two."""
-    start = 0
-    for index, token in enumerate(tokens):
-        if token.kind in (Kind.WORD, Kind.BREAK, Kind.RELATION):
-            yield start, index
-            start = index + 1
-    yield start, len(tokens)
-
-
 def _split_modulus(tokens: list[Token], *, congruence: bool) -> tuple[list[Token], Side | None]:
     """A side without the "(mod 7)" that ends it. Without brackets that is an operator, but in a congruence."""
     for index in range(len(tokens) - 2, 0, -1):
@@ -149,37 +133,41 @@ def _split_modulus(tokens: list[Token], *, congruence: bool) -> tuple[list[Token
     return tokens, None
 
 
-def _links(tokens: list[Token]) -> Iterator[Link]:
-    runs = list(_runs(tokens))
-    congruence = any(token.text == "≡" for token in tokens)
-    split = {run: _split_modulus(tokens[run[0] : run[1]], congruence=congruence) for run in runs if run[1] > run[0]}
-    sides = {run: Side(own) for run, (own, _) in split.items()}
-    links, modulus = [], None
-    for left, right in reversed(list(pairwise(runs))):
-        relation = tokens[left[1]]
-        if relation.kind is not Kind.RELATION or left not in sides or right not in sides:
-            modulus = None
-            continue
-        modulus = split[right][1] or modulus
-        before, after = tokens[max(0, left[0] - _NEIGHBOURS) : left[0]], tokens[right[1] : right[1] + _NEIGHBOURS]
-        links.append(Link(sides[left], relation, sides[right], before, after, modulus))
-    return reversed(links)
+def _chain(tokens: list[Token], runs: list[Span]) -> list[Link]:
+    congruence = any(tokens[end].text == "≡" for _, end in runs[:-1])
+    split = [_split_modulus(tokens[start:end], congruence=congruence) for start, end in runs]
+    sides = [Side(own) for own, _ in split]
+    modulus = next((modulus for _, modulus in reversed(split) if modulus), None)
+    return [
+        Link(
+            left=sides[index],
+            relation=tokens[left[1]],
+            right=sides[index + 1],
+            before=tokens[max(0, left[0] - _NEIGHBOURS) : left[0]],
+            after=tokens[right[1] : right[1] + _NEIGHBOURS],
+            earlier=sides[index - 1] if index else None,
+            modulus=split[index + 1][1] or modulus,
+        )
+        for index, (left, right) in enumerate(pairwise(runs))
+    ]
 
 
-def _sentences(text: str) -> Iterator[tuple[int, int]]:
+def _chains(tokens: list[Token]) -> Iterator[list[Link]]:
+    """A side is a run of tokens with no word, punctuation or relation in it."""
+    runs: list[Span] = []
     start = 0
-    for end in _SENTENCE_END.finditer(text):
-        yield start, end.start()
-        start = end.end()
-    yield start, len(text)
+    for index, token in enumerate([*tokens, _STOP]):
+        if token.kind in _SEPARATORS:
+            runs += [(start, index)] if index > start else []
+            if token.kind is not Kind.RELATION or index == start:
+                yield from [_chain(tokens, runs)] if len(runs) > 1 else []
+                runs = []
+            start = index + 1
 
 
-def find_links(text: str, decimal: DecimalMark | None) -> Iterator[Link]:
-    """Each equality of a plain text, in order, whether or not its sides can be read."""
-    for start, end in _sentences(text):
-        signed = _SIGNED_RELATION.search(text, start, end)
-        if signed or (_WORDED_RELATION.search(text, start, end) and _CALCULATION.search(text, start, end)):
-            mark = _LIST_MARK.match(text, start, end)
-            tokens = _settle_brackets(list(tokenize(text, mark.end() if mark else start, end, decimal)))
-            _apply_frames(tokens)
-            yield from _links(_absorb_labels(tokens))
+def find_chains(text: str, decimal: DecimalMark | None) -> Iterator[list[Link]]:
+    """Each chain of equalities in a plain text, in order."""
+    for start, end in clauses(text):
+        tokens = _settle_brackets(list(tokenize(text, start, end, decimal)))
+        _apply_frames(tokens)
+        yield from _chains(_absorb_labels(tokens))

@@ -7,22 +7,21 @@ from collections.abc import Iterator
 from assay.core.verdict import Span
 
 # A calculator's note, as in "8*5 = <<8*5=40>>40".
-NOTE = re.compile(r"<<([^<>\n]{1,400})>>")
+_NOTE = re.compile(r"<<([^<>\n]{1,400})>>")
 
 _CODE = r"(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|~~[^~\n]{1,400}~~|https?://\S+)"
 _TEXT = r"\\(?:text(?:bf|it|rm|normal)?|math(?:rm|bf|it)|mbox|operatorname|boxed|fbox)\s*\{"
 _MARKUP = re.compile(
-    rf"""{_CODE}
-    | (?P<gone>{NOTE.pattern} | \\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-zA-Z]) | \\! | (?<=\d)\\,(?=\d{{3}}(?!\d))
-        | (?<![\d)])\*\*+ | \*\*+(?![\d(]) | (?<=[=≈]\ )\*(?=[\d$]) | __ | ` | \\(?=[$%*]))
+    rf"""(?=[\\$`~&{{}}\t\r*_<^]|htt)(?:{_CODE}
+    | (?P<gone>{_NOTE.pattern} | \\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-zA-Z]) | \\! | \\(?=[$%*])
+        | (?<=\d)\\,(?=\d{{3}}(?!\d)) | (?<![\d)])\*\*+ | \*\*+(?![\d(]) | (?<=[=≈]\ )\*(?=[\d$]) | __ | `)
     | (?P<wrapper>{_TEXT}) | (?P<comma>\{{,\}}) | (?P<degree>\^\s?(?:\\circ|\{{\\circ\}}))
-    | (?P<line>\\[\[\]] | \$\$ | \\\\ | \\(?:begin|end)\{{(?:align|equation|gather|eqnarray|split)[a-z]*\*?\}} | \\qquad
-        | \\quad(?!\s*(?:[-+=]|\\times|\\cdot)))
-    | (?P<space>\\[(),;:\ ] | \\quad | &(?=\s*(?:[=≈]|\\approx|\\equiv)) | (?<==)\s?& | [\t\r])
-    | (?P<dollar>\$) | (?P<brace>(?<!\\)[{{}}])""",
+    | (?P<line>\\[\[\]] | \$\$ | \\\\ | \\(?:begin|end)\{{(?:align|equation|gather|eqnarray|split)[a-z]*\*?\}}
+        | \\qquad | \\quad(?!\s*(?:[-+=]|\\times|\\cdot)))
+    | (?P<space>\\[(),;:\ ] | \\quad | &(?=\s*(?:[=≈]|\\approx|\\equiv)) | (?<==)& | (?<==\ )& | [\t\r])
+    | (?P<dollar>\$) | (?P<brace>(?<!\\)[{{}}]))""",
     re.VERBOSE | re.DOTALL,
 )
-_MAY_HOLD_MARKUP = re.compile(r"[\\$`~&{}\t\r]|\*\*|__|<<|://| \*[\d$]")
 # As Pandoc has it: maths hugs its dollar signs, and no digit follows the second.
 _INLINE_MATHS = re.compile(r"\$(?:\\\$|[^$\n]){1,2000}?(?<![\s\\(])\$(?!\d)|\$ [^$\n]{1,2000} \$(?![\d.]\d|\d)")
 _REPLACEMENTS = {"code": "\n§\n", "gone": "", "comma": ",", "degree": "°", "line": "\n", "space": " "}
@@ -59,13 +58,13 @@ class Plain:
         self._starts, self._origins = [0], [offset]
         self.notes: list[tuple[Span, int]] = []
         """Each calculator's note: its span in the original, and the place in `text` that it was cut from."""
-        for (start, stop), new in _edits(part) if _MAY_HOLD_MARKUP.search(part) else ():
+        for (start, stop), new in _edits(part):
             pieces += [part[read:start], new]
             length += start - read + len(new)
             read = stop
             self._starts.append(length)
             self._origins.append(offset + stop)
-            if note := NOTE.match(original, offset + start):
+            if not new and (note := _NOTE.match(original, offset + start)):
                 self.notes.append((note.span(1), length))
         self.text = "".join([*pieces, part[read:]])
 

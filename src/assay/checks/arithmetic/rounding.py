@@ -15,6 +15,8 @@ _WORKING_ERROR = Fraction(1, 1000)
 # Everyday factors between systems of units are rough: 2.2 lb, 1.6 km, 250 ml to the cup.
 _ROUGH_FACTOR = Fraction(6, 100)
 _ESTIMATE = Fraction(15, 100)
+# How far a plain equals sign may move a result to make it whole: more for a quotient, which is seldom even.
+_WHOLE, _WHOLE_QUOTIENT = Fraction(1, 200), Fraction(1, 8)
 _MAX_DECIMALS_VARIED = 8
 
 
@@ -34,7 +36,7 @@ def _play(side: Side, reading: Reading, value: Fraction) -> Fraction:
         def nudged(token: Token, moved: Token = moved) -> Fraction:
             return reading(token) + (_last_digit(token, reading) if token is moved else 0)
 
-        if other := side.value(nudged) or side.value(nudged) is not None and Value(Fraction(0)):
+        if (other := side.value(nudged)) is not None:
             play += abs(other.real - value)
     return play
 
@@ -60,7 +62,8 @@ def _lone_agrees(link: Link, result: Token, left: Value, written: Fraction, read
     if cut or (rough and whole):
         return True
     if whole:
-        return (2 * gap < step or abs(written) - abs(left.real) == step / 2) and gap <= abs(left.real) / 8
+        nearest = 2 * gap < step or abs(written) - abs(left.real) == step / 2
+        return nearest and gap <= abs(left.real) * (_WHOLE_QUOTIENT if link.left.divides or not left.exact else _WHOLE)
     return 2 * gap <= step or rough or (abs(written) < abs(left.real) and _is_endless(left))
 
 
@@ -74,10 +77,7 @@ def agrees(link: Link, left: Value, right: Value, reading: Reading, *, cut: bool
         return True
     if _crosses_systems(link) and gap <= size * _ROUGH_FACTOR:
         return True
-    worked = not left.exact or (left.real.denominator > 10**4 and link.left.applies("pow"))
-    worked = worked or (
-        rough and any(token.number and 0 < token.number.step < Fraction(1, 100) for token in link.left.numbers)
-    )
+    worked = rough or not left.exact or (left.real.denominator > 10**4 and link.left.applies("pow"))
     if result := link.right.lone:
         if worked and result.number and result.number.step and gap <= size * _WORKING_ERROR:
             return True

@@ -1,22 +1,24 @@
 """What the rest of a case says about an equality: its base or modulus, and whether the writer stands by it."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from fractions import Fraction
 from functools import cached_property
 
 from assay.checks.arithmetic import cues
 from assay.text.facts import Quantity
-from assay.text.lexicon import any_of, split_words
+from assay.text.lexicon import any_of, split_words, word_before
 from assay.text.number_words import CARDINALS
+from assay.text.numbers import decimal_mark
 from assay.text.reader import read_facts
 
 _REACH = 240
+_TELLING = 20  # a smaller whole number may well turn up by chance
 _MAX_MODULI = 16
 _ALL_BASES = range(2, 17)
 _SENTENCE_END = re.compile(r"(?<![.\d]\.)(?<=[.!?])\s|(?<=\d\.)\s(?=[A-Z])|\n")
 _CLAUSE_END = re.compile(r"[,;]\s|\bthen\b|\bso\b")
+_OPENING_QUOTE = re.compile(r"""(?<!["']:)(?<!["']: )(?<!\[)(?<!", )["“'‘]\Z""")  # but not that of a JSON string
 _PROSE = re.compile(r"(?<![\\\w])[^\W\d]{2,}")
 _BASE = re.compile(rf"\bbases?[- ]+(\d\d?|{any_of(CARDINALS)}|[b-z])\b(?! ?(?:cm|m|in|ft)\b)", re.IGNORECASE)
 _MODULUS = re.compile(r"(?:mod(?:ulo|ulus)?|Z\}?_|ℤ_?|Z/|remainders? [^.\n]{0,80}divided by)[ {]*(\d{1,9})\b")
@@ -40,6 +42,7 @@ class Setting:
 
     def __init__(self, question: str, text: str) -> None:
         self._question, self.text = question, text
+        self.decimal = decimal_mark(text)
         self.rounded: dict[Fraction, Fraction] = {}
         """The exact value behind each figure that was rounded so far."""
 
@@ -58,7 +61,7 @@ class Setting:
         return _SENTENCE_END.split(self.text[max(0, start - _REACH) : start].rstrip())[-1]
 
     def trail(self, end: int) -> str:
-        """The rest of the sentence from `end`, and the next one that has words, unless it has its own equality."""
+        """The rest of the sentence from `end`, and the next one that has words."""
         rest, *later = _SENTENCE_END.split(self.text[end : end + _REACH].replace("’", "'"))
         for sentence in later:
             rest += " " + sentence
@@ -73,13 +76,13 @@ class Setting:
         """Whether the chain of equalities there is supposed, quoted, asked, denied or taken back."""
         lead, after = self.lead(start), self.text[end : end + _REACH]
         clause = _CLAUSE_END.split(lead)[-1].split()
-        if cues.pattern("supposes").search(" ".join(clause[-4:])) or (
-            clause and clause[-1].lower() in cues.words("denies") - {"is"}
+        if ("I" not in clause[-3:] and cues.pattern("supposes").search(" ".join(clause[-4:]))) or (
+            clause and clause[-1].lower() in cues.words("denies")
         ):
             return True
         if re.match(r"[ \w]{0,24}\?|[ ,:(—–-]*(?:no|false|wrong)\b(?! \w)", after, re.IGNORECASE):
             return True
-        if lead.endswith(('"', "“", "'", "‘")) and re.match(r"[.,]?[\"”'’]", after):
+        if _OPENING_QUOTE.search(lead) and re.match(r"[.,]?[\"”'’]", after):
             return True
         sentence = lead + " " + _SENTENCE_END.split(after)[0]
         return bool(cues.pattern("other_meanings").search(sentence)) or self.mentions("retracts", start, end)
@@ -94,6 +97,13 @@ class Setting:
                     places[fact.value].append(cue.start())
         return places
 
-    def is_corrected(self, end: int, right: Fraction) -> bool:
+    def is_corrected(self, end: int, right: Fraction, wrong: str) -> bool:
+        """Whether the right value comes later after words of correction, or takes the wrong one's place at once."""
         places = self._corrections.get(right, [])
-        return bisect_left(places, end) < len(places)
+        if places and places[-1] >= end:
+            return True
+        trail = self.trail(end)
+        if (abs(right) < _TELLING and right.denominator == 1) or wrong in trail:
+            return False
+        stated = (fact for fact in read_facts(trail) if word_before(trail, fact.span[0]) in cues.words("states"))
+        return any(isinstance(fact, Quantity) and fact.value == right for fact in stated)

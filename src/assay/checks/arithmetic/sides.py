@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from assay.checks.arithmetic.tokens import Kind, Token
 from assay.maths import MathsError, Node, TooLargeError, Value, evaluate, parse, walk
@@ -11,6 +12,7 @@ from assay.maths.tree import Apply
 Reading = Callable[[Token], Fraction]
 """What each number is taken to be worth."""
 
+MODS = ("mod", r"\mod", r"\bmod")
 SIGNS = ("+", "-", "−", "–")
 
 
@@ -31,6 +33,11 @@ def in_base_units(token: Token) -> Fraction:
 
 def is_percent(token: Token) -> bool:
     return token.unit is not None and (token.unit.amount or token.unit).name in ("%", "‰")
+
+
+@lru_cache(maxsize=1024)
+def _parse(source: str) -> Node:
+    return parse(source, grouping=False)
 
 
 class Side:
@@ -60,6 +67,10 @@ class Side:
     def has(self, *texts: str) -> bool:
         return any(token.text in texts for token in self.tokens)
 
+    @property
+    def divides(self) -> bool:
+        return self.has("/", "÷", r"\div", r"\frac", r"\dfrac") or any("/" in token.text for token in self.numbers)
+
     def applies(self, *names: str) -> bool:
         tree = None if self.lone else self.tree
         return tree is not None and any(isinstance(node, Apply) and node.name in names for node in walk(tree))
@@ -74,9 +85,18 @@ class Side:
                 start, sign = index + 1, 1 if token.text == "+" else -1
         yield sign, Side(self.tokens[start:])
 
-    def _is_variable(self, token: Token) -> bool:
-        """Plain digits stay as they are, for the grammar's mixed numbers and bases; others vary with the reading."""
-        return token.number is not None and not token.text.isdecimal()
+    @cached_property
+    def _variables(self) -> dict[int, str]:
+        """A name for each number, by index, so that one tree serves every reading and every sum of one shape.
+
+        Digits stay where the grammar must see them: in mixed numbers, bases, `\\frac12` and `sin^-1`.
+        """
+        spelled = self._is_trigonometric or any(
+            (one.number and other.kind not in (Kind.OPERATOR, Kind.CLOSE)) or (one.kind is Kind.MATHS and other.number)
+            for one, other in pairwise(self.tokens)
+        )
+        numbers = ((index, token) for index, token in enumerate(self.tokens) if token.number)
+        return {index: f"n_{index}" for index, token in numbers if not (spelled and token.text.isdecimal())}
 
     @cached_property
     def source(self) -> str:
@@ -84,11 +104,12 @@ class Side:
         pieces, end = [], 0
         for index, token in enumerate(self.tokens):
             piece = token.text
-            if self._is_variable(token):
+            if index in self._variables:
                 angle = token.unit is not None and token.unit.name == "°" and self._is_trigonometric
-                piece = f"{{n_{{{index}}}}}" + "°" * angle
-            pieces.append(piece if token.start == end and not token.worded else " " + piece)
-            end = -1 if token.worded else token.end
+                piece = f"{{n_{{{index}}}}}{'°' * angle}"
+            apart = token.start != end or token.worded or not end or token.kind is Kind.OPERATOR
+            pieces.append(" " * apart + piece)
+            end = -1 if token.worded or token.kind is Kind.OPERATOR else token.end
         return "".join(pieces)
 
     @cached_property
@@ -98,7 +119,7 @@ class Side:
     @cached_property
     def tree(self) -> Node | None:
         try:
-            return parse(self.source, grouping=False)
+            return _parse(self.source)
         except TooLargeError as error:
             self.too_large = error
         except MathsError:
@@ -110,12 +131,17 @@ class Side:
             self._values[reading] = self._evaluate(reading)
         return self._values[reading]
 
+    @property
+    def integer(self) -> int | None:
+        value = self.value()
+        return int(value.real) if value is not None and value.exact and value.real.denominator == 1 else None
+
     def _evaluate(self, reading: Reading) -> Value | None:
         if not self.readable:
             return None
         if self.lone:
             return Value(reading(self.lone) if self.tokens[0].text not in SIGNS[1:] else -reading(self.lone))
-        values = {f"n_{index}": reading(token) for index, token in enumerate(self.tokens) if self._is_variable(token)}
+        values = {name: reading(self.tokens[index]) for index, name in self._variables.items()}
         try:
             value = evaluate(self.tree, values) if self.tree else None
         except TooLargeError as error:

@@ -47,6 +47,8 @@ class Token:
     label: str = ""
     """The words after it that say what it counts."""
     worded: bool = False
+    relative: bool = False
+    """A relation that starts with "which"."""
     lettered: bool = False
     """Its unit or scale is one letter, and so may be a variable."""
 
@@ -59,18 +61,22 @@ WORDED_RELATION = (
 _PHRASE = re.compile(rf"(?P<relation>{WORDED_RELATION})|{any_of([*_OPERATORS, *_PREFIXES])}{END}", re.IGNORECASE)
 _PHRASE_STARTS = frozenset(re.split("[ -]", phrase)[0] for phrase in (*_OPERATORS, *_PREFIXES, *cues.words("equals")))
 _TOKEN = re.compile(
-    rf"""(?P<NUMBER>(?:[$€£¥₹]\ ?)?(?:\d|(?<![\w.])\.\d|[{VULGAR}]))
-    | (?P<WORD>[{LETTER}]+(?:['’-][{LETTER}]{{2,}}|['’][st]\b)*)
-    | (?P<BREAK>[<>!=/]=|=>|->|[<>≤≥≠→⇒;?"“”—✓✔。]|[.:](?=\s|$)(?<!\s:)(?<!\.\.)|(?<=[{LETTER}]):
-        |\\(?:[lg]eq?|[lg]t|neq?|implies|iff|to|(?:Long)?[rR]ightarrow|Leftrightarrow|therefore|checkmark)\b|\\not\s?\\?\w*=?)
+    rf"""(?=\S)(?:(?P<NUMBER>(?:[$€£¥₹]\ ?)?(?:\d|(?<![\w.])\.\d|[{VULGAR}]))
+    | (?P<WORD>[{LETTER}]+(?:['’-][{LETTER}]{{2,}}|['’][st]\b)*|[\u0530-\u1fff\u3040-\ud7ff]+)
+    | (?P<BREAK>[<>!=/]=|=>|->|[<>≤≥≠→⇒;?"“”—✓✔。，：]|[.:](?=\s|$)(?<![\d)]\s:)(?<!\.\.)|(?<=[{LETTER}]):
+        |(?<=[\w ])\[\d\d?\](?=[.,;]|\ *$)|\\not\s?\\?\w*=?
+        |\\(?:[lg]eq?|[lg]t|neq?|implies|iff|to|(?:Long)?[rR]ightarrow|Leftrightarrow|therefore|checkmark)\b)
     | (?P<RELATION>(?:[=＝]\ *)?(?:≈|\\approx(?![a-z]))|[=＝](?:\ *(?P<roughly>~|{_ROUGHLY}))?|≡|\\equiv(?![a-z]))
     | (?P<OPERATOR>\*\*|[-+*/×÷·⋅∙−–^]|\\(?:times|cdot|div|b?mod)(?![a-z]))
     | (?P<OPEN>[(\[{{]) | (?P<CLOSE>[)\]}}]) | (?P<MATHS>\\[A-Za-z]+|[,!|_√∛⌊⌋⌈⌉%°⁰¹²³⁴-⁹⁻₀-₉])
-    | (?P<UNKNOWN>\S)""",
+    | (?P<UNKNOWN>\S))""",
     re.VERBOSE,
 )
 _KINDS = {kind.name: kind for kind in Kind}
-_PLAIN_INTEGER = re.compile(r"\d{1,18}(?= ?(?:[+*=)}×^]|- |\\[a-z]|$))")
+_PLAIN_INTEGER = re.compile(
+    r"\d{1,18}(?! ?(?:[*×]|\\times|\\cdot) ?10\D)"
+    r"(?= ?(?:[+*=)}×^]|- |\\[a-z]|$)|[.,](?: |$))"
+)
 _TIMES_X = re.compile(r"[xX](?: +[$€£(]| *[$€£]?\.?\d)")
 _REPEATING = re.compile(r"\.?\\(?:overline|bar)\{\d+\}")
 _BINDS_TIGHTER = re.compile(r"[\^!²³(\\π√]|\*\*")
@@ -78,17 +84,38 @@ _DATE_LIKE = re.compile(r"\d+(?:([-/.])\d\d?\1\d{4}\b|(?<=\d{4})-\d\d-\d\d\b|(?:
 _TIME_LIKE = re.compile(r"\d\d?(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b| o'clock| Uhr)", re.IGNORECASE)
 _COMPOUND = re.compile(r",? (?:and )?\d|['′] ?\d")
 _SPACES = re.compile(" *")
+_FIGURES = re.compile(r"(?:[.,]?\d)*")
+_OPERAND = re.compile(r" +[-−]?(?:[$€£(]|\.?\d|\\[a-z])")
+_ONE = Fraction(1)
+_LOOK_BACK = 16
+_OTHER_SCRIPTS = "\u0530"
+_OVERFULL_TIME = re.compile(r"([01]?\d|2[0-3]):([6-9]\d)(?![\d:])")
+
+
+def _decimal(text: str, start: int, decimal: DecimalMark | None) -> Numeral | None:
+    """A text's decimal mark is a weak sign, so it orders the readings of "1,234" but seldom rules one out."""
+    number = decimal_at(text, start)
+    if number is None or (number.step == 1 and number.other is None):
+        return number
+    written = text[start : number.end]
+    if number.other and decimal and (settled := decimal_at(text, start, decimal)):
+        return settled if decimal == "." else settled._replace(other=number.value + number.other - settled.value)
+    unsure = "," in written and "." not in written and number.step < 1 and decimal != ","
+    listed = text[start - 1 : start] == "=" and text[number.end : number.end + 1] in ("+", "-", "*")  # 2+2=4,3+3=6
+    return None if "," in written and (listed or (unsure and number.step < Fraction(1, 1000))) else number
 
 
 def _numeral(text: str, start: int, decimal: DecimalMark | None) -> Numeral | None:
-    """A fraction written close is one number, so that 1/2 ÷ 1/4 is 2, unless a power or the like binds tighter."""
-    number = decimal_at(text, start, decimal)
-    if number and text[number.end : number.end + 1] in ("e", "E"):
-        return digits_at(text, start, decimal)
-    fraction = fraction_at(text, start)
-    if not fraction or text[start - 1 : start] in ("^", "√") or _BINDS_TIGHTER.match(text, fraction.end):
+    """1/2 and 3 × 10^8 are each one number, so that 1/2 ÷ 1/4 is 2, unless a power or the like binds tighter."""
+    number, before = _decimal(text, start, decimal), text[max(0, start - _LOOK_BACK) : start]
+    if number is None or before.endswith(("^", "√")):
         return number
-    return number if "-" in text[start : fraction.end] else fraction
+    if fraction := fraction_at(text, start):
+        return number if _BINDS_TIGHTER.match(text, fraction.end) or "-" in text[start : fraction.end] else fraction
+    divides = before.rstrip().endswith(("/", "÷")) and "10" not in before
+    is_mantissa = text[number.end : number.end + 1] in ("e", "E") or (1 <= number.value < 10 and not divides)
+    whole = digits_at(text, start, decimal) if is_mantissa else number
+    return number if whole and whole.end == number.end else whole
 
 
 def _add_unit(token: Token, number: Numeral, text: str, decimal: DecimalMark | None) -> None:
@@ -107,6 +134,11 @@ def _add_unit(token: Token, number: Numeral, text: str, decimal: DecimalMark | N
             token.unit, token.end = whole.unit, whole.span[1]
 
 
+def _time(time: Time) -> Token:
+    start, end = time.span
+    return Token(Kind.NUMBER, time.text, start, end, Numeral(Fraction(time.seconds), _ONE, end), start, time=time)
+
+
 def _number(text: str, match: re.Match[str], decimal: DecimalMark | None) -> Token:
     start = match.start()
     if plain := _PLAIN_INTEGER.match(text, start):
@@ -114,16 +146,16 @@ def _number(text: str, match: re.Match[str], decimal: DecimalMark | None) -> Tok
             Kind.NUMBER, plain[0], start, plain.end(), Numeral(Fraction(int(plain[0])), _ONE, plain.end()), start
         )
     if _TIME_LIKE.match(text, start) and (time := time_at(text, start)):
-        return Token(
-            Kind.NUMBER, time.text, *time.span, Numeral(Fraction(time.seconds), _ONE, time.span[1]), start, time=time
-        )
+        return _time(time)
+    if overfull := _OVERFULL_TIME.match(text, start):
+        return _time(Time(overfull.span(), overfull[0], int(overfull[1]) * 3600 + int(overfull[2]) * 60))
     if _DATE_LIKE.match(text, start) and (date := date_at(text, start)):
         return Token(Kind.UNKNOWN, date.text, *date.span)
     currency = currency_signs().get(text[start])
     number_start = start + len(match[0]) - len(match[0][1:].lstrip()) if currency else start
     number = _numeral(text, number_start, decimal)
     if number is None:
-        digits = re.compile(r"[\d.,]*").match(text, match.end())
+        digits = _FIGURES.match(text, match.end())
         return Token(Kind.UNKNOWN, match[0], start, digits.end() if digits else match.end())
     if repeating := _REPEATING.match(text, number.end):
         return Token(Kind.MATHS, text[number_start : repeating.end()], start, repeating.end())
@@ -134,56 +166,60 @@ def _number(text: str, match: re.Match[str], decimal: DecimalMark | None) -> Tok
     return token
 
 
-_ONE = Fraction(1)
-
-
 def _phrase(text: str, start: int) -> Token | None:
     match = _PHRASE.match(text, start)
     if not match:
         return None
-    phrase = match[0].lower()
     if match["relation"]:
-        return Token(Kind.RELATION, "≈" if match["roughly"] else "=", *match.span(), worded=True)
+        sign = "≈" if match["roughly"] else "="
+        return Token(Kind.RELATION, sign, *match.span(), worded=True, relative="which" in match[0])
+    phrase, operates = match[0].lower(), _OPERAND.match(text, match.end())
     if phrase in _PREFIXES:
-        counted = re.match(r" +[$€£]?\d", text[match.end() : match.end() + 5])
-        return Token(Kind.MATHS, _PREFIXES[phrase], *match.span(), worded=True) if counted else None
+        return Token(Kind.MATHS, _PREFIXES[phrase], *match.span(), worded=True) if operates else None
     sign = _OPERATORS.get(phrase, "")
     if sign.startswith("^"):
         return Token(Kind.MATHS, sign, *match.span(), worded=True)
     # "3 times a day" multiplies nothing.
-    operates = (
-        sign != "*"
-        or re.match(r" +[-−$€£(\\]?[\d.(a-z]", text[match.end() : match.end() + 5])
-        and not text[match.end() + 1].isalpha()
-    )
-    return Token(Kind.OPERATOR, sign, *match.span(), worded=True) if sign and operates else None
+    return Token(Kind.OPERATOR, sign, *match.span(), worded=True) if sign and (operates or sign != "*") else None
+
+
+def _multiplies(text: str, match: re.Match[str], last: Token) -> bool:
+    """The x of "3 x 4" and the "of" of "15% of 80"."""
+    if match[0] == "of":
+        return _is_share(last) and bool(_OPERAND.match(text, match.end()))
+    if not _TIMES_X.match(text, match.start()) or last.kind not in (Kind.NUMBER, Kind.CLOSE, Kind.WORD):
+        return False
+    return last.end < match.start() or text[match.end()] != " "
+
+
+def _is_word(text: str, match: re.Match[str], last: Token | None) -> bool:
+    """Whether letters are prose, and not variables or a function."""
+    word, after = match[0], text[match.end() : match.end() + 2]
+    if word[0] >= _OTHER_SCRIPTS:
+        return True
+    if len(word) == 1:
+        return word in "àéè" or (word in "aAI" and after[:1] == " " and (after[1:].isalnum() or after[1:] == "$"))
+    follows_operand = last is not None and last.kind in (Kind.NUMBER, Kind.CLOSE)
+    if (
+        (last and follows_operand and last.end == match.start())
+        or after[:1] in ("(", "^", "_")
+        or after[:1].isdecimal()
+    ):
+        return False
+    if word.isupper() and len(word) == 2:
+        return False
+    return word in ("and", "or") or not is_vocabulary(word)
 
 
 def _word(text: str, match: re.Match[str], last: Token | None) -> Token:
     word, (start, end) = match[0], match.span()
-    if re.split("-", word.lower())[0] in _PHRASE_STARTS and (phrase := _phrase(text, start)):
+    if word.lower().partition("-")[0] in _PHRASE_STARTS and (phrase := _phrase(text, start)):
         return phrase
-    after = text[end : end + 2]
-    if last and word in "xX" and _TIMES_X.match(text, start) and last.kind in (Kind.NUMBER, Kind.CLOSE, Kind.WORD):
-        if (last.end < start) == (after[0] == " ") or last.end < start:
-            return Token(Kind.OPERATOR, "*", start, end)
-    if (
-        last
-        and word == "of"
-        and _is_share(last)
-        and re.match(r" +[$€£(\\]?[\d(f]", text[end : end + 5])
-        and after != " f"
-    ):
-        return Token(Kind.OPERATOR, "*", start, end, worded=True)
-    if (after[:1] == "(" or word in ("pi", "π")) and (is_vocabulary(word) or word in ("C", "P")):
+    if last and word in ("x", "X", "of") and _multiplies(text, match, last):
+        return Token(Kind.OPERATOR, "*", start, end, worded=word == "of")
+    if (text[end : end + 1] == "(" or word in ("pi", "π")) and (is_vocabulary(word) or word in ("C", "P")):
         return Token(Kind.MATHS, word, start, end)
-    if len(word) == 1:
-        is_word = word in "aAI" and after[:1] == " " and (after[1:].isalnum() or after[1:] == "$")
-    else:
-        glued = last is not None and last.end == start and last.kind in (Kind.NUMBER, Kind.CLOSE)
-        is_word = not (glued or after[:1] in ("(", "^", "_") or after[:1].isdecimal() or is_vocabulary(word))
-        is_word = (is_word or word in ("and", "or")) and not (word.isupper() and len(word) <= 3)
-    return Token(Kind.WORD if is_word else Kind.UNKNOWN, word, start, end)
+    return Token(Kind.WORD if _is_word(text, match, last) else Kind.UNKNOWN, word, start, end)
 
 
 def _is_share(token: Token) -> bool:
@@ -194,7 +230,7 @@ def _is_share(token: Token) -> bool:
 
 
 def tokenize(text: str, start: int, end: int, decimal: DecimalMark | None) -> Iterator[Token]:
-    last = None
+    last, in_table = None, text.startswith("| ", start) and text.endswith("|", start, end)
     while match := _TOKEN.search(text, start, end):
         kind = _KINDS[match.lastgroup or ""]
         if kind is Kind.NUMBER:
@@ -204,6 +240,8 @@ def tokenize(text: str, start: int, end: int, decimal: DecimalMark | None) -> It
         elif kind is Kind.RELATION:
             sign = "≡" if match[0] in ("≡", r"\equiv") else "=" if match[0] in "=＝" else "≈"
             last = Token(kind, sign, *match.span())
+        elif in_table and match[0] == "|":
+            last = Token(Kind.BREAK, "|", *match.span())
         elif match[0] == "%" and text[match.start() - 1] == " " and text[match.end() : match.end() + 1] == " ":
             last = Token(Kind.OPERATOR, "mod", *match.span())
         else:
