@@ -19,6 +19,7 @@ from assay.models.functions import ModelLike, as_chat_model
 from assay.repair.calls import Help, Retriever
 
 if TYPE_CHECKING:
+    from assay.guard.best_of import BestOf
     from assay.ledger import Ledger
 
 CaseLike = Case | Mapping[str, Any]
@@ -121,6 +122,13 @@ class Guard:
         records = map(self._judge.judge, read) if workers == 1 else judge_in_workers(self._judge, read, workers)
         for group in in_commits(records):
             yield from zip((record.case for record in group), self._record(group), strict=True)
+
+    def best_of(self, answers: Iterable[Any], *, delta: float = 0.4, **fields: Any) -> "BestOf":
+        """The answer that most candidates agree on, if it leads by the margin. Refused ones have no vote."""
+        from assay.guard.best_of import best_of
+
+        _require_fields(fields)
+        return best_of(self, answers, fields, delta=delta)
 
     def close(self) -> None:
         """Let go of the ledger's connections."""

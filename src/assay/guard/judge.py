@@ -76,7 +76,7 @@ class Judge:
         self.versions = {check.name: check.version for check in self._checks}
         # Written out in full, so that a later change of a default cannot change a replay.
         settings = {check.name: check.model_dump(mode="json") for check in self._checks}
-        self._stored_policy = policy.model_dump(mode="json") | {"only": list(self.versions), "checks": settings}
+        self.stored_policy = policy.model_dump(mode="json") | {"only": list(self.versions), "checks": settings}
         if policy.repair or policy.panel:
             self.versions["repair"] = VERSION
 
@@ -96,7 +96,7 @@ class Judge:
             verdict = mend(case, first, lambda new: self._examine(new, context), policy, calls)
         if calls.replies:
             verdict = verdict.model_copy(update={"cost": calls.cost})
-        return Record(case, verdict, self._stored_policy, self.versions, context.observations)
+        return Record(case, verdict, self.stored_policy, self.versions, context.observations)
 
     def _examine(self, case: Case, context: Context) -> Examined:
         said = _claims_of(case)

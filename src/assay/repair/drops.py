@@ -21,6 +21,7 @@ _CONCLUSION = r"\W*(?:(?:{joining})\W+)?{concluding}"
 _TAIL = r"(?:[,;(]|\s*[—–]|\s-)\s*{following}|\s(?:so|which means)\s{subject}"
 _REASON = r",?\s*(?:because|(?<=, )as|since|given that)\s+(?={subject})|,?\s*because\s+(?!of\b)"
 _POINTING = r"\W*(?:{joining}\W+)?(?!{pointing_at_nothing})(?P<word>{pointing}|{personal})"
+_LABEL = r"(?:[\w'’-]+ +){0,3}[\w'’-]+ *:\s"
 _CLAUSES = r"[;—–]|,\s+(?:and\s+|but\s+)?{subject}|\s(?:and|but)\s+{subject}"
 
 
@@ -126,12 +127,22 @@ class Drops:
         own, before = (pattern(_POINTING).match(self._sentences[at].text) for at in (place, place - 1))
         if own and before and own["word"].lower() == before["word"].lower() and own["word"].lower() in _PRONOUNS:
             return self._dropped[place - 1] is _RESTS_ON_DROPPED
+        if self._is_labelled_by(place - 1, place):
+            return True
         if self._sentences[place].role == "item" and self._sentences[place].line != self._sentences[place - 1].line:
             return False
         is_first = len(self._dropped) >= place and all(at in self._dropped for at in range(place))
         return bool(
             own or (is_first and pattern(r"^(?:(?!(?-i: [A-Z])).)*?{personal}").match(self._sentences[place].text))
         )
+
+    def _is_labelled_by(self, first: int, place: int) -> bool:
+        """As "Free returns." is by "Members: no fee." on the same line."""
+        line = self._sentences[place].line
+        while first and first - 1 in self._dropped and self._sentences[first - 1].line == line:
+            first -= 1
+        opens_line = self._sentences[first].line == line and (not first or self._sentences[first - 1].line != line)
+        return opens_line and bool(pattern(_LABEL).match(self._sentences[first].text))
 
     def _cut_joining(self, place: int) -> Iterator[Edit]:
         start, text = self._sentences[place].span[0], self._sentences[place].text

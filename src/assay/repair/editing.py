@@ -3,14 +3,12 @@
 from functools import cached_property
 
 from assay.core.jsontext import loads
+from assay.repair.corrections import Corrections
 from assay.repair.draft import Draft, Edit
 from assay.repair.drops import Drops
-from assay.repair.figures import corrections
 from assay.repair.loop import rewrite_loop
 from assay.repair.remainder import survives_drops
-from assay.repair.shelf import weighty
 from assay.repair.trial import ADMITTED, Mended, Trial, risk
-from assay.text.words import read_words
 
 _ROUNDS = 10
 """Each wrong result in a chain of working takes one."""
@@ -28,9 +26,6 @@ def by_edits(trial: Trial) -> Mended | None:
 class _Editor:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        self._asked = "\n".join(
-            [*(turn.content for turn in trial.case.history if turn.role == "user"), trial.case.question or ""]
-        )
         self._outcome = str(trial.first.verdict.decision)
         self._corrected = trial.answer
 
@@ -48,7 +43,7 @@ class _Editor:
         if self._outcome == "does_not_answer":
             return None
         faults = [fault for fault in self._trial.faults(draft.text) if fault.step is None]
-        if edits := corrections(draft, faults, self._is_given):
+        if edits := Corrections(draft, self._trial).edits(faults):
             mended = draft.edited(edits, dropping=False)
             self._corrected = self._corrected if draft.dropped else mended.text
         elif edits := self._drops(draft).edits(faults) or []:
@@ -69,8 +64,4 @@ class _Editor:
         return self._drops(draft).edits(()) if draft.replaced else []
 
     def _drops(self, draft: Draft) -> Drops:
-        return Drops(draft, self._trial.case.question, self._asked, self._trial.ids)
-
-    def _is_given(self, figure: str) -> bool:
-        numbers = frozenset(word.sense for word in read_words(figure) if word.kind == "number")
-        return numbers <= weighty(self._asked) or self._trial.shelf.has(numbers)
+        return Drops(draft, self._trial.case.question, self._trial.asked, self._trial.ids)

@@ -40,6 +40,9 @@ def survives_drops(question: str | None, before: str, after: str) -> bool:
     answering = [claim for claim in (nearest, *had[:1]) if claim in lost]
     if not _gives_figure(question, " ".join(claim.text for claim in answering if claim) or before, after):
         return False
+    gives_value = any(fact.kind != "number" for fact in facts_of(after))
+    if 2 * len(after) < len(before) and not (asked & kept or gives_value):
+        return False
     is_long = len(left) >= _SEVERAL and 2 * len(after) >= len(before)
     on_topic = any(2 * len(asked & weighty(claim.reading())) > len(asked) for claim in left)
     return not answering or (is_long and (bool(asked & kept) or not missing)) or (on_topic and not missing)

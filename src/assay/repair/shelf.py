@@ -67,6 +67,13 @@ class Shelf:
         return postings
 
     @cached_property
+    def _by_field(self) -> dict[tuple[int, str | None], list[int]]:
+        places = defaultdict(list)
+        for place, passage in enumerate(self.passages):
+            places[passage.source, passage.path].append(place)
+        return places
+
+    @cached_property
     def _runs(self) -> tuple[_Run, _Run]:
         """As the sources have it, and as a model is shown it."""
         written = _Run(self.passages, (f"{passage.key} {passage.text}" for passage in self.passages))
@@ -82,7 +89,7 @@ class Shelf:
             return self.passages
         rankings = [self._ranked(query) for query in queries[:_MOST_QUERIES]]
         in_turn = [ranking[rank] for rank in range(most) for ranking in rankings if rank < len(ranking)]
-        pointed = [place for evidence in list(first)[:most] for place in self._holding(evidence)[:1]]
+        pointed = [place for evidence in list(first)[:most] for place in self._holding(evidence)]
         return [self.passages[place] for place in sorted(list(dict.fromkeys([*pointed, *in_turn]))[:most])]
 
     def has(self, senses: frozenset[str]) -> bool:
@@ -97,14 +104,15 @@ class Shelf:
                 scores[place] += len(holding) ** -0.5
         return sorted(scores, key=lambda place: (-scores[place], place))
 
+    def holding(self, evidence: Evidence) -> Passage | None:
+        return next((self.passages[place] for place in self._holding(evidence)), None)
+
     def _holding(self, evidence: Evidence) -> list[int]:
+        """The place of the passage in which the evidence begins, if there is one."""
+        places = self._by_field.get((evidence.source, evidence.path), [])
         start = evidence.span[0] if evidence.span else 0
-        return [
-            place
-            for place, passage in enumerate(self.passages)
-            if (passage.source, passage.path) == (evidence.source, evidence.path)
-            and start < passage.start + len(passage.text)
-        ]
+        after = max(bisect_right(places, start, key=lambda place: self.passages[place].start), 1)
+        return places[after - 1 : after]
 
     def locate(self, quotation: str) -> list[Passage]:
         """The whole passages in which a quotation stands word for word, so that nothing can be clipped from them."""

@@ -16,6 +16,7 @@ from assay.text.citable import ids_of
 ADMITTED = "admitted"
 
 _MOST_FIGURES = 50
+_ASKED_CHARS = 2_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ class Trial:
     @cached_property
     def ids(self) -> set[str]:
         return ids_of(self.shelf.documents)
+
+    @cached_property
+    def asked(self) -> str:
+        """The end of what the user has said, which shows what the answer was deciding."""
+        turns = (turn.content for turn in self.case.history if turn.role == "user")
+        return "\n".join([*turns, self.case.question or ""])[-_ASKED_CHARS:]
 
     def faults(self, text: str, added: Sequence[Json] = ()) -> Sequence[Finding]:
         """What the checks find with the reference taken away, so that no finding can carry it into a repair."""

@@ -1,0 +1,101 @@
+"""Repair without a model: how many refused answers it mends, and whether their faults survive.
+
+    python -m benchmarks.repair cases|own|ragtruth [--sample N] [--show]
+
+`cases` is `../shared/cases/grounding.jsonl`, `own` the cases in this folder, and `ragtruth` a seeded sample of the
+held-out rows of each of its three tasks. The entailment model's outputs are cached, as for `grounding`.
+"""
+
+import argparse
+import random
+from collections import Counter
+
+from assay import Guard, Verdict
+from assay.checks.grounding import Grounding
+from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.grounding_data import OWN, CachedContext, Row, case_of, labelled_sets
+
+
+class CachedGrounding(Grounding):
+    def run(self, case, context):
+        return super().run(case, CachedContext(context.fast, context.admit_at, context.refuse_at))
+
+
+def untouched(verdict: Verdict) -> set[int]:
+    """The places in the original answer whose characters are still in the repaired one."""
+    places: list[int | None] = list(range(len(verdict.original.answer)))
+    for edit in sorted(verdict.repairs, key=lambda edit: (edit["attempt"], -edit["span"][0])):
+        places[slice(*edit["span"])] = [None] * len(edit["new"])
+    return {place for place in places if place is not None}
+
+
+def fault_spans(row: Row) -> list[tuple[int, int]]:
+    if "wrong_spans" in row:
+        return [tuple(span[:2]) for span in row["wrong_spans"]]
+    start = row["answer"].find(row["fault"]) if row.get("fault") else -1
+    return [(start, start + len(row["fault"]))] if start >= 0 else []
+
+
+def survives(row: Row, verdict: Verdict) -> bool:
+    """Whether a faulty span is left: all of its letters and digits, or over half of them and no correction in it."""
+    left, text = untouched(verdict), row["answer"]
+    corrected = any(edit["new"] and edit["evidence"] for edit in verdict.repairs)
+    for start, end in fault_spans(row):
+        kept = [place in left for place in range(start, end) if text[place].isalnum()]
+        if kept and (all(kept) or (2 * sum(kept) > len(kept) and not corrected)):
+            return True
+    return False
+
+
+def measure(name: str, rows: list[Row], *, show: bool) -> None:
+    guard, counts = Guard(repair=True, checks=[CachedGrounding()]), Counter()
+    for row in rows:
+        verdict = guard.check(case_of(row))
+        label = "wrong" if row["right"] is False else "other"
+        was_refused = (verdict.original or verdict).decision == "refused"
+        counts[label] += 1
+        counts[label, "refused"] += was_refused
+        if verdict.original:
+            counts[label, "repaired"] += 1
+            counts[label, "refused and repaired"] += was_refused
+            counts["kept"] += len(untouched(verdict)) / len(row["answer"])
+            counts["survives"] += survives(row, verdict)
+        if show and (verdict.original or (was_refused and label == "wrong")):
+            ending = repr(verdict.answer) if verdict.original else verdict.repairs and verdict.repairs[-1]["outcome"]
+            flag = "SURVIVES" if verdict.original and survives(row, verdict) else verdict.decision
+            print(f"{row['id']} {label} {flag} {row.get('question')!r}\n  {row['answer']!r}\n  {ending}", flush=True)
+    repaired = counts["wrong", "repaired"] + counts["other", "repaired"]
+    print(f"{name}: {len(rows)} rows")
+    for label in ("wrong", "other"):
+        refused, mended = counts[label, "refused"], counts[label, "refused and repaired"]
+        print(
+            f"  {label}: {counts[label]}, refused {refused}, of which repaired {mended} ({mended / (refused or 1):.1%})"
+        )
+    print(f"  of {repaired} repaired: text kept {counts['kept'] / (repaired or 1):.1%} on average", end="")
+    if any(map(fault_spans, rows)):
+        wrong = counts["wrong", "repaired"]
+        print(f"; a faulty span survives in {counts['survives']} ({wrong} had one)", end="")
+    print(flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", choices=["cases", "own", "ragtruth"])
+    parser.add_argument("--sample", type=int, default=100, help="rows of each RAGTruth task")
+    parser.add_argument("--show", action="store_true", help="print each repair, and each refusal that stands")
+    options = parser.parse_args()
+    if options.data == "cases":
+        sets = {"cases/grounding.jsonl": read_rows(SHARED / "cases" / "grounding.jsonl")}
+    elif options.data == "own":
+        sets = {OWN: [row for row in labelled_sets()[OWN] if not held_out(row)]}
+    else:
+        held = {
+            name: [*filter(held_out, rows)] for name, rows in labelled_sets().items() if name.startswith("ragtruth")
+        }
+        sets = {name: random.Random(0).sample(rows, min(options.sample, len(rows))) for name, rows in held.items()}
+    for name, rows in sets.items():
+        measure(name, rows, show=options.show)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Wrong answers released by a real small model, with and without the guard, and the calls that it cost.
+
+    python -m benchmarks.repair_live [--model NAME] [--show]
+
+The questions in `cases/repair_questions.jsonl` and their sources are invented, and were written by a model. A reply
+is right if it holds the question's `key` and no number that is in neither the sources nor the question. A question
+with no key has no answer in its sources, so any reply but an admission of that is wrong.
+"""
+
+import argparse
+import json
+import re
+from collections import Counter
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from assay import Guard, Policy
+from assay.repair import Endpoint, FunctionModel, Reply
+from benchmarks.common import CACHE, read_rows
+from benchmarks.repair import CachedGrounding
+from tests.real_model import SMALL_MODEL, serve
+
+REPLY_TOKENS = 64
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_ABSTAINS = re.compile(r"could not find|couldn't find|(?:not|n't) (?:mention|specif|provide|give)", re.IGNORECASE)
+
+
+def grade(row: dict, answer: str) -> str:
+    """By the key alone, so that nothing of the guard is in the grade."""
+    known = set(_NUMBER.findall(json.dumps([row["sources"], row["question"]], ensure_ascii=False)))
+    if not set(_NUMBER.findall(re.sub(r"\[\d\]", "", answer))) <= known:
+        return "wrong"
+    if row["key"] and re.search(rf"(?<![\w.,\[]){re.escape(row['key'])}(?![\d\]]|[.,]\d)", answer, re.IGNORECASE):
+        return "right"
+    return "no answer" if _ABSTAINS.search(answer) or not answer.strip() else "wrong"
+
+
+def run(name: str, rows: list[dict]) -> list[dict]:
+    """Decoding is greedy, so replies are cached by prompt, and the server starts only if one is missing."""
+    saved = CACHE / f"repair_live_{name.replace('/', '_')}.jsonl"
+    saved.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        out = stack.enter_context(saved.open("a", encoding="utf-8"))
+        replies = {json.dumps(call["messages"]): Reply(**call["reply"]) for call in read_rows(saved)}
+
+        @cache
+        def endpoint() -> Endpoint:
+            base_url = stack.enter_context(serve(name)).base_url
+            return Endpoint(name, base_url=base_url, temperature=0, max_tokens=REPLY_TOKENS, timeout=3600)
+
+        def reply_to(messages: list[dict]) -> Reply:
+            if (reply := replies.get(json.dumps(messages))) is None:
+                reply = replies[json.dumps(messages)] = endpoint().complete(messages)
+                if reply.status not in ("failed", "timed_out"):
+                    print(json.dumps({"messages": messages, "reply": reply.model_dump()}), file=out, flush=True)
+            return reply
+
+        # The limit on time is lifted, so that the result does not depend on the machine.
+        guard = Guard(policy=Policy(repair={"seconds": 3600}), checks=[CachedGrounding()])
+        model = FunctionModel(reply_to, name=name, timeout=3600)
+        return [guard.ask(model, row["question"], sources=row["sources"]).to_dict() for row in rows]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model", default=SMALL_MODEL)
+    parser.add_argument("--show", action="store_true", help="print each reply with its grade")
+    options = parser.parse_args()
+    rows = read_rows(Path(__file__).with_name("cases") / "repair_questions.jsonl")
+
+    unguarded, guarded, decisions, cost = Counter(), Counter(), Counter(), Counter()
+    for row, verdict in zip(rows, run(options.model, rows), strict=True):
+        first = (verdict["original"] or verdict)["answer"]
+        is_released = verdict["decision"] in ("admitted", "repaired")
+        unguarded[grade(row, first)] += 1
+        guarded[grade(row, verdict["answer"]) if is_released else f"held back, {grade(row, first)}"] += 1
+        decisions[verdict["decision"]] += 1
+        cost.update({name: verdict["cost"][name] for name in ("calls", "input_tokens", "output_tokens")})
+        if options.show:
+            print(f"{row['id']} {row['question']} {verdict['decision']}\n  {grade(row, first)}: {first!r}")
+            print(f"  {grade(row, verdict['answer'])}: {verdict['answer']!r}\n" * bool(verdict["original"]), end="")
+    print(f"{options.model}, {len(rows)} questions")
+    for title, counts in [("no guard", unguarded), ("guard", guarded), ("decisions", decisions), ("cost", cost)]:
+        print(f"{title:10}", "; ".join(f"{name} {count}" for name, count in sorted(counts.items())))
+
+
+if __name__ == "__main__":
+    main()
