@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from assay.core.check import Context
 from assay.core.jsontext import Json
 from assay.models.errors import ModelError, TooLongError
 from assay.models.runtime import CPU, Encoder
@@ -80,6 +81,21 @@ def load_entailment(name: str = DEFAULT_MODEL, provider: str = CPU) -> Entailmen
     if isinstance(model, str):
         raise ModelError(f"the model {name} could not be loaded: {model}")
     return model
+
+
+def judge_on_record(context: Context, name: str, provider: str, premise: str, hypothesis: str) -> Judgement:
+    """A judgement, or its failure, kept with the verdict, so that a replay needs no model."""
+
+    def compute() -> Json:
+        try:
+            return list(load_entailment(name, provider).judge(premise, hypothesis))
+        except ModelError as error:
+            return str(error)
+
+    observed = context.observe("entailment", [name, premise, hypothesis], compute)
+    if isinstance(observed, str):
+        raise ModelError(observed)
+    return Judgement(*observed)
 
 
 @cache

@@ -60,6 +60,7 @@ class Catalogue:
                 named[name].append(document)
         self._by_id = all(label in named for mark in marks for label in mark.labels if label.isdigit())
         self._documents = numbered | named if self._by_id else named | numbered
+        self.cited = frozenset(self.find(*(label for mark in marks for label in mark.labels)))
 
     def find(self, *labels: str) -> list[Document]:
         return list(dict.fromkeys(one for label in labels for one in self._documents.get(label.casefold(), ())))

@@ -23,9 +23,9 @@ def fault(
     return finding("fail", code, message, span, evidence, exact=True).model_copy(update={"expected": expected})
 
 
-def misplaced(citation: Citation, label: str | None, evidence: Sequence[Evidence], *, exact: bool) -> Finding:
+def misplaced(citation: Citation, labels: Sequence[str], evidence: Sequence[Evidence], *, exact: bool) -> Finding:
     """The mark points at one source, and what it vouches for is in another."""
-    mark = label and citation.with_label(label)
-    message = f"What {citation.text} is cited for is not there but in {mark or 'a source that has no mark'}."
+    mark = citation.with_labels(labels) if labels else None
+    message = f"The answer cites {citation.text}, but this is in {mark or 'a source that has no mark'}."
     found = finding("fail", "wrong_source", message, citation.span, evidence, exact=exact)
     return found.model_copy(update={"expected": mark})

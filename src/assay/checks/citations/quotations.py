@@ -73,7 +73,7 @@ def _block(text: str, frame: str, span: Span, cited: Sequence[Citation]) -> Quot
     if not words or not first or fold(first[0]) in _words("call_out"):
         return None
     before = _before(frame, start)
-    marks = _between(cited, start, end + 1) or _between(cited, start - len(before), start)
+    marks = _between(cited, start + words[1], end + 2) or _between(cited, start - len(before), start)
     signed = any(part.strip("> \t") for part in _BLOCK_FRAME.findall(text[start:end]))
     if not (marks or signed or _speaks(before)):
         return None
@@ -88,7 +88,11 @@ def _inline(text: str, frame: str, span: Span, cited: Sequence[Citation]) -> Quo
     if not words or _is_title(words) or _is_named(lead) or _is_unsaid(before):
         return None
     attributed = _speaks(before) or _speaks(" ".join(["it", *rest[:_NEAR_WORDS]]))
-    ahead = [one for one in _between(cited, start, end + len(after) + 2)[:1] if _near(frame[end : one.span[0]])]
+    ahead = [
+        one
+        for one in _between(cited, start + len(inside.rstrip(" .,!?")), end + len(after) + 2)[:1]
+        if _near(frame[end : one.span[0]])
+    ]
     behind = [one for one in _between(cited, start - len(before) - 1, start)[-1:] if _near(frame[one.span[1] : start])]
     adjoins = bool(ahead) and not _folded(frame[end : ahead[0].span[0]])
     if len(words) <= _SHORT_WORDS:

@@ -18,8 +18,8 @@ _LANGUAGE_SAMPLE = 2_000
 class Quotes:
     """Judges the quotations of one case."""
 
-    def __init__(self, case: Case, documents: Sequence[Document]) -> None:
-        self._case, self._documents = case, documents
+    def __init__(self, case: Case, documents: Sequence[Document], catalogue: Catalogue) -> None:
+        self._case, self._documents, self._catalogue = case, documents, catalogue
 
     @cached_property
     def _sources(self) -> Wording:
@@ -30,28 +30,26 @@ class Quotes:
         turns = [self._case.question or "", *(turn.content for turn in self._case.history)]
         return Wording([Document(index, turn) for index, turn in enumerate(turns)])
 
-    def judge(self, quotation: Quotation, catalogue: Catalogue) -> Finding | None:
+    def judge(self, quotation: Quotation) -> Finding | None:
         runs = runs_of(quotation.text)
         try:
-            return self._judge(quotation, runs, catalogue) if runs else None
+            return self._judge(quotation, runs) if runs else None
         except TooCommonError:
             message = "The words of this quotation are in too many places of the sources to try each."
             return finding("undecided", "quote_unchecked", message, quotation.span)
 
-    def _judge(self, quotation: Quotation, runs: list[list[str]], catalogue: Catalogue) -> Finding | None:
+    def _judge(self, quotation: Quotation, runs: list[list[str]]) -> Finding | None:
         sources, span = self._sources, quotation.span
-        targets = catalogue.find(*(label for citation in quotation.citations for label in citation.labels))
+        targets = self._catalogue.find(*(label for citation in quotation.citations for label in citation.labels))
         in_targets = chain.from_iterable(sources.matches(runs, target) for target in targets)
         honest = self._honest(quotation, in_targets if targets else sources.matches(runs))
         if honest:
             message = "The quotation is in the source."
             return finding("pass", "quote_found", message, span, [sources.evidence(honest)], exact=True)
         if elsewhere := self._honest(quotation, sources.matches(runs)):
+            label = self._catalogue.label(sources.document(elsewhere))
             return misplaced(
-                quotation.citations[-1],
-                catalogue.label(sources.document(elsewhere)),
-                [sources.evidence(elsewhere)],
-                exact=True,
+                quotation.citations[-1], [label] if label else [], [sources.evidence(elsewhere)], exact=True
             )
         if twisted := next(sources.matches(runs), None):
             whole = sources.text(twisted) if sources.omits_negation(twisted) else None

@@ -9,6 +9,7 @@ from itertools import groupby
 from assay.core.verdict import Span
 from assay.text.claims import Claim, claims
 from assay.text.marks import Mark
+from assay.text.replies import asserted
 from assay.text.sentences import trim
 from assay.text.words import senses_of
 
@@ -19,6 +20,7 @@ _OPENS_LINE = re.compile(r"(?:^|\n)[ \t*•-]*(?:\d{1,3}\. +)?\Z")
 _LIST_OF_SOURCES = re.compile(r"^[\s#*_]{0,8}(?:sources?|references?|citations?|footnotes)[*_ ]*(?::|$)", re.I | re.M)
 _POINTS_AHEAD = re.compile(r"\b(?:according to|per|in|from|by|see|on)\s*\Z", re.IGNORECASE)
 _LOOK_BACK = 20
+_PARAGRAPH_CHARS = 2_000
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,10 @@ class Citation:
     text: str
     labels: tuple[str, ...]
 
-    def with_label(self, label: str) -> str:
-        """One mark in the same style."""
+    def with_labels(self, labels: Sequence[str]) -> str:
+        """Marks for other sources, in the same style."""
         is_single = len(self.labels) == 1 and self.labels[0] in self.text
-        return self.text.replace(self.labels[0], label, 1) if is_single else f"[{label}]"
+        return "".join(self.text.replace(self.labels[0], label, 1) if is_single else f"[{label}]" for label in labels)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Scope:
     claim: Claim
     """The part of a sentence that the citation stands by."""
     sentence: Claim
+    labels_of_sentence: tuple[str, ...]
+    paragraph: str
+    """As far as the end of the sentence."""
 
 
 def citations(text: str, marks: Sequence[Mark]) -> list[Citation]:
@@ -54,9 +59,9 @@ def citations(text: str, marks: Sequence[Mark]) -> list[Citation]:
     return [Citation(span, text[span[0] : span[1]], named) for span, named in zip(spans, labels, strict=True)]
 
 
-def scopes(text: str, cited: Sequence[Citation], question: str | None) -> Iterator[Scope]:
+def scopes(text: str, cited: Sequence[Citation], question: str) -> Iterator[Scope]:
     """`text` has its marks blanked. A mark beside no claim, or in a closing list of sources, has no scope."""
-    found = [claim for claim in claims(text, question) if claim.role != "code"]
+    found = [claim for claim in asserted(claims(text, question), question) if claim.role != "code"]
     starts = [claim.span[0] for claim in found]
     listed_from = max((heading.start() for heading in _LIST_OF_SOURCES.finditer(text)), default=len(text))
     owners = [(_owner(text, citation, found, starts, listed_from), citation) for citation in cited]
@@ -84,17 +89,21 @@ def _owner(text: str, citation: Citation, found: list[Claim], starts: list[int],
 def _divide(text: str, sentence: Claim, cited: list[Citation]) -> Iterator[Scope]:
     """A mark stands for the words since the mark before it, or, after "according to", for those up to the next."""
     edges = [sentence.span[0], *(citation.span[0] for citation in cited), sentence.span[1]]
+    labels = tuple(dict.fromkeys(label for citation in cited for label in citation.labels))
+    paragraph = text[max(0, sentence.span[1] - _PARAGRAPH_CHARS) : sentence.span[1]].rpartition("\n\n")[2]
     for place, citation in enumerate(cited):
         behind, ahead = (_part(sentence, edges[place + side], edges[place + side + 1]) for side in (0, 1))
         lead = text[max(0, citation.span[0] - _LOOK_BACK) : citation.span[0]]
         points_ahead = _POINTS_AHEAD.search(lead) and ahead and not (behind and len(senses_of(behind.text)) > 2)
         if part := (ahead if points_ahead else behind or ahead):
-            yield Scope(citation, part, sentence)
+            yield Scope(citation, part, sentence, labels, paragraph)
 
 
 def _part(sentence: Claim, start: int, end: int) -> Claim | None:
+    if sentence.role in ("yes", "no"):  # its text is that of the question
+        return sentence if start < end else None
     offset = sentence.span[0]
     span = trim(sentence.text, (max(0, start - offset), max(0, min(end, sentence.span[1]) - offset)), _EDGES)
-    if not span or not (senses_of(part := sentence.text[span[0] : span[1]]) or sentence.role in ("yes", "no")):
+    if not span or not senses_of(part := sentence.text[span[0] : span[1]]):
         return None
     return replace(sentence, span=(offset + span[0], offset + span[1]), text=part)
