@@ -23,7 +23,7 @@ from benchmarks.common import SHARED, held_out, read_rows
 Row = dict[str, Any]
 
 _EXPRESSION = r"[-(\d][-+*/()\d. ]*"
-_EQUALITY = re.compile(rf"(?:^|(?<=[a-z]{{2}} )|(?<=[:=,<\n]) ?|(?<=\\[(\[]) ?)({_EXPRESSION})= *(?=({_EXPRESSION}))")
+_EQUALITY = re.compile(rf"(?:^|(?<=[a-z]{{2}} )|(?<=[:=,<\n]) ?|(?<=\\[(\[]) ?)({_EXPRESSION})=(?= *({_EXPRESSION}))")
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 
 

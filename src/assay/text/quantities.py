@@ -22,10 +22,11 @@ _ORDINAL = re.compile(rf"(?:st|nd|rd|th){END}")
 _BEFORE_UNIT = re.compile(rf"(?:{SPACE}|[-‐‑])?")
 _ARTICLE = re.compile(rf"(?i) an?{END}")
 _WORD = re.compile(rf"[{LETTER}]+")
-_PENCE = re.compile(rf"p{END}")
+_MARK = re.compile(rf"p{END}|″")  # pence and inches, only against the digits
 _FEET = re.compile(r"['’′] ?(\d\d?)(?:[\"”″]|'')")
 _NEXT_PART = re.compile(r",? and |,? |")
 _RANGE = re.compile(rf"{SPACE}?{DASH}{SPACE}?|[ -](?:to|bis|à|(and))[ -]")
+_SHORT_YEARS = re.compile(rf"[12]\d{{3}}{DASH}\d\d")
 _SIGN_WORD = re.compile(r"(?i)(?<!\w)(?:minus|negative) \Z")
 # Sizes that are written one after the other to make one amount, as in "5 ft 10 in".
 _COMPOUNDS = (
@@ -64,6 +65,8 @@ def _worded(text: str, start: int) -> Numeral | None:
     word = match[0].lower() if match else ""
     if not match or word not in number_words.STARTS:
         return None
+    if word == "half" and word_before(text, start) in word_set("before_a_part"):
+        return None
     if number := number_words.words_at(text, start):
         article = _ARTICLE.match(text, number.end) if word == "half" else None
         end = article.end() if article else number.end
@@ -92,8 +95,9 @@ def _unit_after(text: str, amount: _Amount) -> tuple[Unit, int] | None:
     tens = found and text[amount.end : found[1]] == "s" and value % 10 == 0
     if tens and (value >= 1000 or word_before(text, amount.start) in word_set("before_decade")):
         return None
-    if not found and value < 100 and _PENCE.match(text, amount.end) and (penny := units.read_unit("pence")):
-        return penny, amount.end + 1
+    mark = None if found or value >= 100 else _MARK.match(text, amount.end)
+    if mark and (unit := units.read_unit("pence" if mark[0] == "p" else "in")):
+        return unit, mark.end()
     return found
 
 
@@ -187,6 +191,8 @@ def _upper_end(text: str, low: _Amount, before: list[str], decimal: DecimalMark 
         return None
     if not low.unit and not high.unit and link[0].strip() != link[0] and len(link[0].strip()) == 1:
         return None  # "3 - 5" is as likely a difference
+    if _SHORT_YEARS.fullmatch(text, low.start, high.end):
+        high.number = high.number._replace(value=low.value // 100 * 100 + high.value)
     scale = high.scale if low.scale == 1 and low.value < high.number.value else low.scale
     changes = before[-1:] == ["from"] and not word_set("before_range").intersection(before[-3:-1])
     if changes or low.number.value * scale < high.value:
@@ -197,7 +203,7 @@ def _upper_end(text: str, low: _Amount, before: list[str], decimal: DecimalMark 
 def _bound(text: str, before: list[str], end: int) -> Bound:
     for count in (3, 2, 1):
         if len(before) >= count and (bound := _BOUNDS_BEFORE.get(" ".join(before[-count:]))):
-            return "exactly" if before == [">"] else bound  # a quotation in Markdown
+            return "exactly" if before[0] == ">" == before[-1] else bound  # a quotation in Markdown
     after = _BOUND_AFTER.match(text, end)
     return _BOUNDS_AFTER.get(after[1], "at_least") if after else "exactly"
 

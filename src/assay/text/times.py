@@ -24,14 +24,19 @@ _CLOCK = re.compile(
 _THEN_HALF = re.compile(_HALF, re.IGNORECASE)
 _THEN_LAST = re.compile(rf"(?:{SPACE}?{DASH}{SPACE}?| to | and )(?P<hour>1[0-2]|[1-9])(?::[0-5]\d)?{_HALF}", re.I)
 _NAME = re.compile(rf"(?:12(?::00)? )?({any_of(_NAMED)}){END}", re.IGNORECASE)
-_ZONE = re.compile(rf"Z{END}|{SPACE}\(?({any_of(word_set('zones'))}(?:[-+]\d\d?(?::\d\d)?)?){END}(?:(?<=\(...)\))?")
+_ZONE = re.compile(
+    rf"Z{END}|(?<=T..:..:..)([-+]\d\d:\d\d)|{SPACE}\(?({any_of(word_set('zones'))}(?:[-+]\d\d?(?::\d\d)?)?){END}(?:(?<=\(...)\))?"
+)
 _END = re.compile(END)
+_STAMP = re.compile(r"-\d\d[T ]\Z")
 
 
 def _time(text: str, start: int, end: int, seconds: int, *, either_half: bool = False) -> Time:
     zone = _ZONE.match(text, end)
     end = zone.end() if zone else end
-    return Time((start, end), text[start:end], seconds % 86_400, either_half, (zone[1] or "UTC") if zone else None)
+    return Time(
+        (start, end), text[start:end], seconds % 86_400, either_half, (zone[1] or zone[2] or "UTC") if zone else None
+    )
 
 
 def _is_afternoon(half: re.Match[str], hour: int) -> bool:
@@ -58,7 +63,11 @@ def time_at(text: str, start: int) -> Time | None:
     if 1 <= hour <= 12 and (last := _THEN_LAST.match(text, clock.end())) and last["half"]:
         afternoon = _is_afternoon(last, hour) == (hour % 12 <= int(last["hour"]) % 12)  # "9-11 am", "9-5 pm"
         return _time(text, start, clock.end(), (hour % 12 + 12 * afternoon) * 3600 + seconds)
-    if not (shaped or clock["mark"] == "h") or not (_END.match(text, clock.end()) or _ZONE.match(text, clock.end())):
+    zoned = clock["mark"] and _ZONE.match(text, clock.end())
+    if not zoned and not ((shaped or clock["mark"] == "h") and _END.match(text, clock.end())):
         return None
-    all_day = clock["hour"][0] == "0" or clock["minute"] == "0" or clock["mark"] == "h" or clock["word"] == " Uhr"
+    stamped = clock["second"] and _STAMP.search(text, max(0, start - 4), start)
+    all_day = (
+        stamped or clock["hour"][0] == "0" or clock["minute"] == "0" or clock["mark"] == "h" or clock["word"] == " Uhr"
+    )
     return _time(text, start, clock.end(), hour * 3600 + seconds, either_half=1 <= hour <= 12 and not all_day)

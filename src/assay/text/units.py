@@ -21,6 +21,7 @@ _POWER_BEFORE = re.compile(rf"(?i:(square|sq\.?)|cubic|cu\.?)(?:{SPACE}|-)")
 _POWER_AFTER = re.compile(rf"(²|\^2(?!\d)|\^\{{2\}}| squared{END})|³|\^3(?!\d)|\^\{{3\}}| cubed{END}")
 _RATE = re.compile(rf"{SPACE}?/{SPACE}?|(?:{SPACE}|-)({any_of(word_set('rate'))})(?:{SPACE}|-)")
 _WORD_FOLLOWS = re.compile(rf"{SPACE}+(?!(?:x|by|long|wide|tall|high|deep|thick|and|or){END})[\w$€£(\"“]|-\w")
+_NAME_FOLLOWS = re.compile(r"[-'’][a-zA-Z]| [A-Z][a-z]")
 
 
 @dataclass
@@ -102,11 +103,11 @@ def _named(text: str, start: int) -> tuple[Unit, int] | None:
         return None
     if unit.name == "°" and match[2] and (scale := table.get(match[2])) and scale.dimension == _TEMPERATURE:
         return scale, match.end()
-    # "5 in the box", "3 A grades" and "2 L-shaped desks" hold no unit.
+    # "5 in the box", "3 A grades", "2 L-shaped desks" and "11 W Main Street" hold no unit.
     end = match.end(1)
     if first in ("in", "A", "bar") and _WORD_FOLLOWS.match(text, end) and text[start - 1 : start].isspace():
         return None
-    return None if len(first) == 1 and first.isupper() and text[end : end + 1] in ("-", "'", "’") else (unit, end)
+    return None if len(first) == 1 and first.isupper() and _NAME_FOLLOWS.match(text, end) else (unit, end)
 
 
 @lru_cache(maxsize=256)

@@ -1,9 +1,9 @@
 """What the rest of a case says about an equality: its base or modulus, and whether the writer stands by it."""
 
 import re
-from collections import defaultdict
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 
 from assay.checks.arithmetic import cues
 from assay.text.facts import Quantity
@@ -88,19 +88,19 @@ class Setting:
         return bool(cues.pattern("other_meanings").search(sentence)) or self.mentions("retracts", start, end)
 
     @cached_property
-    def _corrections(self) -> dict[Fraction, list[int]]:
-        """Each value that soon follows words of correction, and where those words are."""
-        places: dict[Fraction, list[int]] = defaultdict(list)
-        for cue in cues.pattern("corrects").finditer(self.text):
-            for fact in read_facts(self.text[cue.end() : cue.end() + _REACH // 2]):
-                if isinstance(fact, Quantity):
-                    places[fact.value].append(cue.start())
-        return places
+    def _corrections(self) -> dict[Fraction, int]:
+        """Each value that soon follows words of correction, and the last place of such words."""
+        starts = [cue.start() for cue in cues.pattern("corrects").finditer(self.text)]
+        return {
+            fact.value: start
+            for start, following in pairwise([*starts, len(self.text)])
+            for fact in read_facts(self.text[start : min(following, start + _REACH // 2)])
+            if isinstance(fact, Quantity)
+        }
 
     def is_corrected(self, end: int, right: Fraction, wrong: str) -> bool:
         """Whether the right value comes later after words of correction, or takes the wrong one's place at once."""
-        places = self._corrections.get(right, [])
-        if places and places[-1] >= end:
+        if self._corrections.get(right, -1) >= end:
             return True
         trail = self.trail(end)
         if (abs(right) < _TELLING and right.denominator == 1) or wrong in trail:

@@ -95,14 +95,14 @@ _OVERFULL_TIME = re.compile(r"([01]?\d|2[0-3]):([6-9]\d)(?![\d:])")
 def _decimal(text: str, start: int, decimal: DecimalMark | None) -> Numeral | None:
     """A text's decimal mark is a weak sign, so it orders the readings of "1,234" but seldom rules one out."""
     number = decimal_at(text, start)
-    if number is None or (number.step == 1 and number.other is None):
-        return number
-    written = text[start : number.end]
-    if number.other and decimal and (settled := decimal_at(text, start, decimal)):
+    if number and number.other and decimal and (settled := decimal_at(text, start, decimal)):
         return settled if decimal == "." else settled._replace(other=number.value + number.other - settled.value)
-    unsure = "," in written and "." not in written and number.step < 1 and decimal != ","
-    listed = text[start - 1 : start] == "=" and text[number.end : number.end + 1] in ("+", "-", "*")  # 2+2=4,3+3=6
-    return None if "," in written and (listed or (unsure and number.step < Fraction(1, 1000))) else number
+    if number is None or number.step == 1 or "." in text[start : number.end]:
+        return number
+    if text[start - 1 : start] == "=" and text[number.end : number.end + 1] in ("+", "-", "*"):
+        return None  # 2+2=4,3+3=6
+    misgrouped = decimal != "," and number.step < Fraction(1, 1000) and number.value >= 1  # 19,4400
+    return Numeral(number.value / number.step, _ONE, number.end, number.value) if misgrouped else number
 
 
 def _numeral(text: str, start: int, decimal: DecimalMark | None) -> Numeral | None:
