@@ -1,8 +1,10 @@
 """Whether two pieces of maths mean the same."""
 
+import cmath
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import TypeGuard
 
 from assay.maths.comparison import EQUAL, Comparison, every, some
@@ -17,6 +19,7 @@ from assay.maths.tree import (
     Chain,
     Group,
     Node,
+    Number,
     Symbol,
     bare,
     is_apply,
@@ -27,10 +30,13 @@ from assay.maths.tree import (
     times,
     walk,
 )
-from assay.maths.values import sign_of
+from assay.maths.values import evaluate, sign_of
 
 _OTHER_KINDS = Comparison(None, "they are different kinds of thing")
 _OTHER_COUNT = Comparison(False, "they have different numbers of parts")
+_OTHER_VALUE = Comparison(False, "the values differ")
+_MISSING = Comparison(False, "one holds a value that the other lacks")
+_SOME_VALUE = Fraction(5)
 _OTHER_NAMES = Comparison(None, "they name different variables")
 
 
@@ -62,6 +68,10 @@ def _readings(left: Node, right: Node) -> list[tuple[Node, Node]]:
     return [(read(left, name), read(right, name)) for name in ("ln", "lg")]
 
 
+def _may_be_near(one: complex | None, other: complex | None) -> bool:
+    return one is None or other is None or cmath.isclose(one, other, abs_tol=1e-300)
+
+
 def _is_set(node: Node) -> bool:
     return isinstance(node, Group) and node.brackets == "{}"
 
@@ -88,6 +98,8 @@ class _Comparer:
         left, right = bare(left), bare(right)
         if left == right:
             return EQUAL
+        if isinstance(left, Number) and isinstance(right, Number):
+            return _OTHER_VALUE
         if is_region(left) or is_region(right):
             with suppress(UnreadableError, UndefinedError):
                 return compare_regions(left, right, self.reckoner)
@@ -107,7 +119,7 @@ class _Comparer:
     def _expressions(self, left: Node, right: Node) -> Comparison:
         if infinity_sign(left) or infinity_sign(right):
             same = infinity_sign(left) == infinity_sign(right)
-            return EQUAL if same else Comparison(False, "the values differ")
+            return EQUAL if same else _OTHER_VALUE
         if (one := _without_constant(left)) and (other := _without_constant(right)):
             left, right = minus(one, other), renamed(minus(one, other))
         return compare_expressions(left, right, self.reckoner)
@@ -149,26 +161,43 @@ class _Comparer:
         by_place = any(len(own - {None}) > 1 for own in names) and {None} in names
         if (self.ordered and not (_is_set(left) or _is_set(right))) or (by_place and not _indexed(names)):
             return self._in_order(*sides)
-        covered = every(self._found(member, others) for own, others in (sides, sides[::-1]) for member in own)
-        if covered.equal and not (_is_set(left) or _is_set(right)) and not self._same_counts(*sides):
+        unnamed = _indexed(names) or names == [{None}, {None}]
+        ours, theirs = ([labelled(member)[1] for member in side] for side in sides) if unnamed else sides
+        return self._match(ours, theirs, repeats_count=not (_is_set(left) or _is_set(right)))
+
+    def _match(self, ours: list[Node], theirs: list[Node], *, repeats_count: bool) -> Comparison:
+        """Whether each value on one side is on the other."""
+        guesses = {id(node): self._guess(node) for node in (*ours, *theirs)}
+        rows: list[list[Comparison]] = []
+        for one in ours:
+            self.reckoner.spend(0)
+            near = [_may_be_near(guesses[id(one)], guesses[id(other)]) for other in theirs]
+            rows.append(
+                [
+                    self._same_member(one, other) if close else _MISSING
+                    for other, close in zip(theirs, near, strict=True)
+                ]
+            )
+            if all(outcome.equal is False for outcome in rows[-1]):
+                return _MISSING
+        columns = [[row[index] for row in rows] for index in range(len(theirs))]
+        covered = every(some(line, _MISSING) for line in (*rows, *columns))
+        counts = [sorted(sum(bool(cell.equal) for cell in line) for line in lines) for lines in (rows, columns)]
+        if covered.equal and repeats_count and counts[0] != counts[1]:
             return Comparison(None, "they repeat different values")
         return covered
 
-    def _found(self, member: Node, others: list[Node]) -> Comparison:
-        missing = Comparison(False, "one holds a value that the other lacks")
-        if member in others:
-            return EQUAL
-        name = labelled(member)[0]
-        namesakes = [other for other in others if name and labelled(other)[0] == name]
-        if _indexed([{labelled(other)[0] for other in (member, *others)}]):
-            return some((self.compare(labelled(member)[1], labelled(other)[1]) for other in others), missing)
-        return some((self.compare(member, other) for other in namesakes or others), missing)
+    def _guess(self, node: Node) -> complex | None:
+        """A rough value, which spares comparing members that are far apart."""
+        try:
+            value = evaluate(node, dict.fromkeys(symbols(node), _SOME_VALUE), reckoner=self.reckoner)
+            return None if value.imag and symbols(node) else complex(value.real, value.imag)
+        except (UnreadableError, UndefinedError, OverflowError):
+            return None
 
-    def _same_counts(self, left: list[Node], right: list[Node]) -> bool:
-        def count(member: Node, others: list[Node]) -> int:
-            return sum(bool(self._found(member, [other]).equal) for other in others)
-
-        return len(left) == len(right) and all(count(member, left) == count(member, right) for member in left)
+    def _same_member(self, one: Node, other: Node) -> Comparison:
+        names = labelled(one)[0], labelled(other)[0]
+        return _MISSING if all(names) and names[0] != names[1] else self.compare(one, other)
 
     def _list_and_tuple(self, listed: Chain, group: Node, items: tuple[Node, ...]) -> Comparison:
         names = [labelled(member)[0] for member in listed.operands]

@@ -5,7 +5,7 @@ from fractions import Fraction
 from assay.maths.comparison import EQUAL, Comparison
 from assay.maths.errors import UndefinedError, UnreadableError
 from assay.maths.reckoner import Reckoner
-from assay.maths.sampling import compare_expressions, describe, points, real_value
+from assay.maths.sampling import compare_expressions, describe, real_value, samples
 from assay.maths.tree import Apply, Chain, Node, Number, Symbol, minus, substitute, symbols, times
 from assay.maths.values import Point
 
@@ -38,8 +38,7 @@ def compare_relations(left: Chain, right: Chain, reckoner: Reckoner) -> Comparis
         return Comparison(False, "they relate the same sides in different ways")
     if relation == other_relation == "=":
         return _compare_solutions(one, other, reckoner)
-    for point in points(minus(one, other), reckoner):
-        values = [real_value(side, point, reckoner) for side in (one, other)]
+    for point, values in samples(one, other, reckoner):
         if values[0] and values[1] and _holds(values[0].real, relation) != _holds(values[1].real, other_relation):
             return Comparison(False, f"only one of them holds at {describe(point)}")
     return _UNKNOWN
@@ -51,8 +50,7 @@ def _holds(difference: Fraction, relation: str) -> bool:
 
 def _sign_of_factor(one: Node, other: Node, reckoner: Reckoner) -> int:
     """The sign of the constant by which one expression is a multiple of the other, or 0 if there is none."""
-    for point in points(minus(one, other), reckoner):
-        values = [real_value(side, point, reckoner) for side in (one, other)]
+    for point, values in samples(one, other, reckoner):
         if values[0] and values[1]:
             fixed = {name: Number(value) for name, value in point.items()}
             crossed = times(one, substitute(other, fixed)), times(other, substitute(one, fixed))
@@ -84,7 +82,8 @@ def _crosses_alone(one: Node, other: Node, reckoner: Reckoner) -> bool:
             raise UndefinedError("it has no real value")
         return value.real
 
-    tried = [*points(minus(one, other), reckoner), dict.fromkeys(symbols(minus(one, other)), Fraction(0))]
+    origin = dict.fromkeys(symbols(minus(one, other)), Fraction(0))
+    tried = [*(point for point, _ in samples(one, other, reckoner)), origin]
     ends = {value.real > 0: point for point in tried if (value := real_value(one, point, reckoner))}
     if len(ends) < 2:
         return False

@@ -28,13 +28,12 @@ def compare_expressions(left: Node, right: Node, reckoner: Reckoner) -> Comparis
     if not symbols(difference):
         return Comparison(False, "the values differ") if evaluate(difference, reckoner=reckoner) else EQUAL
     agreed, one_sided = 0, None
-    for point in points(difference, reckoner):
-        values = [real_value(side, point, reckoner) for side in (left, right)]
-        if values == [None, None]:
+    for point, values in samples(left, right, reckoner):
+        if values[0] is None and values[1] is None:
             continue
-        if None in values:
+        if values[0] is None or values[1] is None:
             one_sided = one_sided or (point if any(v.denominator > 1 for v in point.values()) else None)
-        elif evaluate(difference, point, reckoner=reckoner):
+        elif _differ(values[0], values[1], difference, point, reckoner):
             return Comparison(False, f"they differ at {describe(point)}")
         else:
             agreed += 1
@@ -56,19 +55,23 @@ def describe(point: Point) -> str:
     return ", ".join(f"{name} = {value}" for name, value in point.items())
 
 
-def points(node: Node, reckoner: Reckoner) -> Iterator[Point]:
-    """Points at which the node is not too large to compute. They are seeded by the node's own numbers."""
+def _differ(left: Value, right: Value, difference: Node, point: Point, reckoner: Reckoner) -> bool:
+    return left != right if left.exact and right.exact else bool(evaluate(difference, point, reckoner=reckoner))
+
+
+def samples(left: Node, right: Node, reckoner: Reckoner) -> Iterator[tuple[Point, list[Value | None]]]:
+    """Both values at each point where neither is too large to compute. The numbers in them seed the points."""
     obstacle, found = None, False
-    for point in _points(node):
+    for point in _points(minus(left, right)):
         try:
-            real_value(node, point, reckoner)
+            values = [real_value(side, point, reckoner) for side in (left, right)]
         except TooLargeError as error:
             if reckoner.exhausted:
                 raise
             obstacle = error
         else:
             found = True
-            yield point
+            yield point, values
     if obstacle and not found:
         raise obstacle
 

@@ -30,6 +30,12 @@ def labelled(node: Node) -> tuple[Node | None, Node]:
     return None, node
 
 
+def _has_either_sign(node: Node) -> bool:
+    if isinstance(node, Chain):
+        return "±" in node.operators or "∓" in node.operators
+    return isinstance(node, Apply) and node.name in _EITHER_SIGN
+
+
 def _with_sign(node: Node, which: int) -> Node:
     if is_apply(node, "plus_minus", "minus_plus"):
         return Apply(_EITHER_SIGN[node.name][which], node.args)
@@ -46,8 +52,7 @@ def members(node: Node) -> list[Node]:
         items = node.items if isinstance(node, Group) and node.brackets == "{}" else (node,)
     found: list[Node] = []
     for item in items:
-        either = any(_with_sign(part, 0) != part for part in walk(item))
-        if either:
+        if any(map(_has_either_sign, walk(item))):
             found += [rewrite(item, lambda part: _with_sign(part, 0)), rewrite(item, lambda part: _with_sign(part, 1))]
         else:
             found.append(item)

@@ -44,7 +44,7 @@ def compare_values(given: Value, wanted: Value, question: Question, context: str
 def _is_ratio(value: Value, question: Question) -> bool:
     if isinstance(value.fact, Time) or " to " in value.text:
         return question.asks("ratio") and not isinstance(value.fact, Date)
-    return value.fact is None and value.formula is not None and is_chain(value.formula, "ratio")
+    return value.fact is None and ":" in value.text and value.formula is not None and is_chain(value.formula, "ratio")
 
 
 def _is_algebra(value: Value, other: Value, question: Question) -> bool:

@@ -4,7 +4,8 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import ClassVar
 
-from assay.checks.reference.grading import Grade, grade
+from assay.checks.reference.grading import grade
+from assay.checks.reference.result import Grade
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome
 from assay.core.verdict import Finding, Span, Status
@@ -28,7 +29,7 @@ class Reference(Check):
     can_admit: ClassVar[bool] = True
 
     def run(self, case: Case, context: Context) -> Outcome | None:
-        if not isinstance(case.reference, str):
+        if not isinstance(case.reference, str) or not case.texts():
             return None
         texts = case.texts() if case.answer is None else [(None, case.answer)]
         result = grade(_BETWEEN_STEPS.join(text for _, text in texts), case.reference, case.question)

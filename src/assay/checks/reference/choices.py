@@ -7,6 +7,7 @@ from functools import cached_property
 
 from assay.checks.reference.amounts import compare_values
 from assay.checks.reference.cues import NOTHING, Token, listed, plain_tokens, tagged
+from assay.checks.reference.focus import IN_PASSING, is_offered
 from assay.checks.reference.markup import BOX, flatten
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.names import Phrase
@@ -16,10 +17,12 @@ from assay.checks.reference.question import Question, root
 from assay.checks.reference.scanner import scan
 from assay.checks.reference.value import Value
 from assay.maths import Comparison, MathsError
+from assay.text.lexicon import LETTER
 
-_LETTER = re.compile(r"(?<![\w'’°\\.-])\(?([A-Ja-j])(?![\w'’+#]|-\w|\.\w)\)?")
+_LETTER = re.compile(rf"(?<![{LETTER}\d_'’°\\.-])\(?([A-Ja-j])(?![{LETTER}\d_'’+#]|-\w|\.\w)\)?")
 _BEFORE_OPTION_TEXT = re.compile(r"[\s).:,–—-]{0,4}\(?(?:[Tt]he |[Aa]n? )?")
 _NAMES_A_THING = re.compile(r"(?i)(?:vitamin|type|point|plan|class|group|hepatitis|grade|figure|°) ?\Z")
+_PRONOUNS = frozenset("i you he she it we they it's that's there".split())
 _MAX_VALUES = 50
 
 
@@ -57,7 +60,10 @@ class ChoiceTarget:
                 and ("label" in last.traits) != ("label" in mention.traits)
                 and "whole" not in last.traits
             ):
-                if last.value == mention.value or "," not in glued[0]:
+                new_sentence = "." in glued[0] and sentence.flat.text[mention.end + 1 : mention.end + 2].isalpha()
+                if new_sentence and last.value != mention.value:
+                    last.traits.add("alone")
+                elif last.value == mention.value or "," not in glued[0]:
                     last.end, last.value = mention.end, last.value | mention.value
                     last.traits |= {"whole", "label"}
                     continue
@@ -87,7 +93,7 @@ class ChoiceTarget:
                 letter for letter, value in self._option_values.items() if self._is(mention.value, value)
             )
             if letters or mention.value.fact:
-                yield Mention(mention.start, mention.end, letters, mention.traits | (set() if letters else {"misfit"}))
+                yield Mention(mention.start, mention.end, letters, mention.traits | {"value" if letters else "misfit"})
 
     def _is(self, given: Value, option: Value) -> bool:
         try:
@@ -106,7 +112,11 @@ class ChoiceTarget:
             return Comparison(None, "its letter and its words name different choices", "ambiguous_answer")
         if len(letters) > 1 and (mention.alternatives or not self.plural):
             return SEVERAL
-        return Comparison(letters == self.letters and all(item.value for item in items))
+        equal = letters == self.letters and all(item.value for item in items)
+        by_words = not any(item.traits & {"label", "value"} for item in items)
+        return (
+            IN_PASSING if equal and by_words and not is_offered(mention, sentence, self.question) else Comparison(equal)
+        )
 
 
 def polarity(word: str) -> bool | None:
@@ -134,7 +144,7 @@ class PolarTarget:
     def _stands_alone(self, sentence: Sentence, before: Token, word: Token, after: Token) -> bool:
         before, after = (next(tagged([token]), NOTHING) for token in (before, after))
         if after.text[:1].isalnum() and not after.tags & {"and", "alternative", "contrast", "subordinate"}:
-            return before is NOTHING or (not before.text and word.text in ("yes", "nope") and after.text != "no")
+            return not before.text and (word.text == "yes" or after.text in _PRONOUNS)
         if after.text == "-" and sentence.flat.text[after.end : after.end + 1].isalpha():
             return False
         if not before.text[:1].isalnum() or sentence.flat.has(BOX, word.start):

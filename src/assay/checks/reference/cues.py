@@ -4,22 +4,25 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from assay.text.lexicon import split_words
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
-_TOKEN = re.compile(rf"(?i:[ld]['’](?=\w))|{_LETTER}+(?:['’]{_LETTER}{{1,3}}\b)?(?:\+\+|#)?|\d+|\S")
+_TOKEN = re.compile(
+    rf"(?i:[ld]['’](?=\w))|{_LETTER}+(?:['’]{_LETTER}{{1,3}}\b)?(?:\+\+|#|(?<=[A-Z])[-−+](?![\w(\\]))?|\d+|\S"
+)
 _STROKES = str.maketrans("øłđı", "oldi")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _PLURAL = re.compile(r"(?:(?<=\w\w)ies|(?<=[sc]h)es|(?<=ss)es|(?<=[xo])es|(?<![siu])s)$")
 _Phrases = dict[str, list[tuple[list[str], frozenset[str]]]]
 
 
-class Token(NamedTuple):
+@dataclass(slots=True)
+class Token:
     """A word, a mark, or a phrase that plays one part."""
 
     text: str
@@ -43,7 +46,7 @@ def _tables() -> dict[str, Any]:
 
 @cache
 def listed(section: str, name: str) -> frozenset[str]:
-    return frozenset(split_words(table(section)[name]))
+    return frozenset(entry.replace("_", " ") for entry in table(section)[name].split())
 
 
 @cache
@@ -61,8 +64,8 @@ def _phrases(section: str) -> _Phrases:
 
 
 def plain_tokens(text: str, start: int = 0, end: int | None = None) -> list[Token]:
-    found = _TOKEN.finditer(text, start, len(text) if end is None else end)
-    return [Token(word[0].lower().replace("’", "'"), word.start(), word.end(), NOTHING.tags) for word in found]
+    found, tags = _TOKEN.finditer(text, start, len(text) if end is None else end), NOTHING.tags
+    return [Token(word[0].lower().replace("’", "'"), *word.span(), tags) for word in found]
 
 
 def tagged(tokens: list[Token], section: str = "cues") -> Iterator[Token]:
@@ -72,10 +75,19 @@ def tagged(tokens: list[Token], section: str = "cues") -> Iterator[Token]:
         for phrase, tags in phrases.get(token.text, ()):
             if words[at : at + len(phrase)] == phrase:
                 length = len(phrase)
+                if length == 1 and _starts_compound(tokens, at):
+                    break
                 token = Token(" ".join(phrase), token.start, tokens[at + length - 1].end, tags)
                 break
         yield token
         at += length
+
+
+def _starts_compound(tokens: list[Token], at: int) -> bool:
+    """The "check" of "check-out" is no cue."""
+    if at + 2 >= len(tokens) or tokens[at + 1].text != "-":
+        return False
+    return tokens[at].end + 1 == tokens[at + 2].start and tokens[at].text.isalpha() and tokens[at + 2].text.isalpha()
 
 
 def fold(word: str) -> str:

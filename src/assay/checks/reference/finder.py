@@ -15,8 +15,9 @@ from assay.checks.reference.stance import read_stances
 
 # Values whose weights are this near cannot be told apart.
 _MARGIN = 1
-_LAST_SENTENCES = 6
+_LAST_SENTENCES = 4
 _MARKING = frozenset({"answer", "chosen", "approved"})
+_OF_THE_RESULT = frozenset({"it", "it's", "get", "got"})
 _NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -35,6 +36,10 @@ class Found:
 
 def _stands(mention: Mention) -> bool:
     return mention.stance == "asserted" and ("boxed" in mention.traits or "operand" not in mention.traits)
+
+
+def _is_main(mention: Mention) -> bool:
+    return _stands(mention) and not mention.traits & {"subordinate", "bracketed", "aside", "symbolic"}
 
 
 class Finder:
@@ -80,15 +85,16 @@ class Finder:
     def _last_marked(self) -> tuple[int, list[Said]]:
         for index in reversed(range(len(self._sentences))):
             marked = [said for said in self._marked(index) if _stands(said.mention)]
+            if not marked:
+                continue
             cues = (token.start for token in self._sentences[index].tokens if token.tags & {"retraction", "rethinking"})
-            cut = max((start for start in cues if marked and start < marked[-1].mention.start), default=0)
+            cut = max((start for start in cues if start < marked[-1].mention.start), default=0)
             marked = [said for said in marked if said.mention.start >= cut]
             if boxed := [said for said in marked if "boxed" in said.mention.traits]:
                 return index, boxed
             if direct := [said for said in marked if "after_copula" in said.mention.traits]:
                 return index, direct
-            if marked:
-                return index, self._best(marked)
+            return index, self._best(marked)
         return 0, []
 
     def _last_retraction(self, first: int, after: int) -> tuple[int, int] | None:
@@ -98,7 +104,7 @@ class Finder:
                 if "retraction" in token.tags and token.start >= after:
                     earlier = [said.mention for said in self._said(index) if said.mention.end <= token.start]
                     if not earlier or earlier[-1].stance == "asserted":
-                        return index, token.end
+                        return index, token.start
         return None
 
     def _second_thoughts(self, first: int, marked: list[Said]) -> list[Said]:
@@ -108,8 +114,10 @@ class Finder:
             for token in self._sentences[index].tokens:
                 if token.start >= after and (tags := token.tags & {"rethinking", "alternative", "maybe", "contrast"}):
                     turn = "rethinking" if "rethinking" in {turn, *tags} else min(tags)
-            stated = [said for said in self._said(index) if said.mention.start >= after] if turn else []
-            stated = [said for said in stated if self._is_offered(said.mention, turn)]
+            later = [said for said in self._said(index) if said.mention.start >= after]
+            stated = [said for said in later if turn and self._is_offered(said.mention, turn)]
+            if not stated and index > first and len(later) == 1 and self._states_result(later[0]):
+                stated = later
             if stated and not self._sentences[index].opener.tags & {"checking", "aside"}:
                 replaces = turn == "rethinking" and stated[-1].mention.stance == "asserted"
                 return stated[-1:] if replaces else [*marked, *stated]
@@ -117,11 +125,20 @@ class Finder:
 
     @staticmethod
     def _is_offered(mention: Mention, turn: str) -> bool:
-        if mention.traits & {"operand", "distanced", "subordinate", "symbolic"} or mention.stance == "denied":
+        if mention.traits & {"operand", "distanced", "subordinate", "symbolic", "aside"} or mention.stance == "denied":
             return False
         if turn in ("alternative", "maybe"):
             return "after_preposition" not in mention.traits
         return mention.stance != "unclaimed" and bool(mention.traits & {"after_copula", "alone", "bold", "concluding"})
+
+    @staticmethod
+    def _states_result(said: Said) -> bool:
+        """A sentence such as "the total is 43" or "I get 43", which competes with a marked answer."""
+        mention, sentence = said
+        closes = not any(map(str.isalnum, sentence.flat.text[mention.end : sentence.end]))
+        about_it = "total" in mention.traits or any(token.text in _OF_THE_RESULT for token in sentence.tokens)
+        plain = _stands(mention) and not mention.traits & {"symbolic", "aside", "result"}
+        return closes and about_it and plain and "after_copula" in mention.traits
 
     def _rivals(self, index: int, marked: list[Said]) -> list[Said]:
         """An answer marked just before, which nothing says is replaced."""
@@ -144,9 +161,14 @@ class Finder:
         """Rank the values of the first sentence that names any, of the last few, and of the last in bold."""
         places = range(first, len(self._sentences))
         bold = self._naming((index for index in reversed(places) if self._sentences[index].has(BOLD)), after)
-        last = islice(self._naming(reversed(places), after), _LAST_SENTENCES)
-        indexes = sorted({*islice(self._naming(iter(places), after), 1), *last, *islice(bold, 1)})
-        asides = self._asides()
+        indexes: list[int] = []
+        for index in islice(self._naming(reversed(places), after), _LAST_SENTENCES):
+            indexes.insert(0, index)
+            if self._concludes(index, after):
+                break
+        else:
+            indexes = sorted({*islice(self._naming(iter(places), after), 1), *indexes, *islice(bold, 1)})
+        asides = set(filter(self._is_aside, indexes))
         main = [index for index in indexes if index not in asides] or indexes
         for index in indexes:
             self._place(index, main, after)
@@ -158,17 +180,22 @@ class Finder:
             return answers if overcome and answers[0].mention.traits & {"concluding", "after_contrast"} else []
         return answers
 
-    def _asides(self) -> set[int]:
+    def _concludes(self, index: int, after: int) -> bool:
+        """Whether the sentence draws a new conclusion, which then replaces all before it."""
+        if "concluding" not in self._sentences[index].opener.tags or self._is_aside(index):
+            return False
+        return any(not said.mention.traits & {"symbolic", "subordinate"} for said in self._standing(index, after))
+
+    def _is_aside(self, index: int) -> bool:
         """A check lasts to the end of its paragraph, or until a conclusion is drawn."""
-        asides, checking = set(), False
-        for index, sentence in enumerate(self._sentences):
-            opener = sentence.opener.tags
-            checking = "checking" in opener or (
-                checking and not sentence.opens_paragraph and "concluding" not in opener
-            )
-            if checking or "aside" in opener:
-                asides.add(index)
-        return asides
+        if "aside" in self._sentences[index].opener.tags:
+            return True
+        for sentence in reversed(self._sentences[max(index - _LAST_SENTENCES, 0) : index + 1]):
+            if "checking" in sentence.opener.tags:
+                return True
+            if sentence.opens_paragraph or "concluding" in sentence.opener.tags:
+                break
+        return False
 
     def _place(self, index: int, main: list[int], after: int) -> None:
         """The traits that a value has from where its sentence stands."""
@@ -179,15 +206,18 @@ class Finder:
         operands = {number for mention in worked for number in _NUMERAL.findall(flat, mention.start, mention.end)}
         for position, (mention, _) in enumerate(standing):
             following = [*later, *(said.mention for said in standing[position + 1 : position + 9])]
-            overtaken = {trait for other in following if _stands(other) for trait in other.traits}
-            if overtaken & {"result", "concluding"} and (later or "result" in overtaken):
-                mention.traits -= {"concluding", "result", "total"} if "concluding" in overtaken else {"concluding"}
+            overtaken = {trait for other in following if _is_main(other) for trait in other.traits}
+            own = mention.traits
+            if "concluding" in overtaken and (later or "concluding" not in own):
+                own -= {"concluding", "result", "total", "alone"}
             if "result" in overtaken:
-                mention.traits.discard("result")
+                own |= {"overtaken"} if "result" in own or index else set()
+                own -= {"concluding", "result", "alone"}
             if "bold" in {trait for other in later for trait in other.traits}:
                 mention.traits.discard("bold")
             traits = {
                 "aside": index not in main,
+                "corrected": after,
                 "first_sentence": index == main[0] == 0 and not overtaken & {"concluding"} and "=" not in sentence.text,
                 "last_sentence": index == main[-1],
                 "on_topic": self._question.is_restated_by(sentence),

@@ -1,190 +1,83 @@
-"""Holds an answer against a reference."""
+"""Holds an answer against a reference, by the quickest way that is safe."""
 
 import re
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
 
-from assay.checks.reference.cues import plain_tokens
-from assay.checks.reference.finder import Finder, Found, Said
-from assay.checks.reference.markup import Flat, flatten, visible
-from assay.checks.reference.mention import Mention, Target
-from assay.checks.reference.names import NameTarget
-from assay.checks.reference.passage import Sentence, read_sentences
-from assay.checks.reference.question import Question, root
-from assay.checks.reference.structured import answer_field, read_json
-from assay.checks.reference.targets import gist_of, option_target, short_form, target_of
-from assay.core.jsontext import Json, number_text
-from assay.core.verdict import Span
-from assay.maths import Comparison
-from assay.maths.comparison import EQUAL
+from assay.checks.reference.hidden import visible
+from assay.checks.reference.result import Grade
+from assay.checks.reference.shortcut import plain_result
+from assay.maths import Comparison, MathsError, evaluate, parse
+from assay.maths.tree import minus
 
-_MAX_CANDIDATES = 16
-_BOX = re.compile(r"\\boxed\s*\{\s*[^\s}]")
-_MAY_LIST_OPTIONS = re.compile(r"[\s(][Bb][).:]")
-_NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
-_AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
-_FREE_TEXT = Comparison(None, "the reference is free text, which cannot be compared exactly", "free_text_reference")
-_IN_PASSING = frozenset({"subordinate", "distanced", "bracketed", "aside"})
-
-
-@dataclass(frozen=True)
-class Grade:
-    outcome: Comparison
-    span: Span | None = None
-    """Where the answer stands in the text."""
-    said: str = ""
-    certain: bool = True
-    """False for a difference that may be one of wording, or of which value was taken for the answer."""
+_DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,99}|[1-9]\d{0,2}(?:,\d{3}){2,9})(?:\.(?:\d\d?|\d{4,20}))?", re.ASCII)
+_FRACTION = re.compile(r"(-?)(?:\\[dt]?frac\{(\d{1,99})\}\{([1-9]\d{0,99})\}|(\d{1,99})/([1-9]\d{0,99}))", re.ASCII)
+_SURD = re.compile(r"(?:[-+\d(){}^ ]|\\(?:[dt]?frac|sqrt|pi)\b)+", re.ASCII)
+_FORMULA = re.compile(r"[-+\d(\\](?!text|math)[^<>]*")
+_SPACE = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
 
 
 def grade(answer: str, reference: str, question: str | None = None) -> Grade:
     text = visible(answer)
-    if outcome := _compare_json(text, reference):
-        return Grade(outcome, _whole(text), text.strip())
-    if field := answer_field(text):
-        return replace(_grade(field.text, reference, Question(question)), span=field.span)
-    return _grade(text, reference, Question(question))
+    plain = plain_result(text)
+    if plain:
+        (start, end), after = plain
+        wanted = reference[1:-1] if reference.count("$") == 2 and reference[0] == reference[-1] == "$" else reference
+        if (equal := _settle(text[start:end], wanted.strip(), after)) is not None:
+            return Grade(Comparison(equal), (start, end), text[start:end])
+
+    # The readers of sentences and units take a tenth of a second to load.
+    from assay.checks.reference.reading import grade_by_reading
+
+    if plain and not after and _FORMULA.fullmatch(text, start, end):
+        result = grade_by_reading(f"\\boxed{{{text[start:end]}}}", reference, question)
+        if result.outcome.equal is not None:
+            return replace(result, span=(start, end))
+    return grade_by_reading(text, reference, question)
 
 
-def same_answer(one: str, other: str, *, question: str | None = None) -> bool | None:
-    """Whether two short answers say the same; None if that cannot be told."""
-    outcomes = {grade(*pair, question).outcome.equal for pair in ((one, other), (other, one))} - {None}
-    return outcomes.pop() if len(outcomes) == 1 else None
-
-
-def _whole(text: str) -> Span:
-    return len(text) - len(text.lstrip()), max(len(text.rstrip()), len(text) - len(text.lstrip()))
-
-
-def _compare_json(text: str, reference: str) -> Comparison | None:
-    if not reference.startswith("{") or not isinstance(wanted := read_json(reference), dict) or not wanted:
+def _settle(said: str, wanted: str, after: str) -> bool | None:
+    """What can be told without units, rounding or the question; None leaves it to a full reading."""
+    if _DECIMAL.fullmatch(wanted) and _DECIMAL.fullmatch(amount := said.removeprefix("\\$").removeprefix("$")):
+        equal = Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
+        return None if _begins_with_unit(after) or (amount != said and not equal) else equal
+    if after or not _FORMULA.fullmatch(said):
         return None
-    given = read_json(text.strip().strip("`").removeprefix("json"))
-    return Comparison(_typed(given) == _typed(wanted)) if isinstance(given, dict) else _NO_ANSWER
-
-
-def _typed(value: Json) -> Json:
-    """Python holds True equal to 1, and 0.1 to many decimals near it."""
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
-    return (value,) if isinstance(value, bool) else Decimal(number_text(value)) if isinstance(value, float) else value
-
-
-def _read(text: str) -> Flat:
-    """Nothing long before the last box can change the answer, so it is not read."""
-    at = text.rfind("\\boxed")
-    if at >= 0 and _BOX.match(text, at):
-        start = max(text.rfind("\n\n", 0, at), 0)
-        earlier = text.rfind("\\boxed", max(start - 120, 0), start)
-        return flatten(text, start if earlier < 0 else max(text.rfind("\n\n", 0, earlier), 0))
-    if "[" in text or "【" in text or "(" in text:
-        from assay.text.marks import blank_marks
-
-        text = blank_marks(text)
-    return flatten(text)
-
-
-def _grade(text: str, reference: str, question: Question) -> Grade:
-    wanted, flat = short_form(reference), _read(text)
-    if not wanted.text:
-        return Grade(Comparison(None, "the reference is empty", "empty_reference"))
-    target = target_of(wanted, question)
-    if (target is None or isinstance(target, NameTarget)) and _wording(flat.text) == _wording(wanted.text):
-        if len(wanted.text) > 2 or flat.text.strip(" .\n") == wanted.text:
-            return Grade(EQUAL, _whole(text), flat.text.strip())
-    sentences = read_sentences(flat)
-    if target is None:
-        return _grade_by_gist(sentences, wanted, question)
-    result = _grade_target(sentences, target, question)
-    if not result.outcome.equal and _MAY_LIST_OPTIONS.search(question.source):
-        by_letter = option_target(wanted, question)
-        return _grade_target(sentences, by_letter, question) if by_letter else result
-    return result
-
-
-def _wording(text: str) -> list[str]:
-    return [token.text for token in plain_tokens(text.strip().rstrip(".!。"))]
-
-
-def _grade_by_gist(sentences: list[Sentence], reference: Sentence, question: Question) -> Grade:
-    """A sentence can be judged only if it adds one thing to the question, and the answer speaks of the same."""
-    gist = gist_of(reference, question)
-    target = gist and target_of(gist[0], question)
-    if not gist or not target:
-        return Grade(_FREE_TEXT)
-    result = _grade_target(sentences, target, question)
-    said = {root(word.text) for sentence in sentences for word in sentence.words}
-    if result.outcome.equal is False and isinstance(target, NameTarget) and not gist[0].text.istitle():
-        return replace(result, outcome=_FREE_TEXT)
-    missing = len(gist[1] - said)
-    if result.outcome.equal is not None and missing > (0 if result.outcome.equal and not question.given else 1):
-        return replace(result, outcome=_FREE_TEXT)
-    return replace(result, certain=bool(result.outcome.equal))
-
-
-def _grade_target(sentences: list[Sentence], target: Target, question: Question) -> Grade:
-    found = Finder(sentences, target, question).find()
-    if not found.answers:
-        return _without_answer(found, target)
-    if len(found.answers) > _MAX_CANDIDATES:
-        return _at(found.answers[-1], _AMBIGUOUS)
-    outcomes = [target.compare(*said) for said in found.answers]
-    last = found.answers[-1]
-    if len(outcomes) > 1 and target.plural and not all(outcome.equal for outcome in outcomes):
-        together = _together(found.answers)
-        return _at(together, target.compare(*together) if _all_marked(found) else _verdict_of(outcomes))
-    outcome = _verdict_of(outcomes)
-    if outcome.equal:
-        return _at(last, _doubt(found, target) or outcome)
-    if outcome.equal is None or _all_marked(found):
-        return _at(last, outcome, certain=outcome.code != "text_mismatch")
-    # The reference may stand elsewhere in the text, and the choice of another value is only a judgement.
-    others = [said for said in found.others if said.mention.stance == "asserted"][-_MAX_CANDIDATES:]
-    passed_over = [said.mention for said in others if target.compare(*said).equal is not False]
-    stated = last.mention.traits & {"after_copula", "bold", "concluding", "result", "alone", "fits"}
-    if passed_over and not stated:
-        return _at(last, _AMBIGUOUS)
-    return _at(last, outcome, certain=not passed_over and outcome.code != "text_mismatch")
-
-
-def _all_marked(found: Found) -> bool:
-    return all("marked" in said.mention.traits for said in found.answers)
-
-
-def _together(answers: list[Said]) -> Said:
-    items = [item for mention, _ in answers for item in mention.items or [mention]]
-    return Said(Mention(items[0].start, items[-1].end, items=items), answers[-1].sentence)
-
-
-def _verdict_of(outcomes: list[Comparison]) -> Comparison:
-    return outcomes[-1] if len({outcome.equal for outcome in outcomes}) == 1 else _AMBIGUOUS
-
-
-def _doubt(found: Found, target: Target) -> Comparison | None:
-    """What keeps an equal value from being admitted: it is named only in passing, or is denied afterwards."""
-    last = found.answers[-1].mention
-    if all(
-        said.mention.traits & _IN_PASSING and not said.mention.traits & {"marked", "bold"} for said in found.answers
-    ):
-        return Comparison(None, "it names the value only in passing", "no_answer")
-    denials = [said for said in found.others if said.mention.stance == "denied" and said.mention.start > last.start]
-    if "boxed" not in last.traits and any(target.compare(*said).equal for said in denials[-_MAX_CANDIDATES:]):
-        return _AMBIGUOUS
+    if _SPACE.sub("", said.replace("\\dfrac", "\\frac")) == _SPACE.sub("", wanted.replace("\\dfrac", "\\frac")):
+        return True
+    # An equal value in another form may only repeat the question, so these settle differences alone.
+    values = _rational(said), _rational(wanted)
+    if None not in values:
+        return None if values[0] == values[1] else False
+    if _SURD.fullmatch(said) and _SURD.fullmatch(wanted) and "\\" in said + wanted:
+        with suppress(MathsError):
+            return False if evaluate(minus(parse(said), parse(wanted))) else None
     return None
 
 
-def _without_answer(found: Found, target: Target) -> Grade:
-    for said in reversed(found.others[-_MAX_CANDIDATES:]):
-        if said.mention.stance == "denied" and target.compare(*said).equal:
-            return _at(said, Comparison(False, "it denies the right answer", "denied"))
-        if said.mention.stance == "tentative" and said.mention.alternatives:
-            outcome = target.compare(*said)
-            return _at(said, outcome if outcome.equal is False else _NO_ANSWER)
-    return Grade(_NO_ANSWER)
+def _rational(text: str) -> Fraction | None:
+    if parts := _FRACTION.fullmatch(text):
+        return Fraction(int(parts[1] + (parts[2] or parts[4])), int(parts[3] or parts[5]))
+    return Fraction(text) if _DECIMAL.fullmatch(text) and "." not in text and "," not in text else None
 
 
-def _at(said: Said, outcome: Comparison, *, certain: bool = True) -> Grade:
-    flat, start, end = said.sentence.flat, said.mention.start, said.mention.end
-    return Grade(outcome, flat.source_span(start, end), flat.text[start:end], certain)
+def _begins_with_unit(words: str) -> bool:
+    if not words:
+        return False
+    from assay.text.reader import read_facts
+
+    return read_facts(f"2 {words[:40]}")[0].text != "2"
+
+
+def same_answer(one: str, other: str, *, question: str | None = None) -> bool | None:
+    """Whether two answers, short or with their working, say the same; None if that cannot be told."""
+    from assay.checks.reference.reading import stated_value
+
+    outcomes: set[bool | None] = set()
+    for answer, reference in ((one, other), (other, one)):
+        outcome = grade(answer, reference, question).outcome
+        if outcome.code == "free_text_reference" and (value := stated_value(visible(reference), question)):
+            outcome = grade(answer, value, question).outcome
+        outcomes |= {outcome.equal} - {None}
+    return outcomes.pop() if len(outcomes) == 1 else None

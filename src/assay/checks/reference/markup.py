@@ -1,4 +1,4 @@
-"""What a reader sees of an answer: its text without hidden reasoning, Markdown or the layout of LaTeX."""
+"""An answer without its Markdown or the layout of its LaTeX."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,13 +7,10 @@ from assay.core.verdict import Span
 
 MATH, BOX, BOLD = 1, 2, 4
 
-_THOUGHT = "(?:think|thinking|thought|reasoning|scratchpad|reflection)"
-_THOUGHT_TAG = re.compile(rf"<(/?){_THOUGHT}>", re.IGNORECASE)
-_UNSEEN = re.compile(r"~~[^~\n]{1,200}~~|<!--[^<>]{0,2000}-->")
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；"}
 _ENVIRONMENT = r"\{(?:align|aligned|equation|gather|eqnarray|split)\*?\}"
 _MARKUP = re.compile(
-    rf"""(?P<box>\\(?:boxed|fbox|framebox)\s*\{{) | (?P<bold_text>\\(?:textbf|mathbf)\s*\{{)
+    rf"""(?:(?=[\\{{}}$&,<`^=*_\#\r\n\t\u200b-\u200d\u2060\ufeff→⇒⟹]|->|\ [ \t])|^)(?:  # a quick test first
+      (?P<box>\\(?:boxed|fbox|framebox)\s*\{{) | (?P<bold_text>\\(?:textbf|mathbf)\s*\{{)
     | (?P<text>\\(?:text(?:it|rm|normal)?|mathrm|mbox|operatorname|emph)\s*\{{)
     | (?P<matrix>\\(?:begin|end)\{{(?:[pbv]?matrix|array|cases)\}})
     | (?P<math_on>\\[(\[]|\\begin{_ENVIRONMENT}) | (?P<math_off>\\[)\]]|\\end{_ENVIRONMENT})
@@ -26,7 +23,7 @@ _MARKUP = re.compile(
     | (?P<final>(?<!\S)\#{{4}}(?=\ ?[-$\\]?\.?\d(?!\d?\.\ \w)|[^\n]{{1,40}}\s*\Z)|^A:(?=\ [-$]?\.?\d[^\n]*\s*\Z))
     | (?P<bullet>^[ \t]*(?:[-*•+]|\d\d?[.)](?!\ (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez)))[ \t]+(?=\S))
     | (?P<heading>^[ \t]*(?:\#{{1,6}}|>)[ \t]+(?=[^\d\s]|\d\d?\.\ ))
-    | (?P<gap>[ \t]{{2,}}|\t) | (?P<line>\r?\n)""",
+    | (?P<gap>[ \t]{{2,}}|\t) | (?P<line>\r?\n))""",
     re.VERBOSE | re.MULTILINE,
 )
 # A dollar sign opens maths only if another closes it, and that one does not begin a price.
@@ -44,19 +41,6 @@ _SYMBOLS = {
     ),
 }
 _SHORT_ITEM = re.compile(r"[^\n]{1,40}(?<![.:])(?:\n|\Z)")
-
-
-def visible(text: str) -> str:
-    """The text at its own length, with hidden reasoning and struck-out words blanked."""
-    text = _UNSEEN.sub(lambda found: " " * len(found[0]), text)
-    pieces: list[str] = []
-    start, hidden = 0, False
-    for tag in _THOUGHT_TAG.finditer(text):
-        hidden = hidden or bool(tag[1])  # some templates put the opening tag in the prompt
-        pieces += [" " * (tag.start() - start) if hidden else text[start : tag.start()], "\n" * len(tag[0])]
-        start, hidden = tag.end(), not tag[1]
-    text = "".join([*pieces, " " * (len(text) - start) if hidden else text[start:]])
-    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 @dataclass

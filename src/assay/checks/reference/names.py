@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from assay.checks.reference.cues import UNSPACED, Token, fold, listed, plain_tokens, singular, table, tagged
+from assay.checks.reference.cues import UNSPACED, Token, fold, listed, plain_tokens, singular, table
+from assay.checks.reference.focus import IN_PASSING, is_offered, note_focus
 from assay.checks.reference.markup import BOX
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.numeric import SEVERAL
@@ -19,6 +20,8 @@ _ARTICLES = frozenset({"the", "a", "an"})
 _PARTICLES = frozenset({"of", "de", "da", "del", "van", "von", "der", "la", "le", "du", "al", "bin"})
 _NOUN_TAGS = frozenset({"label", "total", "applied_before", "applied_after"})
 _INFLECTED = re.compile(r"\w{2,}(?:ed|ly|[^isu]s)")
+_PARTICIPLE = re.compile(r"\w{3,}(?:ed|ing)")
+_BEFORE_A_VERB = ("You ", " you ", "I ", "We ", " we ", "They ", " they ", " can ", " will ", " would ", " should ")
 _ITEM_BREAK = re.compile(r",? and |,? & |[,;] ")
 _REMARK = re.compile(r" \(([^()]+)\)$")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -149,8 +152,14 @@ class NameTarget:
         text = sentence.flat.text
         capital = text[token.start].isupper()
         if root(token.text) in self._question.roots:
-            offered = self._question.asks("which") and " or " in self._question.text
-            return capital and self._whole.is_name and (offered or (beside and token is not sentence.opener))
+            part_of_name = capital and self._whole.is_name and beside and token is not sentence.opener
+            return part_of_name or root(token.text) in self._question.offered
+        if token.text.isdigit() and self._whole.text[-1].isdigit():
+            return True
+        if not beside and text.endswith(_BEFORE_A_VERB, 0, token.start):
+            return False
+        if following and _PARTICIPLE.fullmatch(token.text) and following[0].tags & {"preposition", "distancing"}:
+            return False
         if not self._whole.is_name or sentence.flat.has(BOX, token.start) or not self._has_names(sentence):
             return not (beside and _INFLECTED.fullmatch(token.text))
         if token is sentence.opener and following and not beside:
@@ -174,21 +183,13 @@ class NameTarget:
         return named and len(gap) < 12 and bool(gap.split()) and set(gap.split()) <= _PARTICLES
 
     def weigh(self, mention: Mention, sentence: Sentence) -> None:
-        """A phrase fits if the words of the question lead up to it, or follow from it."""
-        text = sentence.flat.text
-        before = list(tagged(plain_tokens(text, max(sentence.start, mention.start - 80), mention.start)))
-        after = list(tagged(plain_tokens(text, mention.end, min(sentence.end, mention.end + 80))))
-        clause = [*_until_break(before[::-1]), *(_until_break(after) if not _until_break(before[::-1]) else ())]
-        words = {root(token.text) for token in clause}
-        topic = self._question.topic
-        if topic and 2 * len(topic & words) >= min(len(topic), 3):
-            mention.traits.add("fits")
-        if not _until_break(before[::-1]) and after and after[0].text.isalpha():
-            mention.traits.add("subject")
-        if "after_copula" in mention.traits and before[-1:] and before[-1].text in ("a", "an"):
-            mention.traits.add("lead_in")
+        note_focus(mention, sentence, self._question)
 
     def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+        outcome = self._compare(mention, sentence)
+        return IN_PASSING if outcome.equal and not is_offered(mention, sentence, self._question) else outcome
+
+    def _compare(self, mention: Mention, sentence: Sentence) -> Comparison:
         texts = [item.value for item in mention.items or [mention]]
         if self._whole.is_spelled(sentence.flat.text[mention.start : mention.end]):
             return EQUAL
@@ -229,6 +230,8 @@ class NameTarget:
                 return EQUAL  # a surname, with or without the given names
         if _within(own[1], own[0]) and len(own[0]) > len(own[1]) and phrase.is_name and text.istitle():
             return Comparison(False, "it is a longer name", "text_mismatch") if self._question.given else _IN_PART
+        if {"non", "not", "anti", "un"} & (set(said) ^ set(wanted)):
+            return OTHER_WORDS
         initials = ["".join(word[0] for word in key if word not in _PARTICLES | {"and"}) for key in (said, wanted)]
         abbreviated = "".join(said) == initials[1] or "".join(wanted) == initials[0]
         return _IN_PART if len(shorter) < len(longer) and (abbreviated or set(shorter) <= set(longer)) else OTHER_WORDS
@@ -237,12 +240,6 @@ class NameTarget:
         """Whether the extra words are a name from the question, as "Virginia" is in "West Virginia"."""
         extra = set(text.split()) ^ set(phrase.text.split())
         return any(word[0].isupper() and f" {word}" in self._question.text for word in extra)
-
-
-def _until_break(tokens: list[Token]) -> list[Token]:
-    breaks = {"pause", "contrast", "subordinate", "and", "concluding"}
-    end = next((i for i, token in enumerate(tokens) if token.tags & breaks or token.text == ";"), len(tokens))
-    return [token for token in tokens[:end] if "filler" not in token.tags]
 
 
 def _within(part: list[str], whole: list[str]) -> bool:

@@ -10,6 +10,7 @@ from assay.checks.reference.passage import Sentence
 from assay.checks.reference.question import Question, root, squeeze
 from assay.checks.reference.scanner import scan
 from assay.checks.reference.value import Value, try_parse
+from assay.checks.reference.worded import in_words
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
 from assay.maths.comparison import EQUAL, every, some
 from assay.maths.regions import is_region
@@ -22,6 +23,7 @@ SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
 _LONGEST_LIST = 64
 _SHORT_QUESTION = 120
 _BARE_LIST = re.compile(r"-?\d+(?:,\d+)+")
+_STRUCTURE = re.compile(r"[,;=<>≤≥≠±∓∈∪∅ℝ|]|\\(?!d?frac|sqrt|pi\b)")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
 
 
@@ -48,7 +50,7 @@ class NumericTarget:
         if value.fact and value.whole == value.text:
             listed = _BARE_LIST.fullmatch(value.text) and not _GROUPED.fullmatch(value.text)
             return try_parse(value.text, grouping=False) if listed else None
-        tree = try_parse(value.whole)
+        tree = try_parse(value.whole) if _STRUCTURE.search(value.whole) else None
         if tree is None or value.unit:
             return None
         name, content = labelled(tree)
@@ -66,13 +68,18 @@ class NumericTarget:
 
     def mentions(self, sentence: Sentence) -> list[Mention]:
         found = scan(sentence)
-        algebra = self._tree is not None or self._value.has_variables or self._value.letter
+        found = (
+            found
+            if any(mention.value.fact or mention.value.marked for mention in found)
+            else in_words(sentence) or found
+        )
+        algebra = self._value.has_variables or self._value.letter or self.wanted.items or self._tree is not None
         for mention in found:
             value: Value = mention.value
             if value.marked:
                 continue
             other_kind = value.fact is not None and not self._may_answer(value)
-            lone_letter = value.whole.isalpha() and value.fact is None and not self._value.text.isalpha()
+            lone_letter = value.whole.isalpha() and value.has_variables and not self._value.text.isalpha()
             if other_kind or lone_letter or (not algebra and value.has_variables):
                 mention.traits.add("symbolic")
         return found
@@ -92,6 +99,8 @@ class NumericTarget:
         values = _values(mention)
         if all(map(self._is_echo, values)):
             mention.traits.add("echo")
+        if self.question.leads_to(sentence, mention.start, mention.end):
+            mention.traits.add("beside_topic")
         if (fits := self._fits(mention, values[-1])) is not None:
             mention.traits.add("fits" if fits else "misfit")
 
@@ -137,7 +146,7 @@ class NumericTarget:
             outcome = self._compare(mention, text, sentence.flat.text[max(mention.start - 300, 0) : mention.end + 100])
         except MathsError as error:
             outcome = Comparison(None, str(error), error.code)
-        if outcome.equal is None and outcome.code != "too_large" and squeeze(text) == squeeze(self.text):
+        if outcome.equal is None and outcome.code == "unreadable" and text == self.text:
             return EQUAL
         if outcome.equal and self._repeats_question(text):
             return Comparison(None, "it only repeats the question", "no_answer")
@@ -159,6 +168,8 @@ class NumericTarget:
         values = _values(mention)
         if len(values) > _LONGEST_LIST and not self.plural:
             return SEVERAL
+        if squeeze(text) == squeeze(self.text) and not any(value.fact for value in values):
+            return EQUAL
         if self._tree is not None or self.wanted.items:
             whole = self._compare_whole(mention, text, context)
             decimal = (
@@ -198,7 +209,7 @@ class NumericTarget:
     def _names_what_is_asked(self, value: Value, marked: bool) -> bool:
         """2x = 10 does not answer with 10, unless 2x is what was asked for."""
         subject = try_parse(value.subject)
-        if subject is None or not symbols(subject) or value.subject.isalpha():
+        if subject is None or not symbols(subject) or (value.subject.isalpha() and len(value.subject) > 1):
             return True
         if labelled(Chain("relation", (subject, Symbol("?")), ("=",)))[0]:
             name, wanted = subject, try_parse(self._value.subject or "0")

@@ -3,14 +3,18 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from assay.checks.reference.cues import NOTHING, Token, plain_tokens, tagged
 from assay.checks.reference.markup import BOLD, BOX, MATH, Flat
+from assay.text.reader import read_facts
 from assay.text.sentences import sentences
 
 _LINE = re.compile(r"[^\n]*\S")
 _MAY_END = re.compile(r"[.!?]['\")”]? |。.")
 _ENDED = re.compile(r"[.!?。]['\")”]?\Z")
+_AFTER_UNIT = re.compile(r"\d ?(?:[a-z]{1,3}|[A-Z]|°[CF])\. (?=[A-Z][a-z]|I )")
+_DAY = re.compile(r"(?<!\d)\d\d?\.\Z")
 _STYLED = {style: bytes(bool(code & style) for code in range(256)) for style in (MATH, BOX, BOLD)}
 _STRETCH = re.compile(b"\1+")
 
@@ -77,8 +81,17 @@ def _split(flat: Flat, start: int, end: int) -> list[tuple[int, int]]:
         letters[stretch.start() : stretch.start() + len(formula)] = "0" * len(formula)
     masked = "".join(letters)
     spans: list[tuple[int, int]] = []
-    for first, last in sentences(masked):
-        if spans and not _ENDED.search(masked, max(spans[-1][1] - start - 2, 0), spans[-1][1] - start):
-            first = spans.pop()[0] - start
-        spans.append((start + first, start + last))
+    cuts = [0, *(found.end() for found in _AFTER_UNIT.finditer(masked)), len(masked)]
+    for cut, next_cut in pairwise(cuts):
+        for first, last in sentences(masked[cut:next_cut]):
+            runs_on = spans and first and not _ends(masked, spans[-1][1] - start)
+            spans.append((spans.pop()[0] if runs_on else start + cut + first, start + cut + last))
     return spans
+
+
+def _ends(line: str, at: int) -> bool:
+    """The splitter also cuts where a sentence is merely long, and in "3. März"."""
+    day = _DAY.search(line, max(at - 4, 0), at)
+    if day and (facts := read_facts(line[day.start() : at + 20])) and facts[0].span[1] > len(day[0]):
+        return False
+    return bool(_ENDED.search(line, max(at - 2, 0), at))

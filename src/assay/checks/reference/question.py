@@ -1,6 +1,7 @@
 """What the question says about its answer. Each part is read only when it is needed."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,12 +12,12 @@ from assay.text.facts import Fact, Unit
 from assay.text.reader import read_facts
 from assay.text.units import unit_at
 
-_ASKING = re.compile(r"(?:[^.?!\n]|\.(?! )){1,400}[?？]")
-_ENDING = re.compile(r"(?:[^.?!\n]|\.(?! )){1,400}\W*\Z")
+_MAX_REQUEST = 1200
+_LAST_CLAUSE = re.compile(r"[^,;()\d]*\Z")
 _OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
 _OPERATOR = re.compile(r"[-+=^<>(]")
-_NOT_SPELLING = re.compile(r"[\s{}]")
+_NOT_SPELLING = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
 _ENDING_OF_VERB = re.compile(r"(?<=\w\w\w)(?:ing|ed|e)$")
 
 
@@ -26,7 +27,7 @@ def root(word: str) -> str:
 
 
 def squeeze(text: str) -> str:
-    return _NOT_SPELLING.sub("", text)
+    return _NOT_SPELLING.sub("", text).replace("\\dfrac", "\\frac")
 
 
 def _topic(tokens: list[Token]) -> set[str]:
@@ -71,9 +72,9 @@ class Question:
     @cached_property
     def _request(self) -> str:
         """From the last sentence that asks, to the end."""
-        tail = self._stem[-1200:]
-        found = [*_ASKING.finditer(tail)] or [*_ENDING.finditer(tail)]
-        return tail[found[-1].start() :] if found else tail
+        tail = self._stem[-_MAX_REQUEST:].rstrip()
+        end = max(tail.rfind("?"), 0) or len(tail) - 1
+        return tail[max(tail.rfind(mark, 0, end) for mark in (". ", "? ", "! ", "\n")) + 1 :]
 
     @cached_property
     def _cues(self) -> list[Token]:
@@ -90,7 +91,7 @@ class Question:
     @cached_property
     def counted(self) -> set[str]:
         """The "red apples" of "how many red apples"."""
-        words = list(tagged([token._replace(tags=frozenset()) for token in self._after_count]))
+        words = list(tagged([replace(token, tags=frozenset()) for token in self._after_count]))
         end = next((index for index, word in enumerate(words) if word.tags - {"total", "label"}), len(words))
         return {root(word.text) for word in words[:end]}
 
@@ -134,3 +135,20 @@ class Question:
         return [
             root(token.text) for token in tokens if not token.tags - {"total", "label", "preposition", "distancing"}
         ]
+
+    def leads_to(self, sentence: Sentence, start: int, end: int) -> bool:
+        """Whether a word of what is asked stands just before a value, as "due" does in "due on 1 June"."""
+        text = sentence.flat.text
+        before = _LAST_CLAUSE.search(text, max(start - 30, sentence.start), start)
+        words = [
+            *plain_tokens(before[0] if before else "")[-3:],
+            *plain_tokens(text, end, min(end + 12, sentence.end))[:1],
+        ]
+        return any(root(word.text) in self.topic for word in words)
+
+    @cached_property
+    def offered(self) -> set[str]:
+        """The words on either side of the "or" in "gold or silver?"."""
+        words = [token.text for token in plain_tokens(self._request) if token.text not in ("a", "an", "the", ",")]
+        places = [at for at, word in enumerate(words[1:-1], 1) if word == "or"]
+        return {root(words[at + side]) for at in places for side in (-1, 1)}

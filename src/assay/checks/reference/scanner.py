@@ -20,7 +20,7 @@ _OPERATORS = "-+−–*×·⋅÷/^_=≈≡<>≤≥≠±∓∪∩∈√∛|&"
 _ATOM = re.compile(
     rf"""(?P<open>\\begin\{{\w+\}}|\\?\{{|[(\[⟨⌊⌈]|\\l(?:angle|floor|ceil)) | (?P<letters>[^\W\d_⁰¹²³⁴-⁹₀-₉¼-¾]+)
     | (?P<close>\\end\{{\w+\}}|\\?\}}|[)\]⟩⌋⌉]|\\r(?:angle|floor|ceil))
-    | (?P<operator>[{re.escape(_OPERATORS)}]) | (?P<comma>[,;])
+    | (?P<operator>(?<!\d)!=|[{re.escape(_OPERATORS)}]) | (?P<comma>[,;])
     | (?P<operand>\\[a-zA-Z]+|\\\\|\d+(?:\.\d+)?|\.(?=\d|\\overline)|[∞∅°%⁰¹²³⁴-⁹⁺⁻₀-₉¼-¾]) | \S""",
     re.VERBOSE,
 )
@@ -33,6 +33,8 @@ _SPELLED_OUT = frozenset({"and", "or", "min", "max", "sec", "floor", "abs", "bin
 _NOUN = re.compile(r"[ -]([^\W\d_]{2,})(?: ([^\W\d_]{2,}))?(?: ([^\W\d_]{2,}))?")
 _AMBIGUOUS_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![.,]?\d)")
 _COMMA_LANGUAGES = frozenset({"de", "es", "fr", "it", "pt", "nl", "sv", "pl", "tr", "id"})
+_DIGIT_GROUPS = re.compile(r"-?[1-9]\d{0,2} \d{3}(?!\d)")
+_ATTRIBUTIVE = re.compile(r"\d-[a-z]{3}")
 _ALGEBRAIC = re.compile(r"[-\d./]+ ?([A-Za-z])(?:\^\{?\d\}?|[²³])?")
 
 
@@ -101,6 +103,8 @@ class _Scanner:
         text, (start, end) = self._text, found.span()
         if found.lastgroup == "letters":
             return "operand" if self._is_symbol(found[0], start, end) else "break"
+        if found[0] == "&" and not self._in_math(start):
+            return "break"
         if found[0] in "-–" and not self._in_math(start):  # a hyphen joins words
             return (
                 "break" if text[max(start - 2, 0) : start].isalpha() and text[end : end + 2].isalpha() else "operator"
@@ -132,7 +136,8 @@ class _Scanner:
             noun = len(word) == 3 and word.islower() and before[:1].isdigit() and not after.strip(" .")[:1].isdigit()
             return len(word) == 1 or not (word.lower() in _SMALL_WORDS or (noun and before[-1] == " "))
         if len(word) == 1:
-            alone = word not in "aAI" and after.strip()[:1] in ("", ".", ",", ")") and before[-1:] in ("", " ", "(")
+            ends = (",", ")", "}") if word in "aAI" else ("", ".", ",", ")")
+            alone = after.strip()[:1] in ends and before[-1:] in ("", " ", "(")
             return touches or alone or beside or (before[:1].isalpha() and self._follows_function(start))
         return word.lower() not in _SMALL_WORDS and (touches or (beside and not before[:1].isdigit() and len(word) < 3))
 
@@ -182,7 +187,10 @@ class _Scanner:
         """Two numbers with only a space between them, or two lines."""
         gap = self._text[left.end : right.start]
         signed = self._text[right.start] in "-−"
-        return "\n" in gap or bool(gap and left.fact and right.fact and not signed and not self._in_math(right.start))
+        grouped = _DIGIT_GROUPS.match(self._text, left.start)
+        return "\n" in gap or bool(
+            gap and not grouped and left.fact and right.fact and not signed and not self._in_math(right.start)
+        )
 
     def _mention(self, run: list[_Atom]) -> Mention | None:
         run, traits = self._trimmed(run)
@@ -195,18 +203,29 @@ class _Scanner:
         value, end = values[-1]
         value.whole = self._text[run[0].start : run[-1].end] if len(sides) > 1 else value.text
         if len(values) > 1:
-            value.earlier, value.subject = values[0][0], self._text[run[0].start : (sides[0] or run)[-1].end]
-            traits.add("result")
+            value.earlier = values[0][0]
+            computed = not any(map(self._is_variable, sides[-2])) and any(atom.fact for atom in sides[-2])
+            value.subject = "" if computed or not sides[0] else self._text[run[0].start : sides[0][-1].end]
+            traits |= {"result", "continues", "computed"} if computed else {"result"}
         value.approximate = "≈" in self._text[max(run[0].start - 2, 0) : sides[-1][0].start]
         value.marked = bool(self._styles[run[-1].end - 1] & BOX)
+        if _ATTRIBUTIVE.search(value.text):
+            traits.add("lead_in")
         if nouns := _NOUN.match(self._text, end):
             value.nouns = [word for word in nouns.groups() if word]
         return Mention(self._offset + run[0].start, self._offset + end, value, traits)
+
+    def _is_variable(self, atom: _Atom) -> bool:
+        return not atom.fact and self._text[atom.start].isalpha()
 
     def _trimmed(self, run: list[_Atom]) -> tuple[list[_Atom], set[str]]:
         """The run without the operators at its ends, which show that it is a part of something longer."""
         traits: set[str] = set()
         first, last = 0, len(run) - 1
+        inner = run[1:-1]
+        wrapped = self._text[run[0].start] == "(" and run[-1].kind == "close" and len(self._sides(inner)) > 1
+        if wrapped and not any(atom.kind in ("open", "comma") for atom in inner):
+            first, last = 1, last - 1
         while first < last and run[first].kind == "operator" and not self._is_prefix(run[first]):
             sign = self._text[run[first].start]
             traits |= {"result", "continues"} if sign in "=≈" else set() if sign in "-–*_|:" else {"operand"}
@@ -215,7 +234,7 @@ class _Scanner:
             traits |= set() if self._text[run[last].start] in "-–*_/:" else {"operand"}
             last -= 1
         if any(self._text[atom.start] in "=≈" for atom in run[first:last]):
-            traits = (traits - {"operand"}) | ({"continues"} if first else set())
+            traits.discard("operand")
         return run[first : last + 1], traits
 
     def _is_prefix(self, atom: _Atom) -> bool:

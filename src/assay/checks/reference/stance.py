@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 
 from assay.checks.reference.cues import NOTHING, Token, plain_tokens, tagged
 from assay.checks.reference.markup import BOLD, BOX
-from assay.checks.reference.mention import Mention, Stance
+from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
+from assay.checks.reference.reach import NEW_CLAUSE, Reach
 
 _LONGEST_LINK = 40
 _LINKS = frozenset({"pause", "and", "alternative"})
 _BESIDE_OR = frozenset({"filler", "maybe", "linking", "copula", "pause", "stop", "function", "preposition"})
-_NEW_CLAUSE = frozenset({"pause", "stop", "contrast", "concluding", "subordinate", "and"})
+_BREAKDOWN = re.compile(r"(?: [a-z]+){0,2}(?::| —) ")
 _PART_OF = re.compile(r"%|/|half|third|quarter")
 
 
@@ -21,18 +21,21 @@ def read_stances(sentence: Sentence, mentions: list[Mention], *, plural: bool, n
     """The mentions, with lists joined into one, each with its stance and traits."""
     mentions = list(_joined(sentence, mentions, plural))
     parts = _interleave(sentence, mentions)
-    reach = _Reach()
+    reach = Reach()
     for index, part in enumerate(parts):
         if isinstance(part, Token):
             reach.meet(part)
             continue
         before, after = (_neighbour(parts, index, step) for step in (-1, 1))
         _note_place(part, before, after, sentence)
-        reach.apply(part, sentence)
-        if "rejected" in after.tags or ("negated_verb" in after.tags and not negated_question):
-            part.stance = "denied"
-        reach.pass_by(part)
+        reach.judge(part, sentence)
+        _note_what_follows(part, parts[index + 1 : index + 5], negated_question)
+        if "example" in before.tags:
+            part.stance = "unclaimed"
+        if "marked" in part.traits and "continued" in after.tags:
+            part.traits.add("operand")
     _note_operands(sentence, mentions)
+    _note_breakdown(sentence, mentions)
     return mentions
 
 
@@ -42,10 +45,10 @@ def _link(sentence: Sentence, left: Mention, right: Mention) -> str | None:
         return None
     tokens = list(tagged(plain_tokens(sentence.flat.text, left.end, right.start)))
     for index, token in enumerate(tokens):
-        if "alternative" in token.tags or token.text == "/":
+        if "alternative" in token.tags or (token.text == "/" and len(tokens) == 1):
             nouns = [word for word in tokens[:index] if word.text.isalpha() and not word.tags & {"and", "filler"}]
             loose = all(word.tags & _BESIDE_OR or not word.text.isalpha() for word in tokens[index + 1 :])
-            return "or" if loose and len(nouns) <= 1 else None
+            return "or" if loose and len(nouns) <= ("computed" not in right.traits) else None
     boxed = sentence.flat.has(BOX, left.end - 1) and sentence.flat.has(BOX, right.start)
     if not all(token.tags & (_LINKS | {"filler"}) or (boxed and token.text == ";") for token in tokens):
         return None
@@ -98,7 +101,7 @@ def _neighbour(parts: list[Token | Mention], index: int, step: int) -> Token:
 
 
 def _note_place(mention: Mention, before: Token, after: Token, sentence: Sentence) -> None:
-    opens = not before.text or bool(before.tags & (_NEW_CLAUSE | {"rethinking", "retraction"}))
+    opens = not before.text or bool(before.tags & (NEW_CLAUSE | {"rethinking", "retraction"}))
     closes = not after.text or bool(after.tags & {"pause", "stop", "subordinate"}) or after.text == "("
     traits = {
         "bold": sentence.flat.has(BOLD, mention.start) and after.text != ":",
@@ -113,6 +116,34 @@ def _note_place(mention: Mention, before: Token, after: Token, sentence: Sentenc
     mention.traits.update(name for name, holds in traits.items() if holds)
 
 
+def _note_what_follows(mention: Mention, parts: list[Token | Mention], negated_question: bool) -> None:
+    """ "42 is not it", "42 would be a mistake", "Istanbul is often mistaken for it"."""
+    linked = False
+    for part in parts:
+        if isinstance(part, Mention) or not (part.tags or part.text in ".。"):
+            return
+        denies = "rejected" in part.tags or ("negated_verb" in part.tags and not negated_question)
+        if (denies and not linked) or (linked and "fault" in part.tags):
+            mention.stance = "denied"
+        elif linked and "hearsay" in part.tags:
+            mention.stance = "unclaimed"
+        if not (part.tags & {"copula", "linking", "filler"} or part.text in ("would", ")")) or part.text in ":=":
+            return
+        linked |= bool(part.tags & {"copula", "linking"})
+
+
+def _note_breakdown(sentence: Sentence, mentions: list[Mention]) -> None:
+    """In "45 minutes: 30 to drive and 15 to park", what follows the colon only explains."""
+    for index, (whole, part) in enumerate(pairwise(mentions[:-1])):
+        between = sentence.flat.text[whole.end : part.start]
+        if whole.traits & {"operand", "after_preposition", "symbolic"} or not _BREAKDOWN.match(between):
+            continue
+        if not any(other.traits & {"total", "concluding", "marked"} for other in mentions[index + 1 :]):
+            for other in mentions[index + 1 :]:
+                other.traits.add("aside")
+        return
+
+
 def _note_operands(sentence: Sentence, mentions: list[Mention]) -> None:
     """What is added, multiplied or set equal to something else is working."""
     text = sentence.flat.text
@@ -123,90 +154,9 @@ def _note_operands(sentence: Sentence, mentions: list[Mention]) -> None:
         if operator or share:
             right.traits.add("operand")
         in_sum = right.traits & {"continues", "operand"} and any(map(_is_sign, between))
-        if operator or share or (in_sum and not any(token.tags & (_NEW_CLAUSE - {"stop"}) for token in between)):
+        if operator or share or (in_sum and not any(token.tags & (NEW_CLAUSE - {"stop"}) for token in between)):
             left.traits.add("operand")
 
 
 def _is_sign(token: Token) -> bool:
     return token.text in "=≈+-−*×·/÷x"
-
-
-@dataclass
-class _Reach:
-    """The words met so far whose force still holds."""
-
-    negated: bool = False
-    disbelieved: bool = False
-    tentative: bool = False
-    unclaimed: bool = False
-    conditional: bool = False
-    subordinate: bool = False
-    contrasted: bool = False
-    concluding: bool = False
-    total: bool = False
-    answer_named: bool = False
-    answer_due: bool = False
-    brackets: int = 0
-    since_negation: int = 0
-
-    def meet(self, token: Token) -> None:
-        tags = token.tags
-        self.brackets = max(self.brackets + (token.text == "(") - (token.text == ")"), 0)
-        self.since_negation += "filler" not in tags
-        if not tags:
-            self.negated &= token.text != ")"
-            return
-        if tags & {"contrast", "concluding", "retraction", "rethinking"} or token.text == ";":
-            self.disbelieved = self.tentative = self.unclaimed = self.subordinate = False
-        if tags & {"pause", "stop"} or token.text == "then":
-            self.conditional = self.subordinate = self.total = False
-        if tags & _NEW_CLAUSE or "copula" in tags:
-            self.negated = False
-        if tags & {"negation", "negated_verb", "disbelief"}:
-            self.negated, self.since_negation = True, 0
-        self.disbelieved |= "disbelief" in tags
-        self.tentative |= "maybe" in tags
-        self.unclaimed |= bool(tags & {"hearsay", "unsure"})
-        self.conditional |= "condition" in tags
-        # The main verb ends a clause that describes its subject: "the number who came is 5".
-        describes = (
-            self.subordinate and "copula" in tags and self.since_negation >= 0 and token.text in ("is", ":", "=")
-        )
-        self.subordinate = "subordinate" in tags or (self.subordinate and not describes)
-        self.contrasted |= bool(tags & {"contrast", "rethinking"})
-        self.concluding |= "concluding" in tags
-        self.total |= "total" in tags
-        self.answer_named = "answer" in tags or (self.answer_named and "contrast" not in tags)
-        if self.answer_named and (tags & {"copula", "linking", "stop", "answer"} or token.text == "should be"):
-            self.answer_due = "answer" not in tags or self.answer_due
-
-    def apply(self, mention: Mention, sentence: Sentence) -> None:
-        boxed = sentence.flat.has(BOX, mention.start) or sentence.flat.has(BOX, mention.end - 1)
-        traits = {
-            "boxed": boxed,
-            "marked": boxed or self.answer_due,
-            "subordinate": self.subordinate,
-            "bracketed": self.brackets and not sentence.text.startswith("(") and "label" not in mention.traits,
-            "after_contrast": self.contrasted,
-            "concluding": self.concluding,
-            "total": self.total,
-        }
-        mention.traits.update(name for name, holds in traits.items() if holds)
-        mention.stance = self._stance(sentence, boxed)
-
-    def _stance(self, sentence: Sentence, boxed: bool) -> Stance:
-        """A box is a commitment, whatever doubts lead up to it."""
-        if boxed:
-            if (self.negated and self.since_negation <= 1) or self.disbelieved:
-                return "denied"
-            return "unclaimed" if self.conditional and self.unclaimed else "asserted"
-        if self.unclaimed or self.conditional or sentence.flat.text[sentence.end - 1] == "?":
-            return "unclaimed"
-        if self.negated or self.disbelieved:
-            return "denied"
-        return "tentative" if self.tentative or "unsure" in sentence.tags else "asserted"
-
-    def pass_by(self, mention: Mention) -> None:
-        self.since_negation += 1
-        if self.answer_due and mention.stance == "asserted" and "after_copula" in mention.traits:
-            self.answer_named = self.answer_due = False

@@ -4,7 +4,8 @@ import re
 
 from assay.checks.reference.choices import ChoiceTarget, PolarTarget, polarity
 from assay.checks.reference.cues import Token, plain_tokens, tagged
-from assay.checks.reference.markup import BOX, Flat, flatten, visible
+from assay.checks.reference.hidden import visible
+from assay.checks.reference.markup import BOX, Flat, flatten
 from assay.checks.reference.mention import Mention, Target
 from assay.checks.reference.names import NameTarget, key_of
 from assay.checks.reference.numeric import NumericTarget

@@ -1,14 +1,19 @@
 """A number, date or formula as it was written. It is parsed only if it comes to be compared."""
 
+import re
 from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from assay.maths import MathsError, Node, parse, symbols
+from assay.maths import MathsError, Node, parse
+from assay.maths.tokens import is_vocabulary
 from assay.maths.tree import Number
 from assay.text.facts import Fact, Identifier, Quantity, Unit
 
 
+_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]+")
+
+
+@lru_cache(maxsize=256)
 def try_parse(text: str, *, grouping: bool = True) -> Node | None:
     try:
         return parse(text, grouping=grouping)
@@ -52,8 +57,11 @@ class Value:
 
     @property
     def has_variables(self) -> bool:
-        return self.fact is None and self.formula is not None and bool(symbols(self.formula))
+        if self.fact is not None:
+            return False
+        words = _WORD.findall(self.text)
+        return any(len(word) < 4 and word not in ("e", "i") and not is_vocabulary(word) for word in words)
 
     def number(self) -> Node:
         """The amount without its unit. Raises a `MathsError` if it cannot be read."""
-        return Number(Fraction(self.quantity.value)) if self.quantity else self.formula or parse(self.text)
+        return Number(self.quantity.value) if self.quantity else self.formula or parse(self.text)

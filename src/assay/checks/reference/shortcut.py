@@ -1,0 +1,81 @@
+"""Most solutions end in one marked result with nothing said about it. Those need no reading of their sentences."""
+
+import re
+
+from assay.checks.reference.cues import plain_tokens, tagged
+from assay.core.verdict import Span
+
+_NEAR = 160
+_BOX = "\\boxed{"
+_CUSTOMARY = ("The answer is", "The final answer is", ", the answer is", ", the final answer is")
+_BRACE = re.compile(r"\\.|[{}]")
+_STATED = re.compile(
+    r"(?:\A|\n|\. )(?:Final Answer: )?(?:The (?:final )?answer is:?|(?:Final )?Answer:|(?<=\n)A:|####) "
+    r"(?:\$(-?\d+|-?\\frac\{\d+\}\{\d+\})\$|(-?\d+(?:\.\d+)?))(?:\.(?: I hope it is correct\.)?)?\s*\Z"
+)
+_LEAD_IN = re.compile(r"(?:\A|[a-z]{2}[:,]?\s|\.\s|[=≈])[\s$*]*(?:\\[(\[]\s*)?\Z")
+_CLOSERS = re.compile(r"[\s$*]*(?:(\.?)\s*\\[)\]])?[\s$*]*")
+_PLAIN_WORDS = re.compile(r"[A-Za-z .,'!\n]*")
+_BEARS_ON_WHAT_FOLLOWS = frozenset({"negation", "negated_verb", "alternative", "and", "maybe", "example"})
+_BEARS_ON_THE_SENTENCE = frozenset({"disbelief", "unsure", "hearsay"})
+_HARMLESS = frozenset(
+    {"function", "filler", "preposition", "distancing", "copula", "linking", "total", "label", "pause"}
+)
+
+
+def plain_result(text: str) -> tuple[Span, str] | None:
+    """The span of the result, and the words that follow it in its sentence."""
+    at = text.rfind(_BOX)
+    if (stated := _stated(text)) or at < 0:
+        return stated
+    start, end = at + len(_BOX), _closing_brace(text, at + len(_BOX))
+    content, before = text[start:end], text[max(at - _NEAR, 0) : at]
+    closers = _CLOSERS.match(text, end + 1)
+    if not content.strip() or not closers or not _is_plain_lead_in(before.replace(text[at : end + 1], "result")):
+        return None
+    after = text[closers.end() :]
+    if not _is_plain_ending(after):
+        return None
+    return (start, end), "" if closers[1] or "\n" in closers[0] else after.partition(".")[0]
+
+
+def _stated(text: str) -> tuple[Span, str] | None:
+    found = _STATED.search(text, max(len(text) - _NEAR, 0))
+    if not found:
+        return None
+    before = text[max(found.start() - _NEAR, 0) : found.start()].lower()
+    if "final" not in found[0].lower() and ("answer" in before or "box" in before):
+        return None
+    return found.span(found.lastindex or 0), ""
+
+
+def _closing_brace(text: str, start: int) -> int:
+    """`start` if there is none."""
+    depth = 1
+    for brace in _BRACE.finditer(text, start):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if not depth:
+            return brace.start()
+    return start
+
+
+def _is_plain_lead_in(before: str) -> bool:
+    start = max(before.rfind(". "), before.rfind(".\n"), 0)
+    if not _LEAD_IN.search(before, max(len(before) - 16, 0)):
+        return False
+    if "box" in before or ("answer" in before[:start].lower() and "final" not in before[start:].lower()):
+        return False
+    if before.endswith(_CUSTOMARY, 0, len(before.rstrip(" \n:$\\[("))):
+        return True
+    tokens = list(tagged(plain_tokens(before, start)))
+    near = [token for token in tokens if token.text.isalpha() or token.tags][-3:]
+    if any(token.tags & _BEARS_ON_WHAT_FOLLOWS for token in near):
+        return False
+    return not any(token.tags & _BEARS_ON_THE_SENTENCE for token in tokens)
+
+
+def _is_plain_ending(after: str) -> bool:
+    after = after.rstrip().removesuffix("I hope it is correct.")
+    if len(after) > _NEAR or after.startswith(",") or not _PLAIN_WORDS.fullmatch(after):
+        return False
+    return all(token.tags <= _HARMLESS for token in tagged(plain_tokens(after)))

@@ -1,0 +1,20 @@
+"""Values in words that the reader of facts leaves alone, because in most texts they are no values."""
+
+from assay.checks.reference.cues import tagged
+from assay.checks.reference.mention import Mention
+from assay.checks.reference.passage import Sentence
+from assay.checks.reference.value import Value
+from assay.text.number_words import FOREIGN
+from assay.text.reader import read_fact
+
+
+def in_words(sentence: Sentence) -> list[Mention]:
+    """ "All real numbers", or a foreign number word that closes the sentence, as in "die Antwort ist zwölf"."""
+    phrases = [token for token in tagged(sentence.words, "formulas") if token.tags]
+    if phrases:
+        return [Mention(token.start, token.end, Value(min(token.tags), whole=min(token.tags))) for token in phrases]
+    words = [token for token in sentence.tokens if token.text[0].isalnum() or token.text == ":"]
+    if not words or words[-1].text not in FOREIGN or (words[1:] and "copula" not in words[-2].tags):
+        return []
+    last, digits = words[-1], str(FOREIGN[words[-1].text])
+    return [Mention(last.start, last.end, Value(digits, read_fact(digits), whole=digits))]
