@@ -1,0 +1,95 @@
+"""Rows of `id`, `text` and `label`, from any file that Assay reads."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from assay.choice.embedder import require_text
+from assay.core.errors import InputError
+from assay.core.jsontext import Json, number_text
+from assay.files.columns import fold
+from assay.files.read import read_rows
+from assay.files.rows import BadRow
+
+_USUAL = {
+    "id": ["id"],
+    "text": ["text", "query", "question", "utterance", "message", "input", "description"],
+    "label": ["label", "intent", "route", "category", "option"],
+}
+
+
+@dataclass(frozen=True)
+class TextRow:
+    place: str
+    id: str | None
+    text: str
+    label: str | None
+    """None where no option is right."""
+    is_labelled: bool
+    """Whether the row has a label column at all."""
+    is_description: bool
+
+
+class TextColumns:
+    """The usual names, after the user's own (`--map FIELD=COLUMN`): the files of one run need not all use those."""
+
+    def __init__(self, mapped: Mapping[str, str]) -> None:
+        if unknown := [field for field in mapped if field not in _USUAL]:
+            raise InputError(f"a row has no field `{unknown[0]}`. Its fields are: {', '.join(_USUAL)}")
+        taken = set(map(fold, mapped.values()))
+        self._spellings = {
+            field: [*([fold(mapped[field])] if field in mapped else []), *(name for name in usual if name not in taken)]
+            for field, usual in _USUAL.items()
+        }
+
+    def knows(self, name: str) -> bool:
+        return any(fold(name) in spellings for spellings in self._spellings.values())
+
+    def match(self, names: list[str]) -> dict[str, str]:
+        """The column of each field that has one."""
+        given = {fold(name): name for name in names}
+        found = {
+            field: [given[one] for one in spellings if one in given] for field, spellings in self._spellings.items()
+        }
+        return {field: columns[0] for field, columns in found.items() if columns}
+
+    def require(self, names: list[str]) -> None:
+        if "text" not in self.match(names):
+            found = ", ".join(name[:200] for name in names) or "none"
+            raise InputError(f"there is no text column. The columns found are: {found}. Name it with --map text=COLUMN")
+
+
+def _cell(field: str, value: Json) -> str | None:
+    if isinstance(value, dict | list):
+        raise InputError(f"the {field} must be text, not a list or an object")
+    if value is None or value != value:  # the last is NaN, a data frame's empty cell
+        return None
+    return (value if isinstance(value, str) else str(value) if isinstance(value, bool) else number_text(value)).strip()
+
+
+def _text_row(place: str, values: dict[str, Json], columns: TextColumns) -> TextRow:
+    columns.require(list(values))
+    names = columns.match(list(values))
+    cells = {field: _cell(field, values[name]) or None for field, name in names.items()}
+    text = require_text("the text", cells["text"] or "")
+    described = fold(names["text"]) == "description"
+    return TextRow(place, cells.get("id"), text, cells.get("label"), "label" in cells, described)
+
+
+def read_texts(path: str, columns: TextColumns) -> Iterator[TextRow | BadRow]:
+    for row in read_rows(path, columns):
+        try:
+            yield row if isinstance(row, BadRow) else _text_row(row.place, row.values, columns)
+        except InputError as error:
+            yield BadRow(row.place, str(error))
+
+
+def options_of(rows: Iterable[TextRow]) -> dict[str, str | list[str]]:
+    """The examples of each label, or its description. Labels are sorted, so that the order of rows changes nothing."""
+    by_label: dict[str, list[TextRow]] = {}
+    for row in rows:
+        if row.label is not None:
+            by_label.setdefault(row.label, []).append(row)
+    return {
+        label: given[0].text if len(given) == 1 and given[0].is_description else [row.text for row in given]
+        for label, given in sorted(by_label.items())
+    }

@@ -1,0 +1,151 @@
+"""A closed vocabulary: words as conformal points or as versors, and how a field moves among them."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from assay.choice import algebra, conformal
+from assay.choice.arrays import PLACES, Array, finite, pack, unpack
+from assay.choice.region import Region
+from assay.choice.rule import Ranking
+from assay.core.errors import InputError
+from assay.core.jsontext import Json
+
+# From this many numbers, single precision is kept: reading the matrix is then the whole cost of a ranking.
+_LARGE = 2**22
+# Copying rows out costs several times as much as multiplying them in place.
+_FEW_ROWS = 0.1
+
+
+class Words:
+    """Distinct texts, each with its index."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = (words,) if isinstance(words, str) else tuple(words)
+        if odd := [word for word in self.words if not isinstance(word, str)]:
+            raise InputError(f"a label or word must be text; found {odd[0]!r}")
+        self._places = {word: index for index, word in enumerate(self.words)}
+        if len(self._places) < len(self.words):
+            raise InputError(f"the word {Counter(self.words).most_common(1)[0][0]!r} is given twice")
+
+    def indexes(self, words: Iterable[str]) -> list[int]:
+        """The index of each of these words."""
+        try:
+            return [self._places[word] for word in ([words] if isinstance(words, str) else words)]
+        except KeyError as error:
+            known = ", ".join(map(repr, self.words[:10])) + ", ..." * (len(self.words) > 10)
+            raise InputError(f"{error} is not among the options, which are: {known}") from None
+
+
+class Vocabulary(Words, ABC):
+    """Words with a vector each. Make one with `from_embeddings` or `from_versors`."""
+
+    _kind: ClassVar[str]
+
+    def __init__(self, words: Iterable[str], matrix: Array, metric: Array) -> None:
+        super().__init__(words)
+        if len(matrix) != len(self.words):
+            raise InputError(f"there are {len(self.words)} words but {len(matrix)} vectors")
+        self._matrix, self._metric = matrix, metric
+
+    @staticmethod
+    def from_embeddings(words: Iterable[str], embeddings: ArrayLike) -> "Vocabulary":
+        """Each word is the conformal point at its row of `embeddings`."""
+        positions = finite("`embeddings`", embeddings, dimensions=2)
+        positions = positions if positions.size >= _LARGE else positions.astype(np.float64)
+        return _Points(words, conformal.points(positions), conformal.metric(positions.shape[1]))
+
+    @staticmethod
+    def from_versors(words: Iterable[str], versors: ArrayLike) -> "Vocabulary":
+        """Each word is a versor of Cl(4,1), as a row of 32 numbers."""
+        matrix = finite("`versors`", versors, dimensions=2, size=algebra.SIZE).astype(np.float64)
+        vocabulary = _Versors(words, matrix, algebra.METRIC)
+        for word, row in zip(vocabulary.words, matrix, strict=True):
+            if not algebra.is_versor(row):
+                algebra.normalised(f"the vector of {word!r}", row)
+                raise InputError(f"the vector of {word!r} is not a unit versor; scale it so that V·rev(V) = 1")
+        return vocabulary
+
+    def vector(self, word: str) -> Array:
+        """The word's own point or versor, which may serve as a blade or a frame."""
+        return np.array(self._matrix[self.indexes(word)[0]], np.float64)
+
+    def rank(self, region: Region) -> Ranking:
+        """The words that the region allows, by their score against its blade. It takes one matrix product."""
+        indexes = region.among(len(self.words))
+        scores = [self._scores(indexes, blade) for blade in region.blades] or [np.zeros(len(indexes))]
+        return Ranking(self.words, indexes, np.min(scores, axis=0))
+
+    def _scores(self, indexes: NDArray[np.intp], blade: Array) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):  # the ranking names a score that is not finite
+            signed = self._signed("the blade", blade).astype(self._matrix.dtype)
+            if len(indexes) < _FEW_ROWS * len(self._matrix):
+                scores = self._matrix[indexes] @ signed
+            else:
+                scores = (self._matrix @ signed)[indexes]
+            return np.round(scores.astype(np.float64), PLACES) + 0.0
+
+    def _signed(self, what: str, vector: Array) -> Array:
+        return finite(what, vector, size=len(self._metric)) * self._metric
+
+    def inside(self, field: Array, frames: Sequence[Array]) -> bool:
+        """Whether the field scores above 0 against every frame."""
+        return all(round(float(self._signed("the frame", frame) @ field), PLACES) > 0 for frame in frames)
+
+    def to_dict(self) -> dict[str, Json]:
+        return {
+            "kind": self._kind,
+            "words": list(self.words),
+            "matrix": pack(self._matrix),
+            "metric": pack(self._metric),
+        }
+
+    @staticmethod
+    def from_dict(data: dict[str, Json]) -> "Vocabulary":
+        kind = _Points if data["kind"] == _Points._kind else _Versors
+        return kind(data["words"], unpack(data["matrix"]), unpack(data["metric"]))
+
+    @abstractmethod
+    def origin(self) -> Array:
+        """Where a field is before any word."""
+
+    @abstractmethod
+    def moved(self, field: Array, start: Array, end: Array) -> Array:
+        """The field, moved by the versor that carries `start` to `end`."""
+
+    @abstractmethod
+    def voiced(self, field: Array, persona: Array) -> Array:
+        """The field under a persona's versor."""
+
+
+class _Points(Vocabulary):
+    """The versors of points are translations, each given by the n numbers of its shift."""
+
+    _kind = "points"
+
+    def origin(self) -> Array:
+        return conformal.points(np.zeros(len(self._metric) - 2))
+
+    def moved(self, field: Array, start: Array, end: Array) -> Array:
+        return conformal.points((field - start + end)[:-2])
+
+    def voiced(self, field: Array, persona: Array) -> Array:
+        return conformal.points(field[:-2] + finite("`persona`", persona, size=len(field) - 2))
+
+
+class _Versors(Vocabulary):
+    _kind = "versors"
+
+    def origin(self) -> Array:
+        return algebra.ONE
+
+    def moved(self, field: Array, start: Array, end: Array) -> Array:
+        carrier = algebra.normalised("the step between two words", algebra.product(end, algebra.reverse(start)))
+        return algebra.product(carrier, field)
+
+    def voiced(self, field: Array, persona: Array) -> Array:
+        return algebra.sandwich(algebra.normalised("`persona`", algebra.multivector("`persona`", persona)), field)

@@ -1,0 +1,85 @@
+"""The loosest threshold at which, with 95% confidence, at most a given share of the admitted rows are wrong.
+
+Thresholds are tested from strict to loose, and testing stops at the first that fails. A false promise needs the first
+bad threshold on the path to pass, so many tests cost no more confidence than one, as long as no label shapes the path.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from assay.core.errors import AssayError, InputError
+from assay.stats.binomial import at_most, upper_bound
+
+NEVER = -math.inf
+"""The level of a row that no threshold admits."""
+
+_RISK = 0.05
+# A start that admits few rows fails on one unlucky error; one that admits many may be past the best threshold.
+_START_SHARE = 0.2
+_START_ERRORS = 20
+
+
+class CalibrationError(AssayError):
+    """The labelled rows cannot support the error that was asked for."""
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A promise, and the independent rows that it rests on."""
+
+    max_error: float
+    rows: int
+    admitted: int
+    wrong: int
+
+    @property
+    def upper(self) -> float:
+        """The largest error among admitted rows that these counts allow, at 95% confidence."""
+        return upper_bound(self.wrong, self.admitted, confidence=1 - _RISK)
+
+
+def fewest_rows(max_error: float) -> int:
+    """How many admitted rows it takes to pass with none wrong."""
+    if not 0 < max_error < 1:
+        raise InputError(f"the largest error must lie between 0 and 1, such as 0.05 for 5%; found {max_error}")
+    return math.ceil(min(math.log(_RISK) / math.log1p(-max_error), 2**53))
+
+
+def _sizes(admissible: int, rows: int, max_error: float) -> list[int]:
+    """The counts of admitted rows to test at: each the least that bears one more error, where the test is strongest."""
+    sizes: list[int] = []
+    for size in range(1, admissible + 1):
+        if at_most(len(sizes), size, max_error) <= _RISK:
+            sizes.append(size)
+    start = bisect_right(sizes, _START_SHARE * rows) - 1
+    return [*sizes[max(0, min(start, _START_ERRORS)) :], admissible]
+
+
+def loosest_threshold(levels: Sequence[float], wrong: Sequence[bool], max_error: float) -> tuple[float, Bound]:
+    """A threshold admits the rows whose level reaches it. The rows must be independent of one another."""
+    needed = fewest_rows(max_error)
+    ranked = sorted((-level, fault) for level, fault in zip(levels, wrong, strict=True) if level > NEVER)
+    if len(ranked) < needed:
+        raise CalibrationError(
+            f"too few rows to support an error of at most {max_error:g}: even with none wrong it takes {needed:,} "
+            f"independent rows that can be admitted, and there are {len(ranked):,} among {len(levels):,}. "
+            "Label more rows, or allow a larger error"
+        )
+    keys, faults = [key for key, _ in ranked], list(accumulate(int(fault) for _, fault in ranked))
+    passed = None
+    for size in _sizes(len(ranked), len(levels), max_error):
+        admitted = bisect_right(keys, keys[size - 1])  # a threshold cannot part rows that tie
+        bound = Bound(max_error, len(levels), admitted, faults[admitted - 1])
+        if at_most(bound.wrong, admitted, max_error) > _RISK:
+            break
+        passed = -keys[size - 1], bound
+    if passed is None:
+        raise CalibrationError(
+            f"these rows support no setting with an error of at most {max_error:g}: the strictest that was tested "
+            f"admits {bound.admitted:,} with {bound.wrong:,} wrong, so its error may be as high as {bound.upper:.3f}. "
+            "The rows are too few or too often wrong: label more, or allow a larger error"
+        )
+    return passed
