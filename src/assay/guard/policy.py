@@ -29,7 +29,7 @@ class Policy(BaseModel):
     only: list[str] | None = Field(default=None, min_length=1)
     """The checks to run. By default: the built-in ones, and any other that has a table under `checks`."""
     fast: bool = False
-    """Use no model."""
+    """The checks use no model."""
     require_receipt: bool = False
     """Raise, rather than warn, when a verdict cannot be recorded."""
     checks: dict[str, dict[str, Json]] = Field(default_factory=dict)

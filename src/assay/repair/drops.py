@@ -15,7 +15,7 @@ from assay.text.facts import Fact, Quantity
 
 _MOST_COMPARED = 50
 _PRONOUNS = ("it", "they", "he", "she")
-_RESTS_ON_FIGURE: Why = ("rests_on_corrected_figure", ())
+RESTS_ON_FIGURE: Why = ("rests_on_corrected_figure", ())
 _RESTS_ON_DROPPED: Why = ("rests_on_dropped_text", ())
 _CONCLUSION = r"\W*(?:(?:{joining})\W+)?{concluding}"
 _TAIL = r"(?:[,;(]|\s*[—–]|\s-)\s*{following}|\s(?:so|which means)\s{subject}"
@@ -73,7 +73,7 @@ class Drops:
                 is_stale = any(repeats(mention, wrong) for mention in mentions for wrong in self._wrong)
                 rests = is_stale or (bool(self._at_stake) and place in claiming and sentence.role != "heading")
             if rests:
-                self._dropped.setdefault(place, _RESTS_ON_FIGURE)
+                self._dropped.setdefault(place, RESTS_ON_FIGURE)
 
     def _cut_conclusions(self, place: int) -> Span:
         """Cuts "you qualify because" before a corrected figure and ", so you qualify" after it; gives the rest."""
@@ -82,12 +82,12 @@ class Drops:
         first, last = max(edits[0].span[0] - start, 0), edits[-1].span[1] - start
         head, tail = pattern(_REASON).search(text), pattern(_TAIL).search(text, last)
         if head and head.start() > 0 and head.end() <= first:
-            self._cuts[place].append(self._cut_opening(start, start + head.end(), _RESTS_ON_FIGURE))
+            self._cuts[place].append(self._cut_opening(start, start + head.end(), RESTS_ON_FIGURE))
             start += head.end()
         if tail and "=" not in text[tail.start() :]:
             stop = sentence.span[0] + len(text.rstrip(".!"))
             end = sentence.span[0] + len(text[: tail.start()].rstrip())
-            self._cuts[place].append(Edit((end, stop), "", *_RESTS_ON_FIGURE))
+            self._cuts[place].append(Edit((end, stop), "", *RESTS_ON_FIGURE))
         return start, end
 
     def _compares(self, sentence: Sentence, kept: Span, edits: Sequence[Edit]) -> bool:
@@ -120,7 +120,7 @@ class Drops:
             elif (
                 concludes and place - 1 in self._corrected and place not in self._corrected and "=" not in sentence.text
             ):
-                self._dropped[place] = _RESTS_ON_FIGURE
+                self._dropped[place] = RESTS_ON_FIGURE
 
     def _points_back(self, place: int) -> bool:
         """Not if the dropped sentence opened with the same pronoun, and what both point at is still there."""
@@ -162,11 +162,7 @@ class Drops:
         if not (fault or self._at_stake or reason in self._dropped or reason in self._corrected):
             return
         why = (
-            (fault.code, fault.evidence)
-            if fault
-            else _RESTS_ON_DROPPED
-            if reason in self._dropped
-            else _RESTS_ON_FIGURE
+            (fault.code, fault.evidence) if fault else _RESTS_ON_DROPPED if reason in self._dropped else RESTS_ON_FIGURE
         )
         if is_alone:
             self._dropped.setdefault(place, why)

@@ -5,7 +5,7 @@ from functools import cached_property
 from assay.core.jsontext import loads
 from assay.repair.corrections import Corrections
 from assay.repair.draft import Draft, Edit
-from assay.repair.drops import Drops
+from assay.repair.drops import RESTS_ON_FIGURE, Drops
 from assay.repair.loop import rewrite_loop
 from assay.repair.remainder import survives_drops
 from assay.repair.trial import ADMITTED, Mended, Trial, risk
@@ -45,11 +45,14 @@ class _Editor:
         faults = [fault for fault in self._trial.faults(draft.text) if fault.step is None]
         if edits := Corrections(draft, self._trial).edits(faults):
             mended = draft.edited(edits, dropping=False)
-            self._corrected = self._corrected if draft.dropped else mended.text
         elif edits := self._drops(draft).edits(faults) or []:
             mended = draft.edited(edits, dropping=True)
-        if not edits or (mended.dropped and self._is_json):
+        if not edits or not mended.text.strip() or (mended.dropped and self._is_json):
             return None
+        # A corrected figure answers in place of the conclusion that was drawn from the wrong one.
+        is_correction = not mended.dropped or all(edit.code == RESTS_ON_FIGURE[0] for edit in mended.edits)
+        if is_correction and mended.replaced and draft.text == self._corrected:
+            self._corrected = mended.text
         self._outcome = self._judge(mended)
         self._trial.log("edit", self._outcome, [edit.to_dict(draft.text) for edit in mended.edits])
         return mended

@@ -26,7 +26,9 @@ def within(facts: Sequence[Fact], span: Span) -> Sequence[Fact]:
 
 
 def repeats(mention: Fact, figure: Fact) -> bool:
-    """Working often leaves out the unit: "40 × 12" repeats "$40"."""
-    if isinstance(mention, Quantity) and isinstance(figure, Quantity) and not (mention.unit and figure.unit):
-        return (mention.value, mention.high, mention.ordinal) == (figure.value, figure.high, figure.ordinal)
-    return same(mention, figure)
+    """Working often leaves out the unit or the period: "40 × 12" and "$40" both repeat "$40 a month"."""
+    if not (isinstance(mention, Quantity) and isinstance(figure, Quantity)):
+        return same(mention, figure)
+    is_same_number = (mention.value, mention.high, mention.ordinal) == (figure.value, figure.high, figure.ordinal)
+    amounts = [(unit.amount or unit) for unit in (mention.unit, figure.unit) if unit]
+    return same(mention, figure) or (is_same_number and len({(unit.dimension, unit.factor) for unit in amounts}) < 2)

@@ -31,7 +31,7 @@ def survives_drops(question: str | None, before: str, after: str) -> bool:
     had, left = _statements(before, question), _statements(after, question)
     if not (left and question):
         return bool(left)
-    asked, kept = weighty(question), _senses(left)
+    asked, kept = weighty(pattern("{asking_for_a_figure}").sub("", question)), _senses(left)
     lost = [claim for claim in had if not _is_kept(claim, kept)]
     missing = (asked & _senses(lost)) - kept
     if missing and any(claim.role in ("yes", "no") for claim in claims(before, question)):

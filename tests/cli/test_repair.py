@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from assay import InputError, PolicyError
+from assay.cli.main import app
+
+RETURNS = "Unused items can be returned within 30 days."
+MENDABLE = {"id": "r1", "answer": f"{RETURNS.replace('30', '90')} A voucher for $25 comes too.", "sources": [RETURNS]}
+DENIAL = {"id": "r2", "answer": RETURNS.replace("can", "cannot"), "sources": [RETURNS]}
+
+
+def check(row, *options):
+    Path("rows.jsonl").write_text(json.dumps(row))
+    return CliRunner().invoke(app, ["check", "rows.jsonl", "--fast", *options], catch_exceptions=False)
+
+
+def test_a_repaired_answer_shows_its_faults_and_edits_and_passes_the_gate():
+    assert check(MENDABLE, "--fail-on", "refused").exit_code == 1
+    run = check(MENDABLE, "--repair", "--fail-on", "unverified")
+    assert (run.exit_code, run.stderr) == (0, "Checked 1 case: 1 repaired.\n")
+    for shown in (
+        "REPAIRED",
+        "within »30 days«",
+        "»90 days« → 30 days",
+        "dropped »A voucher for $25 comes too.«",
+        f"now {RETURNS}",
+    ):
+        assert shown in run.stdout
+
+
+def test_a_model_named_on_the_command_line_rewrites(fake_endpoint):
+    options = ("--repair", "--model", "m", "--base-url", fake_endpoint.base_url)
+    fake_endpoint.respond = lambda _: RETURNS
+    assert f"rewritten {RETURNS}" in check(DENIAL, *options).stdout
+    fake_endpoint.respond = lambda _: (404, {"error": {"message": "[red]no such\x1b[2J model"}})
+    run = check(DENIAL, *options, "--fail-on", "refused")
+    assert (run.exit_code, "[red]no such" in run.stdout, "\x1b" in run.stdout) == (1, True, False)
+
+
+def test_each_vote_is_shown_with_who_was_pruned(fake_endpoint, tmp_path):
+    (tmp_path / "assay.toml").write_text('[panel]\nweighting = "trust"')
+    fake_endpoint.respond = lambda request: "No." if "other side" in str(request) else "Stands.\nConfidence: 0.95"
+    run = check(
+        {"answer": "The shop is in Leeds."},
+        "--policy",
+        "assay.toml",
+        "--model",
+        "m",
+        "--base-url",
+        fake_endpoint.base_url,
+    )
+    for shown in (
+        "REFUSED",
+        "3 model calls",
+        "proof: stands, pruned for confidence 0.95",
+        "opposition: reject, weight 2.97",
+    ):
+        assert shown in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "fault"),
+    [
+        (["--repair", "--model", "m"], "no default endpoint"),
+        (["--repair", "--base-url", "http://localhost/v1"], "needs both"),
+        (["--repair", "--model", "m", "--base-url", "localhost"], "address in full"),
+        (["--model", "m", "--base-url", "http://localhost/v1"], "add --repair"),
+    ],
+)
+def test_a_model_that_is_half_named_or_unused_is_an_error(options, fault, fake_endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", fake_endpoint.base_url)
+    with pytest.raises((InputError, PolicyError), match=fault):
+        check(DENIAL, *options)
+    assert not fake_endpoint.requests
