@@ -15,8 +15,10 @@ ENTRY_POINT = "assay.checks"
 _BUILT_IN = {
     "reference": "assay.checks.reference:Reference",
     "grounding": "assay.checks.grounding:Grounding",
+    "tools": "assay.checks.tools:Tools",
     "arithmetic": "assay.checks.arithmetic:Arithmetic",
     "citations": "assay.checks.citations:Citations",
+    "schema": "assay.checks.schema:Schema",
 }
 
 

@@ -1,0 +1,5 @@
+"""The `tools` check: an agent's calls, judged before they run. See docs/tools.md."""
+
+from assay.checks.tools.check import Tools
+
+__all__ = ["Tools"]

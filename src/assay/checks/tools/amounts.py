@@ -1,0 +1,202 @@
+"""Tracing a sum of money: to a price that was given, or to one step of arithmetic that the conversation calls for."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from assay.checks.tools.calls import Note
+from assay.checks.tools.conversation import Conversation, Mention
+from assay.checks.tools.doubts import doubt, settle, traced, untraced
+from assay.checks.tools.slots import Slot, unit_of_key
+from assay.checks.tools.words import ends_as, listed, normal, pieces, says
+from assay.checks.values import show
+from assay.text.compare import rounds_to
+from assay.text.facts import Quantity
+from assay.text.words import read_words, senses_of
+
+_CENT = Fraction(1, 100)
+_MAX_OPERANDS = 40
+_MAX_FACTORS = 8
+
+
+@dataclass(frozen=True)
+class _Sum:
+    mention: Mention
+    value: Fraction
+    """In dollars, euros or pounds."""
+    currencies: frozenset[str]
+    firm: bool
+    """False where the figure may be no price, or may be meant in another way."""
+
+
+def _sums(mention: Mention, slot: Slot) -> Iterator[_Sum]:
+    fact = mention.fact
+    if not isinstance(fact, Quantity) or fact.ordinal:
+        return
+    unit = fact.unit or unit_of_key(mention.key)
+    money = unit and next((one.amount or one for one in (unit, *unit.others) if one.currencies), None)
+    if (unit and not money) or (not fact.unit and any(ends_as(mention.key, kind) for kind in ("id", "count"))):
+        return
+    stated = (record.currency for record in mention.record.lineage() if record.currency)
+    currencies = (
+        money.currencies if money and fact.unit else frozenset([*stated][:1] or (money.currencies if money else ()))
+    )
+    size = money.factor if money else _CENT if says(mention.key, "minor") else Fraction(1)
+    firm = bool(money) or _is_price(mention, fact, slot)
+    firm &= says(slot.key, "bound") or (fact.bound in ("exactly", "about") and fact.high is None)
+    if slot.scale > 1 and size == 1 and mention.key and not fact.unit and fact.step >= 1:
+        # A whole number in a record may be in cents already. It is, if the argument has the field's name.
+        in_cents = pieces(mention.key) == pieces(slot.key)
+        yield _Sum(mention, fact.value / slot.scale, currencies, firm and in_cents)
+        firm &= not in_cents
+    likely, unlikely = fact.value, fact.other
+    if unlikely and unlikely > likely and "EUR" in currencies and len(currencies) == 1:  # euros have no third decimal
+        likely, unlikely = unlikely, None
+    for value, sure in ((likely, firm), (-likely, firm and likely < 0), (fact.high, firm), (unlikely, False)):
+        if value is not None:
+            yield _Sum(mention, value * size, currencies, sure)
+
+
+def _is_price(mention: Mention, fact: Quantity, slot: Slot) -> bool:
+    if mention.key and mention.piece.passage.form == "field":
+        return says(mention.key, "amount") or says(mention.key, "money") or normal(mention.key) == normal(slot.key)
+    return not (fact.worded and fact.value == 1) and not mention.counts_things
+
+
+def trace_amount(slot: Slot, talk: Conversation) -> Note:
+    unit = slot.quantity and slot.quantity.unit
+    value = (slot.number or Fraction(0)) * (unit.factor if unit else Fraction(1, slot.scale))
+    sums = [one for mention in talk.mentions for one in _sums(mention, slot)]
+    own = frozenset([slot.currency]) if slot.currency else unit.currencies if unit else frozenset()
+    fitting = [one for one in sums if not own or not one.currencies or own & one.currencies]
+    equal = [one for one in fitting if one.value == value and one.firm]
+    prices = [one for one in fitting if one.firm and one.value > 0 and not _of_another(one.mention, slot, talk)]
+    mine = {one.mention for one in prices}
+
+    if matches := [one for one in equal if one.mention in mine or value <= 0]:
+        found = [one.mention for one in matches]
+        return (
+            _too_much(slot, value, prices, talk)
+            or _mislabelled(slot, found, prices)
+            or settle(slot, found, talk, mine.__contains__)
+        )
+    if operands := next((used for result, used in _computed(prices, talk) if rounds_to(result, value, _CENT)), None):
+        return traced(one.mention for one in operands)
+    return _why_not(slot, value, sums, equal, prices)
+
+
+def _why_not(slot: Slot, value: Fraction, sums: list[_Sum], equal: list[_Sum], prices: list[_Sum]) -> Note:
+    if equal:
+        note = doubt(slot, "which was given for another id than this call's", [equal[0].mention])
+        return note._replace(status="fail", code="wrong_record") if equal[0].mention.record.is_json else note
+    if other := next((one for one in sums if one.value == value and one.firm), None):
+        message = f"{slot.label}, but that was given in {'/'.join(sorted(other.currencies)[:3])}, not {slot.currency}."
+        return Note("fail", "wrong_currency", message, other.mention.evidence)
+    if weak := next((one for one in sums if one.value == value), None):
+        return doubt(slot, f"and {show(weak.mention.fact.text)} may not be that amount", [weak.mention])
+    values = {one.value for one in prices}
+    if not value or any(value - one in values - {one} for one in sorted(values)[:_MAX_OPERANDS]):
+        return doubt(slot, "which nobody asked for")
+    return untraced(slot, "amount", [one.mention for one in prices])
+
+
+def _of_another(mention: Mention, slot: Slot, talk: Conversation) -> bool:
+    """Whether a price belongs to one invoice, say, and the call names another."""
+    owners: dict[Hashable, set[str]] = defaultdict(set)
+    for sort, name in (pair for record in mention.record.lineage() for pair in record.ids):
+        owners[sort].add(name)
+    return any(slot.ids.isdisjoint(names) and not slot.ids.isdisjoint(talk.ids[sort]) for sort, names in owners.items())
+
+
+def _is_named(price: _Sum, prices: Sequence[_Sum], talk: Conversation) -> bool:
+    """Whether the user named its record by an id, or by a word that the others like it do not all have."""
+    record = price.mention.record
+    if price.mention.by_user or any(name in talk.given_ids for _, name in record.ids):
+        return True
+    if not record.senses & talk.wanted:
+        return not talk.wanted.isdisjoint(word.sense for word in read_words(price.mention.key) if not record.texts)
+    others = [one.mention.record.senses for one in prices if one.mention.series == price.mention.series]
+    return len(others) == 1 or bool((record.senses & talk.wanted) - frozenset.intersection(*others))
+
+
+def _too_much(slot: Slot, value: Fraction, prices: list[_Sum], talk: Conversation) -> Note | None:
+    """The whole order's total, where the user asked for just one of its items."""
+    if not talk.hints("only") or any(one.mention.by_user and one.value == value for one in prices):
+        return None
+    recent = prices[-_MAX_OPERANDS:]
+    totals = {one.mention.record for one in prices if one.value == value}
+    items = [one for one in recent if not totals.isdisjoint([*one.mention.record.lineage()][1:])]
+    named = [one for one in items if _is_named(one, recent, talk)]
+    if named and len(named) < len(items) and sum(one.value * one.mention.record.count for one in named) < value:
+        return doubt(slot, "which is for more than the user named", [named[0].mention])
+    return None
+
+
+def _mislabelled(slot: Slot, found: list[Mention], prices: list[_Sum]) -> Note | None:
+    """In a list of lines, the price of one line beside the name of another."""
+    if slot.beside is slot.call.arguments:
+        return None
+    label = senses_of(" ".join(value for value in slot.beside.values() if isinstance(value, str)))
+    own = [label & match.record.senses for match in found[:_MAX_OPERANDS]]
+    other = next((one for one in prices if all(words < label & one.mention.record.senses for words in own)), None)
+    if other is None:
+        return None
+    return doubt(slot, f"but this line's price was given as {show(other.mention.fact.text)}", [other.mention])
+
+
+def _computed(prices: list[_Sum], talk: Conversation) -> Iterator[tuple[Fraction, Sequence[_Sum]]]:
+    """Only what the user's words call for, since some sum or product of enough figures gives any amount."""
+    prices = prices[-_MAX_OPERANDS:]
+    bases: list[tuple[Fraction, Sequence[_Sum]]] = [(one.value, [one]) for one in prices]
+    totals = list(_totals(prices, talk))
+    yield from totals
+    factors = _factors(talk)
+    named = [one for one in prices if _is_named(one, prices, talk)]
+    less = [one for one in prices if _is_deduction(one.mention) or (talk.hints("difference") and one in named)]
+    terms = [*((one, -1) for one in less), *((one, 1) for one in named if talk.hints("increase"))]
+    for base, used in bases + totals:
+        yield from ((base * factor, used) for factor in factors)
+        yield from ((base + sign * other.value, [*used, other]) for other, sign in terms if other not in used)
+
+
+def _is_deduction(mention: Mention) -> bool:
+    words = mention.key if mention.record.is_json else " ".join(mention.record.texts)
+    return not listed("cues", "deduction").isdisjoint(word.stem for word in read_words(words))
+
+
+def _totals(prices: list[_Sum], talk: Conversation) -> Iterator[tuple[Fraction, Sequence[_Sum]]]:
+    groups: dict[Hashable, list[_Sum]] = defaultdict(list)
+    for price in prices:
+        groups["user" if price.mention.by_user else price.mention.series].append(price)
+    for group in groups.values():
+        named = [price for price in group if _is_named(price, prices, talk)]
+        for chosen in (named, group if talk.hints("all") and len(named) < 2 else []):
+            if chosen:
+                yield sum((price.value * _count(price, talk) for price in chosen), Fraction(0)), chosen
+    for price in prices if talk.hints("each") else ():
+        if len(talk.counts) == 1:
+            yield price.value * talk.counts[0][0], [price]
+
+
+def _count(price: _Sum, talk: Conversation) -> Fraction:
+    """How many the user named, or else how many the record holds."""
+    record = price.mention.record
+    senses = record.senses | {word.sense for word in read_words(price.mention.key)}
+    return next((count for count, nouns in talk.counts if nouns & senses), record.count)
+
+
+def _factors(talk: Conversation) -> list[Fraction]:
+    factors: list[Fraction] = []
+    for mention in talk.mentions:
+        fact = mention.fact
+        if not isinstance(fact, Quantity) or len(factors) > 3 * _MAX_FACTORS:
+            continue
+        is_part = fact.kind == "number" and 0 < fact.value < 1 and (not fact.step or says(mention.key, "share"))
+        if fact.kind == "percent" or is_part or (fact.kind == "number" and says(mention.key, "percent")):
+            share = fact.base if fact.kind == "percent" or is_part else fact.value / 100
+            near = {word.stem for word in read_words(f"{mention.key} {mention.piece.passage.text}")}
+            lowers, raises = (not near.isdisjoint(listed("cues", cue)) for cue in ("reduction", "increase"))
+            factors += [share, *[1 - share] * lowers, *[1 + share] * raises]
+    factors += [Fraction(1, 2)] * talk.hints("half")
+    return factors + [1 / count for count, _ in talk.counts if talk.hints("sharing")]

@@ -1,0 +1,137 @@
+"""Calls and tool definitions, read from the shapes in which they arrive."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from assay.checks.values import Path, pointer, read_json
+from assay.core.case import Case, ToolCall
+from assay.core.jsontext import Json
+from assay.core.verdict import Evidence, Finding, Status
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_MAX_BRANCHES = 32
+
+
+class Note(NamedTuple):
+    """A finding that does not yet know its call."""
+
+    status: Status
+    code: str
+    message: str
+    evidence: tuple[Evidence, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a schema says of one place, through its local references and branches. It describes, and never validates."""
+
+    root: Json
+    schemas: tuple[Json, ...]
+
+    @cached_property
+    def _branches(self) -> list[dict[str, Json]]:
+        found = [schema for schema in self.schemas if isinstance(schema, dict)]
+        for schema in found:  # grows as it goes
+            inner = [self._referred(schema.get("$ref"))]
+            inner += [item for key in ("allOf", "anyOf", "oneOf") for item in _listed(schema.get(key))]
+            found += [item for item in inner if isinstance(item, dict)][: max(0, _MAX_BRANCHES - len(found))]
+        return found
+
+    def _referred(self, reference: Json) -> Json:
+        if not (isinstance(reference, str) and reference.startswith("#")):
+            return None
+        found = self.root
+        for part in unquote(reference).split("/")[1:]:
+            found = found.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
+        return found
+
+    def all(self, keyword: str) -> list[Json]:
+        return [schema[keyword] for schema in self._branches if keyword in schema]
+
+    def child(self, key: str | int) -> "Shape":
+        if isinstance(key, int):
+            return Shape(self.root, tuple(self.all("items")))
+        tables = (table for table in self.all("properties") if isinstance(table, dict))
+        return Shape(self.root, tuple(table[key] for table in tables if key in table))
+
+    @property
+    def default(self) -> Json:
+        return next(iter(self.all("default")), None)
+
+    @property
+    def choices(self) -> list[Json]:
+        return [*(choice for choices in self.all("enum") for choice in _listed(choices)), *self.all("const")]
+
+    @property
+    def description(self) -> str:
+        return " ".join(text for text in self.all("description") if isinstance(text, str))
+
+
+def _listed(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+@dataclass(frozen=True)
+class Call:
+    index: int
+    name: str
+    arguments: dict[str, Json]
+    schema: Json = None
+    unreadable: str | None = None
+    """Why the arguments could not be read, in which case there are none."""
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.schema, (self.schema,))
+
+    def finding(self, note: Note, place: Path | str | None = None) -> Finding:
+        """`place` is within the arguments; without one, the finding is about the whole call."""
+        path = f"/tool_calls/{self.index}"
+        if place is not None:
+            path += "/arguments" + (place if isinstance(place, str) else pointer(place))
+        return Finding(
+            check="tools",
+            status=note.status,
+            code=note.code,
+            exact=note.status != "undecided",
+            message=note.message,
+            path=path,
+            evidence=list(note.evidence),
+        )
+
+
+def schemas_of(case: Case) -> dict[str, Json] | None:
+    """Each offered tool's schema, or None for a tool that has none. None if the case does not say what was offered."""
+    if case.tools is None:
+        return None
+    schemas = {}
+    for tool in case.tools:
+        inner = next((tool[key] for key in ("function", "custom") if isinstance(tool.get(key), dict)), tool)
+        if isinstance(inner.get("name"), str):
+            schemas[inner["name"]] = next((inner[key] for key in _SCHEMA_KEYS if inner.get(key) is not None), None)
+    return schemas
+
+
+def read_calls(calls: Iterable[ToolCall] | None, schemas: dict[str, Json] | None = None) -> list[Call]:
+    return [_read(index, call, (schemas or {}).get(call.name)) for index, call in enumerate(calls or ())]
+
+
+def _read(index: int, call: ToolCall, schema: Json) -> Call:
+    arguments = call.arguments
+    try:
+        if isinstance(arguments, str):
+            arguments = read_json(arguments) if arguments.strip() else {}
+    except ValueError as error:
+        cause = error.msg if isinstance(error, json.JSONDecodeError) else str(error)
+        return Call(index, call.name, {}, schema, f"are not JSON: {cause}")
+    if not isinstance(arguments, dict):
+        return Call(index, call.name, {}, schema, "are not a JSON object")
+    return Call(index, call.name, arguments, schema)
+
+
+def earlier_calls(case: Case) -> Iterator[ToolCall]:
+    return (call for turn in case.history for call in turn.tool_calls or ())

@@ -1,0 +1,75 @@
+"""A value may be in the conversation and still not be the one that was meant."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from assay.checks.tools.calls import Note
+from assay.checks.tools.conversation import Conversation, Mention
+from assay.checks.tools.slots import Slot
+from assay.checks.tools.words import marks, says
+from assay.checks.values import show
+from assay.text.facts import Identifier
+
+FREE = Note("pass", "traced", "")
+_MAX_WEIGHED = 20
+
+
+def traced(mentions: Iterable[Mention]) -> Note:
+    return FREE._replace(evidence=tuple(place for mention in mentions for place in mention.evidence))
+
+
+def doubt(slot: Slot, why: str, mentions: Iterable[Mention] = ()) -> Note:
+    return Note("undecided", "uncertain_argument", f"{slot.label}, {why}.", traced(mentions).evidence)
+
+
+def untraced(slot: Slot, what: str, instead: Sequence[Mention] = ()) -> Note:
+    """`instead` are values of the same kind that were given, so that an agent can mend its call."""
+    given = ", ".join(list(dict.fromkeys(show(mention.fact.text) for mention in instead[:_MAX_WEIGHED]))[:4])
+    advice = f"Values given: {given}." if given else "Look it up, or ask the user."
+    message = f"{slot.label}, which is not in the conversation, the sources or a tool result. {advice}"
+    return Note("fail", f"untraced_{what}", message, traced(instead[:4]).evidence)
+
+
+def settle(slot: Slot, matches: Sequence[Mention], talk: Conversation, alike: Callable[[Mention], bool]) -> Note:
+    """Judge a value that was found at `matches`. `alike` picks out the mentions that could have been meant instead."""
+    said = [match for match in matches if match.by_user][-_MAX_WEIGHED:]
+    found = [match for match in matches if not match.by_user][-_MAX_WEIGHED:]
+    said, found = ([match for match in group if not match.follows("disowned")] for group in (said, found))
+    last_word = next((match for match in reversed(matches) if match.by_user), None)
+    if not (said or found) or (last_word and last_word not in said and any(map(alike, talk.spare))):
+        note = doubt(slot, "which was only given as an example, or was ruled out", matches[:1])
+        return note._replace(status="fail", code="ruled_out") if slot.kind == "id" else note
+    matched = set(matches)
+    rivals = (mention for mention in talk.spare if mention not in matched and alike(mention))
+    if rival := next((rival for rival in rivals if _supersedes(rival, said, slot, talk)), None):
+        return doubt(slot, f"but the user gave {show(rival.fact.text)}", found[:1])
+    if not said and (rival := _better_named(found, talk)):
+        return doubt(slot, f"but the user's words fit the record of {show(rival.fact.text)} better", [rival])
+    return traced(found[:1])
+
+
+def _supersedes(rival: Mention, said: Sequence[Mention], slot: Slot, talk: Conversation) -> bool:
+    if not said:
+        return rival.piece.turn == talk.last_turn
+    last = said[-1]
+    if rival.piece.turn != last.piece.turn:
+        return (rival.piece.turn or 0) > (last.piece.turn or 0)
+    if (rival.piece.passage.start + rival.fact.span[0]) < (last.piece.passage.start + last.fact.span[0]):
+        return False
+    changed = last.follows("from") and rival.follows("to") and not isinstance(rival.fact, Identifier)
+    return rival.follows("correction") or (changed and not says(slot.key, "origin"))
+
+
+def _better_named(found: Sequence[Mention], talk: Conversation) -> Mention | None:
+    """A value like this one, in a record that has all of the user's words that its own has, and more."""
+    series = {match.series for match in found}
+    own = [_named(match, talk) for match in found]
+    for mention in talk.mentions:
+        if mention.series in series and not mention.by_user and getattr(mention.fact, "bound", "exactly") == "exactly":
+            named = _named(mention, talk)
+            if all(words < named for words in own) and talk.used.isdisjoint(marks(mention.fact)):
+                return mention
+    return None
+
+
+def _named(mention: Mention, talk: Conversation) -> frozenset[str]:
+    return mention.record.senses & talk.wanted

@@ -1,0 +1,193 @@
+"""Tracing dates and times, in whatever spelling. "Tomorrow" is read only where the conversation says what today is."""
+
+import re
+from calendar import monthrange
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from assay.checks.tools.calls import Note
+from assay.checks.tools.conversation import Conversation, Mention
+from assay.checks.tools.doubts import FREE, doubt, settle, untraced
+from assay.checks.tools.slots import Slot
+from assay.checks.tools.words import listed, says, table
+from assay.text.facts import Date, Quantity, Time
+from assay.text.words import read_words
+
+_DAY = 86_400
+_DAY_ENDS = (0, _DAY - 60, _DAY - 1)
+_MAX_OPERANDS = 12
+_YEAR = timedelta(days=366)
+
+
+def full_date(fact: Date, year: int | None = None) -> date | None:
+    """None if a part is missing, or the calendar has no such day."""
+    try:
+        return date(fact.year or year or 0, fact.month or 0, fact.day or 0)
+    except ValueError:
+        return None
+
+
+def trace_moment(slot: Slot, talk: Conversation) -> Note:
+    notes = [
+        _trace_date(slot, fact, talk) if isinstance(fact, Date) else _trace_time(slot, fact, talk)
+        for fact in slot.facts
+        if isinstance(fact, Date | Time)
+    ]
+    return min(notes, key=lambda note: ("fail", "undecided", "pass").index(note.status))
+
+
+def _is_today(mention: Mention) -> bool:
+    return isinstance(mention.fact, Date) and (says(mention.key, "present") or mention.follows("today"))
+
+
+def _fits(own: Date, given: Date, today: date | None) -> bool:
+    day = full_date(own, today.year if today else 2000)
+    if not own.month:
+        return own.weekday == given.day_of_week
+    if given.weekday is not None and own.day_of_week not in (None, given.weekday):
+        return False
+    if given.year is None and today and day and abs(day - today) >= _YEAR:
+        return False
+    if given.year and own.year not in (None, given.year):
+        return False
+    if given.day is None and day:  # a month stands for its first and last days
+        return given.month == day.month and day.day in (1, monthrange(day.year, day.month)[1])
+    return (own.month, own.day) in [reading[1:] for reading in given.readings]
+
+
+def _trace_date(slot: Slot, own: Date, talk: Conversation) -> Note:
+    dates = [(mention, mention.fact) for mention in talk.mentions if isinstance(mention.fact, Date)]
+    present = {mention: day for mention, fact in dates if (day := full_date(fact)) and _is_today(mention)}
+    today = next(reversed(present.values()), None)
+    day = full_date(own)
+    if own.year and own.day and not day:
+        return Note("fail", "untraced_date", f"{slot.label}, and the calendar has no such day.")
+    relative = set(_relative(talk, today)) if today else set()
+    if day in relative:
+        return FREE
+    matches = [(mention, fact) for mention, fact in dates if mention not in present and _fits(own, fact, today)]
+    if matches and all(fact.swappable and fact.text != own.text for _, fact in matches):
+        return doubt(slot, f'and "{matches[0][1].text}" can be read in two ways')
+    if matches:
+        return settle(slot, [mention for mention, _ in matches], talk, _is_day)
+    if day and (day in _reached(talk, relative, day.year) or _bounds_year(day, talk) or _is_nth(day, talk)):
+        return FREE
+
+    rivals = [mention for mention in talk.spare if _is_day(mention) and mention not in present]
+    rivals += [mention for mention, fact in dates if mention.by_user and (fact.month, fact.day) == (own.month, own.day)]
+    meant = [one for one in relative if ("day", one.month, one.day) not in talk.used]
+    weekdays = {fact.weekday for mention, fact in dates if mention.by_user and not fact.month}
+    if not rivals and (not meant or len(meant) < len(relative)):
+        if day == today and day and not weekdays and not talk.hints("relative"):
+            return FREE
+        if own.day_of_week in weekdays or (talk.hints("relative") and (not weekdays or talk.hints("period"))):
+            return doubt(slot, "and the conversation does not say which day is meant")
+    return untraced(slot, "date", rivals)
+
+
+def _is_day(mention: Mention) -> bool:
+    return isinstance(mention.fact, Date) and mention.fact.day is not None
+
+
+def _durations(talk: Conversation) -> list[int]:
+    """In seconds. Nights are days."""
+    found = []
+    for mention in talk.mentions:
+        fact = mention.fact
+        if isinstance(fact, Quantity) and fact.unit and fact.unit.dimension == (("time", 1),):
+            found.append(int(fact.base))
+        elif isinstance(fact, Quantity) and mention.by_user and any(word.stem == "night" for word in mention.noun):
+            found.append(int(fact.value) * _DAY)
+    return found[:_MAX_OPERANDS]
+
+
+def _shifted(start: date, days: int) -> Iterator[date]:
+    if 0 < start.toordinal() + days <= date.max.toordinal():
+        yield start + timedelta(days=days)
+
+
+def _relative(talk: Conversation, today: date) -> Iterator[date]:
+    """The days that the user's "tomorrow", "on Friday" and "in 3 days" may mean."""
+    said = " ".join(piece.passage.text for piece in talk.pieces if piece.origin == "user").lower()
+    for found in re.finditer(rf"\b(?:{'|'.join(table('days'))})\b(?! is\b|'s date)", said):
+        yield from _shifted(today, table("days")[found[0]])
+    for mention in (mention for mention in talk.mentions if mention.by_user):
+        fact = mention.fact
+        if isinstance(fact, Date) and not fact.month and fact.weekday is not None:
+            ahead = (fact.weekday - today.weekday() - 1) % 7 + 1
+            if mention.follows("past"):
+                yield from _shifted(today, ahead - 7 or -7)
+                continue
+            yield from _shifted(today, ahead)
+            if today.weekday() + ahead < 7 and (mention.follows("coming") or "next week" in said):
+                yield from _shifted(today, ahead + 7)
+        elif isinstance(fact, Quantity) and fact.unit and fact.unit.dimension == (("time", 1),) and fact.base >= _DAY:
+            ago = mention.follows("past") or any(word.stem == "ago" for word in mention.noun)
+            if ago or mention.follows("coming") or any(word.stem == "today" for word in mention.noun):
+                yield from _shifted(today, int(fact.base // _DAY) * (-1 if ago else 1))
+                yield from [today] * mention.follows("span")
+
+
+def _reached(talk: Conversation, relative: set[date], year: int) -> set[date]:
+    """Where a stay or a delay ends, counted from a day that was given."""
+    given = [full_date(m.fact, year) for m in talk.mentions if isinstance(m.fact, Date) and not _is_today(m)]
+    starts = {day for day in given[:_MAX_OPERANDS] if day} | relative
+    lengths = {
+        seconds // _DAY * sign for seconds in _durations(talk.of("user")) if seconds >= _DAY for sign in _signs(talk)
+    }
+    return {end for start in starts for length in lengths for end in _shifted(start, length)}
+
+
+def _signs(talk: Conversation) -> tuple[int, ...]:
+    return (1, -1) if talk.hints("earlier") else (1,)
+
+
+def _bounds_year(day: date, talk: Conversation) -> bool:
+    years = (mention.fact for mention in talk.mentions if mention.by_user and mention.fact.kind == "number")
+    return (day.month, day.day) in ((1, 1), (12, 31)) and any(fact.text == str(day.year) for fact in years)
+
+
+def _is_nth(day: date, talk: Conversation) -> bool:
+    """ "The 14th" is in the month of another date that was given, or, if that date is later, in the next."""
+    facts = [mention.fact for mention in talk.mentions if mention.by_user or _is_today(mention)]
+    months = {
+        fact.month % 12 + 1 if (fact.day or 0) > day.day else fact.month
+        for fact in facts
+        if isinstance(fact, Date) and fact.month and fact.year in (None, day.year, day.year - (day.month == 1))
+    }
+    return day.month in months and any(isinstance(f, Quantity) and f.ordinal and f.value == day.day for f in facts)
+
+
+def _clock(mention: Mention) -> list[int]:
+    """The times of day that a mention may mean, among them the 7 of "at 7"."""
+    fact = mention.fact
+    if isinstance(fact, Quantity) and fact.kind == "number" and fact.value in range(1, 24) and mention.follows("at"):
+        readings = [int(fact.value) * 3600, int(fact.value + 12 * (fact.value < 12)) * 3600]
+    elif isinstance(fact, Time):
+        readings = fact.readings
+    else:
+        return []
+    stems = {word.stem for word in read_words(mention.piece.passage.text)}
+    early, late = (not stems.isdisjoint(listed("cues", half)) for half in ("morning", "evening"))
+    return readings if early == late else [min(readings) if early else max(readings)]
+
+
+def _trace_time(slot: Slot, own: Time, talk: Conversation) -> Note:
+    times = [mention for mention in talk.mentions if _clock(mention)]
+    matches = [mention for mention in times if own.seconds in _clock(mention)]
+    zones = {mention.fact.zone for mention in times if isinstance(mention.fact, Time)} - {None, "UTC", "GMT"}
+    in_utc = slot.value.endswith(("Z", "+00:00"))
+    if (zones and (in_utc or not matches)) or (in_utc and not matches and talk.hints("zone")):
+        return doubt(slot, "and times are not converted between zones")
+    if matches:
+        return settle(slot, matches, talk, lambda mention: isinstance(mention.fact, Time))
+    starts = {seconds for mention in times[:_MAX_OPERANDS] for seconds in _clock(mention)}
+    lengths = {length * sign for length in _durations(talk) if length < _DAY for sign in _signs(talk)}
+    rivals = [mention for mention in talk.spare if _clock(mention) and ("time", _clock(mention)[-1]) not in talk.used]
+    if any((own.seconds - length) % _DAY in starts for length in lengths) and (not rivals or talk.hints("shift")):
+        return FREE
+    if len(slot.facts) > 1 and own.seconds in _DAY_ENDS and not rivals:
+        return FREE
+    if not rivals and (times or talk.hints("daytime") or len(slot.facts) > 1):
+        return doubt(slot, "and nobody gave that time")
+    return untraced(slot, "time", rivals)

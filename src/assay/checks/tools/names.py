@@ -1,0 +1,185 @@
+"""Tracing text: ids, the names of people and places, choices from a list, and the facts inside free text."""
+
+import re
+from collections.abc import Iterator
+
+from assay.checks.tools.calls import Note
+from assay.checks.tools.conversation import Conversation, Mention, Piece
+from assay.checks.tools.doubts import FREE, doubt, settle, traced, untraced
+from assay.checks.tools.rules import number_of
+from assay.checks.tools.slots import Slot
+from assay.checks.tools.words import ends_as, marks, normal, pieces
+from assay.checks.values import show
+from assay.text.compare import same
+from assay.text.facts import Identifier, Quantity
+from assay.text.reader import read_facts
+from assay.text.units import read_unit
+from assay.text.words import senses_of
+
+_RUN = re.compile(r"[^\W\d_]+|\d+")
+_EXACT_SPELLING = re.compile(r"[@/\\.:]")
+# Only scripts that put spaces between words can run on into an id.
+_ALNUM = "[0-9A-Za-zÀ-ÖØ-öø-ɏ]"
+_BEFORE = rf"(?<!{_ALNUM})(?<!{_ALNUM}[-_‑.@/])"
+_AFTER = rf"(?!{_ALNUM}|[-_‑.@]{_ALNUM})"
+_GROUPED_FROM = 10  # an IBAN or a card number is written in groups that its compact form does not show
+_MIN_CODE_DIGITS = 3
+_MAX_COMMON_CHARS = 6
+_SMALL = 100
+_MAX_RECORDS = 8
+_MAX_PLACE_CODE_CHARS = 4
+
+
+def _spellings(text: str) -> re.Pattern[str]:
+    if _EXACT_SPELLING.search(text) or not _RUN.search(text):
+        flags = re.IGNORECASE if "/" not in text else re.NOFLAG
+        return re.compile(_BEFORE + re.escape(text) + rf"(?!/{_ALNUM})" + _AFTER, flags)
+    runs = _RUN.findall(text)
+    spellings = ["[-_‑ #]{0,2}".join(map(re.escape, runs))]
+    if len(normal(text)) >= _GROUPED_FROM:
+        spellings.append("[ -]?".join(map(re.escape, "".join(runs))) + r"(?! \d)")
+    return re.compile(f"{_BEFORE}(?:{'|'.join(spellings)}){_AFTER}", re.IGNORECASE)
+
+
+def _written(text: str, pieces: list[Piece]) -> Iterator[Mention]:
+    spellings = _spellings(text)
+    for piece in pieces:
+        for found in spellings.finditer(piece.passage.text):
+            yield piece.mention(Identifier(found.span(), found[0], "code", normal(found[0])))
+
+
+def _is_numeral(mention: Mention, slot: Slot) -> bool:
+    """Whether a number in the conversation is this id, and not a price or a count that happens to equal it."""
+    fact = mention.fact
+    if not isinstance(fact, Quantity) or fact.kind in ("money", "percent") or fact.high is not None:
+        return False
+    if fact.value != number_of(slot.value) or (fact.unit and fact.unit.name != "in"):  # "room 12 in the annex"
+        return False
+    if fact.value < _SMALL and mention.noun and mention.follows("counting"):  # "I have 2 questions"
+        return False
+    start, end = fact.number_span
+    padded = str(slot.value).startswith("0") and mention.piece.passage.text[start:end] != str(slot.value)
+    counts = ends_as(mention.key, "amount") or ends_as(mention.key, "count")
+    return not padded and (not counts or pieces(mention.key) == pieces(slot.key))
+
+
+def find_id(slot: Slot, talk: Conversation) -> list[Mention]:
+    text = str(slot.value if slot.number is None or isinstance(slot.value, str) else slot.number).strip()
+    own = next((fact for fact in slot.facts if isinstance(fact, Identifier) and fact.kind != "code"), None)
+    if not (plain := normal(text)):
+        return []
+    found = [
+        mention
+        for mention in talk.mentions
+        if _is_numeral(mention, slot)
+        or (isinstance(mention.fact, Identifier) and own is not None and same(own, mention.fact))
+        or (isinstance(mention.fact, Identifier) and plain.isdecimal() and _is_digits(mention.fact, text))
+    ]
+    is_numeral = number_of(text) is not None and len(plain) < _GROUPED_FROM
+    return found or ([] if is_numeral else list(_written(text, talk.pieces)))
+
+
+def _is_digits(fact: Identifier, text: str) -> bool:
+    if fact.kind == "phone":
+        return same(Identifier(fact.span, text, "phone", normal(text)), fact)
+    return fact.text == text if "." in fact.text + text else normal(fact.text) == normal(text)
+
+
+def trace_given_id(slot: Slot, talk: Conversation) -> Note:
+    """The value must have been given, whatever it looks like."""
+    if matches := find_id(slot, talk):
+        sorts = {match.sort for match in matches}
+        return settle(slot, matches, talk, lambda other: isinstance(other.fact, Identifier) and other.sort in sorts)
+    if part := _same_digits(slot, talk):
+        if slot.shape.all("pattern") and normal(part.fact.text).isdecimal():  # the schema demands the prefix
+            return settle(slot, [part], talk, lambda other: False)
+        return doubt(slot, f"but what was given is {show(part.fact.text)}", [part])
+    return untraced(slot, "id", _look_alikes(slot, talk))
+
+
+def _same_digits(slot: Slot, talk: Conversation) -> Mention | None:
+    """Where one is the other with a prefix: "ORD-48213" and "order 48213"."""
+    plain = normal(slot.value)
+    digits = "".join(filter(str.isdecimal, plain))
+    for mention in talk.mentions if len(digits) >= _MIN_CODE_DIGITS and plain.endswith(digits) else ():
+        given = normal(mention.fact.text)
+        if (
+            mention.fact.kind in ("code", "number")
+            and digits in (given, plain)
+            and _RUN.findall(given)[-1:] == [digits]
+        ):
+            return mention
+    return None
+
+
+def _look_alikes(slot: Slot, talk: Conversation) -> list[Mention]:
+    kinds, start = {fact.kind for fact in slot.facts}, normal(slot.value)[:2]
+    return [one for one in talk.mentions if one.fact.kind in kinds and normal(one.fact.text).startswith(start)]
+
+
+def trace_id(slot: Slot, talk: Conversation) -> Note:
+    """Some values that look like ids are the model's to know or to choose."""
+    note, text = trace_given_id(slot, talk), str(slot.value)
+    if note.code != "untraced_id" or ends_as(slot.key, "id"):
+        return note
+    if "/" in text or not (slot.facts or any(map(str.isdecimal, text))):  # an address, or a file's name
+        return doubt(slot, "which nobody gave")
+    is_named = ends_as(slot.key, "thing") or ends_as(slot.key, "target")
+    is_contact = any(fact.kind in ("email", "phone", "url") for fact in slot.facts)
+    is_short = sum(map(str.isdecimal, text)) < _MIN_CODE_DIGITS and (len(text) <= _MAX_COMMON_CHARS or text.islower())
+    is_common = is_short and not (is_named or is_contact or _look_alikes(slot, talk))  # "A4", "last_30_days"
+    return FREE if is_common else note
+
+
+def trace_target(slot: Slot, talk: Conversation) -> Note:
+    """A model may complete a name, as in "Paris, France", or know a place's code."""
+    name = slot.value.partition(",")[0]
+    if (name.isupper() and len(name) <= _MAX_PLACE_CODE_CHARS) or senses_of(" ".join(pieces(name))) <= talk.senses:
+        return FREE
+    return FREE if any(_written(name, talk.pieces)) else doubt(slot, "which nobody named")
+
+
+def trace_choice(slot: Slot, talk: Conversation) -> Note:
+    """A model may infer a choice, but not pass over the one that the user named."""
+    named = {
+        choice: senses <= talk.wanted
+        for choice in slot.shape.choices
+        if isinstance(choice, str) and (senses := senses_of(" ".join(pieces(choice))))
+    }
+    own = senses_of(" ".join(pieces(slot.call.name) + pieces(slot.key)))
+    others = [c for c, asked in named.items() if asked and normal(c) not in talk.used and not senses_of(c) <= own]
+    if others and named.get(slot.value) is False:
+        return doubt(slot, f"but the user named {show(others[0])}")
+    return FREE
+
+
+def trace_currency(slot: Slot, talk: Conversation) -> Note:
+    unit = read_unit(slot.value.upper()) if len(slot.value) == len("USD") else None
+    if unit and unit.currencies and talk.currencies and unit.currencies.isdisjoint(talk.currencies):
+        return doubt(slot, "but the conversation is in another currency")
+    return FREE
+
+
+def trace_prose(slot: Slot, talk: Conversation) -> Note:
+    """A model writes free text as it likes, but a sum of money or an id in it was not its to make up."""
+    places: list[Mention] = []
+    for fact in read_facts(slot.value):
+        is_code = fact.kind == "code" and sum(map(str.isdecimal, fact.text)) >= _MIN_CODE_DIGITS
+        if is_code or fact.kind in ("money", "email", "phone"):
+            match = next(filter(None, map(talk.by_mark.get, sorted(marks(fact), key=str))), None)
+            if match is None and talk.used.isdisjoint(marks(fact)):
+                return doubt(slot, f"and nobody gave {show(fact.text)}")
+            places += [match] if match else []
+    return traced(places)
+
+
+def swapped(origin: Slot, destination: Slot, talk: Conversation) -> bool:
+    """Whether the user said "to" before the origin and "from" before the destination, and never otherwise."""
+    users = talk.of("user")
+    for slot, wrong, right in ((origin, "to", "from"), (destination, "from", "to")):
+        records = {match.record for match in find_id(slot, talk)[:_MAX_RECORDS] if match.record.is_json}
+        names = [text for record in records for text in record.texts[:_MAX_RECORDS] if text]  # "from checking"
+        found = [*find_id(slot, users), *(match for name in names for match in _written(name, users.pieces))]
+        if not any(match.follows(wrong) for match in found) or any(match.follows(right) for match in found):
+            return False
+    return True

@@ -1,0 +1,141 @@
+"""A policy's rules for one tool, and what breaks them."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from fractions import Fraction
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from assay.checks.tools.calls import Call, Note
+from assay.checks.values import Path, hashable, leaves, show
+from assay.core.jsontext import Json
+from assay.core.verdict import Finding
+
+_MAX_NUMBER_CHARS = 100
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class ArgumentRule(_Settings):
+    min: int | float | None = None
+    max: int | float | None = None
+    one_of: list[str | int | float | bool] | None = None
+    max_sum: int | float | None = Field(default=None, ge=0)
+    """Over a run's calls. A negative value counts by its size, so that it makes no room."""
+    source: Literal["result", "conversation", "any"] | None = None
+    """Where the value must come from. By default that depends on what kind of value it is."""
+
+    @model_validator(mode="after")
+    def _order_bounds(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"`min` ({self.min}) is above `max` ({self.max})")
+        return self
+
+
+class ToolRule(_Settings):
+    allowed: bool = True
+    acts: bool | None = None
+    """Whether a call changes anything."""
+    max_calls: int | None = Field(default=None, ge=0)
+    per: str | None = None
+    """An argument for each of whose values `max_calls` and `max_sum` are counted apart."""
+    arguments: dict[str, ArgumentRule] = Field(default_factory=dict)
+    """By name; `items.quantity` names that field of every item."""
+
+
+def name_of(path: Path) -> str:
+    return ".".join(part for part in path if isinstance(part, str))
+
+
+def number_of(value: Json) -> Fraction | None:
+    """The number that a value spells in decimal, so that 0.1 + 0.2 is 0.3."""
+    if type(value) in (int, float):
+        return Fraction(str(value))
+    digits = value.removeprefix("-").replace(".", "", 1) if isinstance(value, str) else ""
+    return Fraction(value) if digits.isascii() and digits.isdecimal() and len(digits) <= _MAX_NUMBER_CHARS else None
+
+
+def _values(call: Call, name: str) -> list[tuple[Path, Json]]:
+    """What the tool would get for an argument: the values given, or else the schema's default."""
+    given = [
+        (path, value)
+        for path, value in leaves(call.arguments)
+        if f"{name_of(path)}.".startswith(f"{name}.") and value is not None
+    ]
+    default = call.shape.child(name).default
+    return given or ([] if default is None else [((name,), default)])
+
+
+def broken_bounds(call: Call, rule: ToolRule) -> Iterator[Finding]:
+    for name, bounds in rule.arguments.items():
+        values = _values(call, name)
+        if not values and bounds.model_dump(exclude_none=True) not in ({}, {"source": "any"}):
+            yield from _left_out(call, rule, name)
+        for path, value in values:
+            if cause := _out_of_bounds(value, bounds):
+                yield call.finding(Note("fail", "out_of_bounds", f"`{name}` is {show(value)}; {cause}."), path)
+
+
+def _left_out(call: Call, rule: ToolRule, name: str) -> Iterator[Finding]:
+    """A refund with no amount may be a refund of everything, and a misspelt rule must not pass in silence."""
+    if rule.acts or not call.shape.child(name.partition(".")[0]).schemas:
+        message = f"The policy has a rule for `{name}`, which this call of `{call.name}` does not give."
+        yield call.finding(Note("undecided", "rule_not_applied", message), ())
+
+
+def _out_of_bounds(value: Json, bounds: ArgumentRule) -> str | None:
+    if bounds.one_of is not None and hashable(value) not in map(hashable, bounds.one_of):
+        return f"the policy allows only {show(bounds.one_of)}"
+    if (bounds.min, bounds.max, bounds.max_sum) == (None, None, None):
+        return None
+    if (number := number_of(value)) is None:
+        return "the policy needs a number"
+    if bounds.max is not None and number > Fraction(str(bounds.max)):
+        return f"the policy allows at most {bounds.max}"
+    if bounds.min is not None and number < Fraction(str(bounds.min)):
+        return f"the policy needs at least {bounds.min}"
+    return None
+
+
+class Allowance:
+    """How much of one tool's limits a run has used."""
+
+    def __init__(self, rule: ToolRule, earlier: Sequence[Call]) -> None:
+        self._rule = rule
+        self._used: dict[tuple[Hashable, str | None], Fraction] = {}
+        for call in earlier:
+            self._take(call)
+
+    def _groups(self, call: Call) -> list[Hashable]:
+        """Case, punctuation and type are dropped, so that respelling an id starts no new count."""
+        values = _values(call, self._rule.per) if self._rule.per else []
+        spelt = (str(value if (number := number_of(value)) is None else number) for _, value in values)
+        return list(dict.fromkeys("".join(filter(str.isalnum, text)).casefold() for text in spelt)) or [None]
+
+    def _take(self, call: Call) -> Iterator[tuple[str | None, Fraction]]:
+        amounts: dict[str | None, Fraction] = {None: Fraction(1)}
+        for name in self._rule.arguments:
+            amounts[name] = sum((abs(number_of(value) or Fraction(0)) for _, value in _values(call, name)), Fraction(0))
+        keys = [(group, name) for group in self._groups(call) for name in amounts]
+        for key in keys:
+            self._used[key] = self._used.get(key, Fraction(0)) + amounts[key[1]]
+        return ((key[1], self._used[key]) for key in keys)
+
+    def spend(self, call: Call) -> list[Finding]:
+        """Count a call, and say which limits it passes."""
+        rule, found = self._rule, []
+        scope = f"in a run for each `{rule.per}`" if rule.per else "in a run"
+        if rule.per and not _values(call, rule.per):
+            message = f"The policy counts `{call.name}` by `{rule.per}`, which this call does not give."
+            found.append(call.finding(Note("undecided", "rule_not_applied", message), ()))
+        for name, used in self._take(call):
+            if name is None and rule.max_calls is not None and used > rule.max_calls:
+                message = f"This would be call {used} of `{call.name}`; the policy allows {rule.max_calls} {scope}."
+                found.append(call.finding(Note("fail", "too_many_calls", message)))
+            elif name and (limit := rule.arguments[name].max_sum) is not None and used > Fraction(str(limit)):
+                total = used if used.denominator == 1 else f"{float(used):.15g}"
+                message = f"This would bring `{name}` to {total}; the policy allows {limit} {scope}."
+                found.append(call.finding(Note("fail", "sum_exceeded", message), tuple(name.split(".")[:1])))
+        return found

@@ -1,0 +1,177 @@
+"""A call's arguments one value at a time, each with what its name, schema and shape say that it is."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+from assay.checks.tools.calls import Call, Shape
+from assay.checks.tools.rules import name_of, number_of
+from assay.checks.tools.words import ends_as, normal, pattern, pieces, says
+from assay.checks.values import Path, hashable, show
+from assay.core.jsontext import Json
+from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
+from assay.text.reader import read_facts
+from assay.text.units import read_unit
+
+Kind = Literal["free", "choice", "id", "target", "amount", "number", "moment", "currency", "prose"]
+
+_MAX_VALUE_CHARS = 400
+_IN_UNIT = re.compile(r"\bin ([a-z]+)\b|\(([a-zA-Z]+)\)")
+_BETWEEN_FACTS = re.compile(r"(?:[\sT,Z+.]|at)*")
+_OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)$")
+_TOKEN = re.compile(r"(?=.*(?:\d|_[a-z]*[A-Z][a-z]))(?=.*[A-Za-z])[\w-]{8,}", re.ASCII)
+_NO_MINOR_UNIT = ("JPY", "KRW", "VND", "CLP")
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    call: Call
+    path: Path
+    value: Json
+    shape: Shape
+    beside: dict[str, Json]
+    """The object that it is in."""
+    required: bool
+
+    @cached_property
+    def key(self) -> str:
+        """Its own name; or its parent's too, where that alone says nothing."""
+        names = [part for part in self.path if isinstance(part, str)]
+        return " ".join(names[-2:] if names[-1] in ("value", "name") else names[-1:])
+
+    @property
+    def label(self) -> str:
+        return f"`{name_of(self.path)}` is {show(self.value)}"
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        """The normal forms of the values that say what it is for: those beside it, and those of the call itself."""
+        values = (*self.beside.values(), *self.call.arguments.values())
+        items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+        return frozenset(normal(item) for item in items if type(item) in (str, int) and item is not self.value)
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        """The facts of a text that is nothing but facts."""
+        if not isinstance(self.value, str) or len(self.value) > _MAX_VALUE_CHARS:
+            return []
+        text = _OFFSET.sub("", self.value)
+        facts = read_facts(text, decimal=".")
+        ends = [0, *(end for fact in facts for end in fact.span), len(text)]
+        gaps = (text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
+        return facts if all(_BETWEEN_FACTS.fullmatch(gap) for gap in gaps) else []
+
+    @cached_property
+    def quantity(self) -> Quantity | None:
+        fact = self.facts[0] if len(self.facts) == 1 else None
+        return fact if isinstance(fact, Quantity) and fact.high is None else None
+
+    @cached_property
+    def number(self) -> Fraction | None:
+        number = number_of(self.value)
+        return self.quantity.value if number is None and self.quantity else number
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        """As written in the value, the name, an argument beside it or the schema's description."""
+        if self.quantity and self.quantity.unit:
+            return self.quantity.unit
+        beside = [value for key, value in self.beside.items() if isinstance(value, str) and ends_as(key, "unit")]
+        described = [found[1] or found[2] for found in _IN_UNIT.finditer(self.shape.description[:_MAX_VALUE_CHARS])]
+        units = (read_unit(word[:_MAX_VALUE_CHARS]) for word in (*beside, *described))
+        return unit_of_key(self.key) or next(filter(None, units), None)
+
+    @cached_property
+    def currency(self) -> str | None:
+        named = (value for key, value in self.beside.items() if says(key, "currency") and not says(key, "destination"))
+        codes = (
+            read_unit(code.upper()) for code in (*named, *pieces(self.key)) if isinstance(code, str) and len(code) == 3
+        )
+        return next((unit.name for unit in codes if unit and unit.currencies), None)
+
+    @cached_property
+    def scale(self) -> int:
+        """How many of it make one dollar, euro or pound."""
+        minor = says(self.key, "minor") or pattern("in_minor_units").search(self.shape.description)
+        return 100 if minor and self.currency not in _NO_MINOR_UNIT else 1
+
+    @cached_property
+    def kind(self) -> Kind:
+        value = self.value
+        if value is None or isinstance(value, bool) or hashable(value) == hashable(self.shape.default):
+            return "free"
+        if value == "":
+            return "id" if self.required and ends_as(self.key, "id") else "free"
+        if isinstance(value, str) and says(self.key, "currency"):
+            return "currency"
+        if isinstance(value, str) and value in self.shape.choices:
+            return "choice"
+        if self.facts and all(isinstance(fact, Date | Time) for fact in self.facts) and not ends_as(self.key, "id"):
+            return "moment"
+        if isinstance(value, str) and ends_as(self.key, "prose"):
+            return "prose"
+        return self._kind_of_text() if self.number is None else self._kind_of_number()
+
+    def _kind_of_number(self) -> Kind:
+        key, unit = self.key, self.unit
+        if ends_as(key, "id") or (ends_as(key, "thing") and not (ends_as(key, "count") and key.endswith("s"))):
+            return "id"
+        if unit:
+            return "amount" if unit.currencies else "number"
+        priced = says(key, "amount") or self.scale > 1 or (self.currency and key == "value")
+        if priced and not (ends_as(key, "count") or says(key, "share")):
+            return "amount"
+        return "free" if ends_as(key, "known") else "number"
+
+    def _kind_of_text(self) -> Kind:
+        key, value = self.key, self.value
+        fact = self.facts[0] if len(self.facts) == 1 else None
+        if isinstance(fact, Identifier) and fact.kind in ("email", "phone"):
+            return "id"
+        if value.isalpha() and len(pieces(value)) == 1 and ends_as(value, "placeholder"):
+            return "free"
+        if ends_as(key, "known") or (says(key, "known") and not says(key, "target") and not key.lower().endswith("id")):
+            return "free"
+        if (
+            len(value) > _MAX_VALUE_CHARS
+            or key.lower().endswith("size")
+            or (key == "code" and re.search(r"[\s(=]", value))
+        ):
+            return "prose"
+        if ends_as(key, "id") or isinstance(fact, Identifier) or _TOKEN.fullmatch(value):
+            return "id"
+        if ends_as(key, "thing"):
+            return "target" if " " in value or value.isalpha() else "id"
+        is_name = pieces(key)[-1:] == ["name"] or (value.istitle() and " " in value)
+        return "target" if ends_as(key, "target") or (is_name and key != "name") else "prose"
+
+
+def unit_of_key(key: str) -> Unit | None:
+    """The unit of `weight_kg` or `minutes`. A lone letter, or the "in" of `check_in`, is none."""
+    word = "".join(pieces(key)[-1:])
+    if says(key, "percent"):
+        return read_unit("%")
+    return (read_unit(word) or read_unit(word.upper())) if len(word) > 1 and word != "in" else None
+
+
+def slots_of(call: Call) -> list[Slot]:
+    return list(_walk(Slot(call, (), call.arguments, call.shape, call.arguments, required=True)))
+
+
+def _walk(slot: Slot) -> Iterator[Slot]:
+    call, path, value, shape = slot.call, slot.path, slot.value, slot.shape
+    if isinstance(value, dict):
+        required = {key for keys in shape.all("required") if isinstance(keys, list) for key in map(str, keys)}
+        for key, item in value.items():
+            yield from _walk(
+                Slot(call, (*path, key), item, shape.child(key), value, key in required or not shape.schemas)
+            )
+    elif isinstance(value, list):
+        inner = shape.child(0)
+        for index, item in enumerate(value):
+            yield from _walk(Slot(call, (*path, index), item, inner, slot.beside, slot.required))
+    else:
+        yield slot
