@@ -15,8 +15,16 @@ def _is_label(node: Node) -> bool:
         return all(map(_is_label, node.items))
     if is_chain(node, "product") and not any(node.operators):
         first, second, *more = node.operands
-        return isinstance(first, Symbol) and isinstance(second, Group) and not more
+        segment = all(isinstance(part, Symbol) and part.name.isupper() for part in node.operands)
+        return segment or (
+            isinstance(first, Symbol) and isinstance(second, Group) and not more and _is_argument(second)
+        )
     return is_apply(node, "call")
+
+
+def _is_argument(group: Group) -> bool:
+    """p(x) names a function, while x(x - 2) is a product."""
+    return not any(isinstance(item, Chain) for item in group.items)
 
 
 def labelled(node: Node) -> tuple[Node | None, Node]:
@@ -27,6 +35,9 @@ def labelled(node: Node) -> tuple[Node | None, Node]:
             return first, last
         if not symbols(node):
             return None, last
+    if is_chain(node, "relation") and node.operators == ("∈",) and _is_label(node.operands[0]):
+        values = node.operands[1]
+        return (node.operands[0], values) if isinstance(values, Group) and values.brackets == "{}" else (None, node)
     return None, node
 
 

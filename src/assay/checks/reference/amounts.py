@@ -11,6 +11,7 @@ from assay.maths.comparison import EQUAL
 from assay.maths.tree import Apply, Chain, Number, bare, is_apply, is_chain, times
 from assay.text.compare import follows, may_be_same, rounds_to, same
 from assay.text.facts import Date, Fact, Quantity, Time, Unit
+from assay.text.reader import read_fact
 from assay.text.units import convertible, read_unit, unit_at
 
 _DIFFERENT = Comparison(False)
@@ -34,11 +35,22 @@ def compare_values(given: Value, wanted: Value, question: Question, context: str
     if given.quantity and wanted.quantity and (given.quantity.high or wanted.quantity.high):
         return _compare_ranges(given.quantity, wanted.quantity)
     outcome = _compare_amounts(given, wanted, question, context)
+    if outcome.equal is False and _is_in_scale(given, wanted, question):
+        return EQUAL
     if outcome.equal:
         return _compare_bounds(given, wanted, question) or _compare_nouns(given, wanted, context) or EQUAL
     if outcome.equal is False and given.quantity and wanted.quantity and may_be_same(given.quantity, wanted.quantity):
         return _VAGUE
     return outcome
+
+
+def _is_in_scale(given: Value, wanted: Value, question: Question) -> bool:
+    """8.5 million is 8.5 where the question asks "in millions"."""
+    words = given.text.lower().split()[1:]
+    if not words or not given.quantity or not wanted.quantity or wanted.unit:
+        return False
+    scale = read_fact(f"1 {words[0]}") if root(words[0]) in question.measures else None
+    return isinstance(scale, Quantity) and given.quantity.value == wanted.quantity.value * scale.value
 
 
 def _is_ratio(value: Value, question: Question) -> bool:
@@ -72,6 +84,8 @@ def _compare_facts(given: Fact | None, wanted: Fact | None, question: Question) 
         return _VAGUE if given.swappable != wanted.swappable and given.day != given.month else EQUAL
     if isinstance(given, Date) and isinstance(wanted, Quantity) and given.year and wanted.value in _YEARS:
         return Comparison(given.year == wanted.value and wanted.unit is None)
+    if isinstance(given, Time) and isinstance(wanted, Quantity) and not wanted.unit and ":" not in given.text:
+        return Comparison(wanted.value * 3600 in (given.seconds, given.seconds % _NOON))
     if isinstance(given, Quantity) and isinstance(wanted, Date | Time):
         return Comparison(None, "it gives only a number", "incomplete")
     return Comparison(same(given, wanted))
@@ -211,11 +225,12 @@ def _is_understood(unit: Unit, given: Value, question: Question, context: str) -
         return True
     plain = read_unit(unit.name.rstrip("²³")) or unit
     text = f"{question.text[-2000:]} {context}"
-    spoken = (
-        unit_at(text, token.start) for token in plain_tokens(text) if len(token.text) > 1 or token.text == unit.name
-    )
-    names = {found[0].name for found in spoken if found and found[0].dimension in (unit.dimension, plain.dimension)}
-    return bool(names - {"in"}) and names - {"in"} <= {unit.name, plain.name}
+    names = [
+        token for token in plain_tokens(text) if token.text != "in" and (token.text[1:] or token.text == plain.name)
+    ]
+    units = (found[0] for token in names if (found := unit_at(text, token.start)))
+    spoken = {other.name for other in units if other.dimension in (unit.dimension, plain.dimension)}
+    return bool(spoken) and spoken <= {unit.name, plain.name}
 
 
 def _compare_bounds(given: Value, wanted: Value, question: Question) -> Comparison | None:
@@ -223,7 +238,11 @@ def _compare_bounds(given: Value, wanted: Value, question: Question) -> Comparis
         side.quantity.bound if side.quantity and side.quantity.bound != "about" else "exactly"
         for side in (given, wanted)
     )
-    if bound == wanted_bound or (bound == "exactly" and wanted_bound not in _STRICT):
+    if (
+        bound == wanted_bound
+        or (given.opens_box and wanted_bound == "exactly")
+        or (bound == "exactly" and wanted_bound not in _STRICT)
+    ):
         return None
     if wanted_bound == "exactly" and bound not in _STRICT:
         return None if question.asks(bound) else Comparison(None, "it gives only a bound", "hedged")

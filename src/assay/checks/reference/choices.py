@@ -115,7 +115,12 @@ class ChoiceTarget:
         equal = letters == self.letters and all(item.value for item in items)
         by_words = not any(item.traits & {"label", "value"} for item in items)
         return (
-            IN_PASSING if equal and by_words and not is_offered(mention, sentence, self.question) else Comparison(equal)
+            IN_PASSING
+            if equal
+            and by_words
+            and "on_topic" not in mention.traits
+            and not is_offered(mention, sentence, self.question)
+            else Comparison(equal)
         )
 
 

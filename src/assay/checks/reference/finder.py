@@ -61,6 +61,9 @@ class Finder:
             negated = "negated_verb" in sentence.tags and self._question.asks("negated")
             found = self._target.mentions(sentence)
             mentions = read_stances(sentence, found, plural=self._target.plural, negated_question=negated)
+            for mention in mentions:  # a conclusion is the answer, even one of the wrong kind
+                if {"after_copula", "concluding", "result"} <= mention.traits:
+                    mention.traits.discard("symbolic")
             self._read[index] = [Said(mention, sentence) for mention in mentions]
         return self._read[index]
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.core.verdict import Span
 
 MATH, BOX, BOLD = 1, 2, 4
@@ -17,6 +18,7 @@ _MARKUP = re.compile(
     | (?P<row>\\\\|&(?!\ \w\w\w)) | (?P<dollar>\$\$?) | (?P<open>\{{(?!,\}})) | (?P<close>\}})
     | (?P<unseen>(?<=\d)(?:\{{,\}}|,\\!\ ?|\\,)(?=\d{{3}}(?!\d)) | <<[^<>\n]{{1,200}}>> | [\u200b-\u200d\u2060\ufeff]
         | \\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-zA-Z])\.? | \\! | ```[a-z]*|` | </?(?:p|em|i|u|code)>)
+    | (?P<ordinal>(?<=\d)\^\{{?\\(?:text|mathrm)\{{(?:st|nd|rd|th)\}}\}}?)
     | (?P<symbol>\{{,\}}|\^\s?\\circ|\^\{{\\circ\}}|\\[a-zA-Z]+|\\.|[→⇒⟹]|=>|->)
     | (?P<bold>(?<![\w)])(?:\*\*|__)(?=\S)|(?<=\S)(?:\*\*|__)(?![\w(])|(?<=:)\*\*|</?(?:b|strong)>)
     | (?P<tag>(?i:</?(?:final_)?answer>))
@@ -40,6 +42,10 @@ _SYMBOLS = {
         (r"\Rightarrow", r"\implies", r"\therefore", r"\Longrightarrow", "→", "⇒", "⟹", "=>", "->"), " so "
     ),
 }
+_LATEX = re.compile(r"\\[a-zA-Z{]|\^\{")
+_DELIMITER = re.compile(r"(?<!\\)\$|\\[(\[]|\\boxed|\n")
+_COMMAND = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+")
+_PROSE = re.compile(r"[^\W\d_]{4}|[^\W\d_]{2} ")
 _SHORT_ITEM = re.compile(r"[^\n]{1,40}(?<![.:])(?:\n|\Z)")
 
 
@@ -60,15 +66,22 @@ class Flat:
 
 
 def flatten(text: str, start: int = 0) -> Flat:
-    return _Flattener(text).run(start)
+    return _Flattener(text, MATH if _is_bare_formula(text) else 0).run(start)
+
+
+def _is_bare_formula(text: str) -> bool:
+    """LaTeX without delimiters or words, as references often are."""
+    if len(text) > MAX_EXPRESSION_CHARS or not _LATEX.search(text) or _DELIMITER.search(text):
+        return False
+    return not _PROSE.search(_COMMAND.sub(" ", text))
 
 
 class _Flattener:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, style: int) -> None:
         self._source = text
         self._flat = Flat()
         self._pieces: list[str] = []
-        self._style = 0
+        self._style = style
         self._braces: list[tuple[str, int]] = []
         self._in_dollars = False
         self._in_matrix = False
@@ -159,6 +172,9 @@ class _Flattener:
 
     def _unseen(self, _: re.Match[str]) -> str:
         return ""
+
+    def _ordinal(self, found: re.Match[str]) -> str:
+        return found[0].rstrip("}")[-2:]
 
     def _symbol(self, found: re.Match[str]) -> str:
         return _SYMBOLS.get(found[0], found[0])

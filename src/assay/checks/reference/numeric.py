@@ -1,6 +1,7 @@
 """A reference that is a number, measure, date, time, code or piece of maths, or a list of them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,11 +25,19 @@ _LONGEST_LIST = 64
 _SHORT_QUESTION = 120
 _BARE_LIST = re.compile(r"-?\d+(?:,\d+)+")
 _STRUCTURE = re.compile(r"[,;=<>≤≥≠±∓∈∪∅ℝ|]|\\(?!d?frac|sqrt|pi\b)")
+_DECLARATION = re.compile(r"[a-z] ?(?:\\in|∈) ?(?:\\mathbb ?\{?[ZNR]\}?|[ℤℕℝZN])")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
 
 
 def _values(mention: Mention) -> list[Value]:
     return [item.value for item in mention.items or [mention]]
+
+
+def _is_declaration(mention: Mention, sentence: Sentence) -> bool:
+    """ "k ∈ ℤ" and "for all x" say what a letter stands for, and are no part of the answer."""
+    text = mention.value.whole
+    quantified = len(text) == 1 and sentence.flat.text.endswith((" all ", " any ", " every "), 0, mention.start)
+    return (quantified and text.isalpha()) or bool(_DECLARATION.fullmatch(text))
 
 
 @dataclass
@@ -68,6 +77,7 @@ class NumericTarget:
 
     def mentions(self, sentence: Sentence) -> list[Mention]:
         found = scan(sentence)
+        found = [mention for mention in found if not _is_declaration(mention, sentence)] or found
         found = (
             found
             if any(mention.value.fact or mention.value.marked for mention in found)
@@ -177,6 +187,10 @@ class NumericTarget:
             )  # 3,5 may be three and a half
             if whole.equal or not decimal:
                 return whole
+        if len(values) == self.text.count(",") + 1 > 1 and _BARE_LIST.fullmatch(self.text):  # 30,150 may be two
+            numbers = [value.number() for value in values]
+            if equivalent(_list_of(numbers), parse(self.text, grouping=False)).equal:
+                return EQUAL
         outcomes = [self._compare_single(value, "marked" in mention.traits, context) for value in values]
         if len(outcomes) == 1 or all(outcome.equal for outcome in outcomes):
             return outcomes[0]
@@ -247,4 +261,8 @@ class NumericTarget:
 def _listed(values: list[Value], alternatives: bool) -> Node:
     """A list whose words or labels the grammar cannot read, from its members."""
     items = tuple(value.number() if value.fact else try_parse(value.whole) or parse(value.text) for value in values)
-    return Chain("list", items, ("or" if alternatives else "and",) * (len(items) - 1)) if items[1:] else items[0]
+    return _list_of(items, "or" if alternatives else "and")
+
+
+def _list_of(items: Sequence[Node], link: str = ",") -> Node:
+    return Chain("list", tuple(items), (link,) * (len(items) - 1)) if items[1:] else items[0]

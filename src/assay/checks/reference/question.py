@@ -96,9 +96,18 @@ class Question:
         return {root(word.text) for word in words[:end]}
 
     @cached_property
+    def _measures(self) -> list[Token]:
+        return [after for cue, after in pairwise(self._cues) if cue.tags & {"count", "in_unit"}]
+
+    @cached_property
+    def measures(self) -> set[str]:
+        """The words after "how many" and "in"."""
+        return {root(token.text) for token in self._measures}
+
+    @cached_property
     def unit(self) -> Unit | None:
         """The unit that the answer is asked in."""
-        starts = [after.start for cue, after in pairwise(self._cues) if cue.tags & {"count", "in_unit"}]
+        starts = [token.start for token in self._measures]
         units = [found[0] for start in starts if (found := unit_at(self._request, start)) and found[1] > start + 1]
         return units[-1] if units else None
 

@@ -25,7 +25,7 @@ _STARTED_BY = {
     "answer_named": {"answer"},
 }
 _TRAITS = frozenset({"subordinate", "after_contrast", "concluding", "total", "aside"})
-_MAIN_VERBS = ("is", ":", "=")
+_MAIN_VERBS = ("is", "are", ":", "=")
 
 
 @dataclass

@@ -83,7 +83,7 @@ class _Scanner:
     def _atoms(self) -> Iterator[_Atom]:
         at = 0
         for fact in [*self._facts, None]:
-            if fact and self._in_math(fact.span[0]) and not self._is_whole(fact):
+            if fact and not self._is_whole(fact):
                 continue
             for found in _ATOM.finditer(self._text, at, fact.span[0] if fact else len(self._text)):
                 yield _Atom(self._kind(found), *found.span())
@@ -95,6 +95,8 @@ class _Scanner:
         """In a formula, what looks like a range, a code or a phone number is a part of the formula."""
         if self._text[fact.span[0] - 1 : fact.span[0]] == "\\" or fact.text.count("(") != fact.text.count(")"):
             return False
+        if not self._in_math(fact.span[0]):
+            return True
         return not (
             isinstance(fact, Quantity) and fact.high is not None and fact.unit is None and "to" not in fact.text
         )
@@ -208,7 +210,8 @@ class _Scanner:
             value.subject = "" if computed or not sides[0] else self._text[run[0].start : sides[0][-1].end]
             traits |= {"result", "continues", "computed"} if computed else {"result"}
         value.approximate = "≈" in self._text[max(run[0].start - 2, 0) : sides[-1][0].start]
-        value.marked = bool(self._styles[run[-1].end - 1] & BOX)
+        value.marked = any(style & BOX for style in self._styles[run[0].start : run[-1].end])
+        value.opens_box = value.marked and not (run[0].start > 1 and self._styles[run[0].start - 2] & BOX)
         if _ATTRIBUTIVE.search(value.text):
             traits.add("lead_in")
         if nouns := _NOUN.match(self._text, end):

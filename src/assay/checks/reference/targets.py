@@ -21,6 +21,8 @@ _LETTERS = re.compile(r"(?i:option |choice )?\(?[A-Ja-j]\)?(?:(?:,? and |, ?| )\
 _LETTER_AND_TEXT = re.compile(r"\(?([A-J])[).:] .+")
 _LETTER = re.compile(r"\b[A-Ja-j]\b")
 _MARKED = re.compile(r"(?i)(?:^|\n|\. )(?:so,? )?(?:the )?(?:final |correct )?answer(?: is:?|:) ?([^\n]+)\s*\Z")
+# A name is matched by its words alone, which would lose these.
+_SYMBOLIC = re.compile(r"[\\^=<>≤≥≠*%$€£]|(?<!\w)[-−.]\d")
 _OF_A_SENTENCE = frozenset({"copula", "negated_verb"})
 
 
@@ -56,7 +58,7 @@ def target_of(reference: Sentence, question: Question) -> Target | None:
     words = [token for token in reference.tokens if token.text[0].isalnum()]
     has_verb = any(token.tags & _OF_A_SENTENCE and reference.flat.text[token.start].islower() for token in words[1:-1])
     ends_as_sentence = reference.flat.text.rstrip().endswith(".") and len(words) > 3
-    short = len(words) <= _MAX_NAME_WORDS + 2 * text.count(",") and len(text) < 1000
+    short = len(words) <= _MAX_NAME_WORDS + 2 * text.count(",") and len(text) < 1000 and not _SYMBOLIC.search(text)
     return NameTarget(text, question) if key_of(text) and short and not has_verb and not ends_as_sentence else None
 
 
