@@ -6,12 +6,18 @@ from typing import Annotated
 
 import typer
 
-from assay.cli import check, ledger
+from assay.cli import calibrate, check, choose, ledger
 from assay.core.errors import AssayError
 from assay.reports.status import complain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("check", epilog="Example: assay check answers.csv --map answer=Reply --fail-on refused")(check.check)
+app.command(
+    "calibrate", epilog="Example: assay calibrate labelled.csv --label right --max-error 0.05 --out assay.toml"
+)(calibrate.calibrate)
+app.command("choose", epilog="Example: assay choose examples/requests.csv --examples examples/routes.csv")(
+    choose.choose
+)
 app.add_typer(ledger.app, name="ledger")
 
 

@@ -1,0 +1,71 @@
+"""Whether a calibrated `admit_at` holds its error on other rows of the grounding data.
+
+Only the held-out groups are used, so no weight was fitted on any row. They are halved at random many times: one half
+calibrates, as `assay calibrate` does, and the other half measures.
+"""
+
+import random
+from statistics import fmean
+
+from assay import Case, Context, Guard, Outcome, Policy
+from assay.checks.grounding import Grounding
+from assay.guard.calibration import Judged, admit_at_for, loosened
+from assay.guard.labelled import Labelled, origins_of
+from assay.stats.threshold import CalibrationError
+from benchmarks.common import held_out
+from benchmarks.grounding_data import PUBLIC, CachedContext, case_of, labelled_sets
+
+SPLITS = 500
+Groups = list[list[Judged]]
+
+
+class CachedGrounding(Grounding):
+    def run(self, case: Case, context: Context) -> Outcome | None:
+        return super().run(case, CachedContext(context.fast, context.admit_at, context.refuse_at))
+
+
+def judged_groups() -> Groups:
+    guard, sets = Guard(policy=loosened(Policy()), checks=[CachedGrounding()]), labelled_sets()
+    groups: dict[str, list[Judged]] = {}
+    for name in PUBLIC:
+        for row in filter(held_out, sets[name]):
+            case, group = case_of(row), f"{name} {row['group']}"
+            labelled = Labelled(case, row["right"], origins_of(case, group))
+            groups.setdefault(group, []).append(Judged.of(labelled, guard.check(case)))
+    return list(groups.values())
+
+
+def _measured(groups: Groups, admit_at: float) -> tuple[float, float, float]:
+    """The share of rows admitted, the error among them, and that error with each group weighing the same."""
+    admitted = [(not row.right, 1 / len(group)) for group in groups for row in group if row.level >= admit_at]
+    faults, weights = zip(*admitted, strict=True)
+    return len(admitted) / sum(map(len, groups)), fmean(faults), fmean(faults, weights)
+
+
+def summary(groups: Groups, max_error: float) -> str:
+    draws, results, half = random.Random(0), [], len(groups) // 2
+    for _ in range(SPLITS):
+        shuffled = draws.sample(groups, len(groups))
+        try:
+            admit_at, _ = admit_at_for([row for group in shuffled[:half] for row in group], max_error)
+        except CalibrationError:
+            continue
+        results.append(_measured(shuffled[half:], admit_at))
+    means = [f"{fmean(column):.1%}" for column in zip(*results, strict=True)] or ["-"] * 3
+    over = sum(by_group > max_error for _, _, by_group in results) / SPLITS
+    return f"| {max_error} | {len(results) / SPLITS:.0%} | {' | '.join(means)} | {over:.1%} |"
+
+
+def main() -> None:
+    groups = judged_groups()
+    print(f"{sum(map(len, groups)):,} rows in {len(groups):,} groups, halved {SPLITS} times.\n")
+    print(
+        "| `--max-error` | Splits with a policy | Other rows admitted | Wrong among them | Wrong, each source counting "
+        "once | Splits over the promise |\n" + "|---" * 6 + "|"
+    )
+    for max_error in (0.05, 0.1, 0.15, 0.2, 0.25):
+        print(summary(groups, max_error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Measuring a guard on labelled rows, and finding the `admit_at` that holds a promised error."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean
+
+import tomli_w
+
+from assay.core.jsontext import Json
+from assay.core.verdict import Decision, Verdict
+from assay.guard.judge import Judge
+from assay.guard.labelled import Labelled, digest
+from assay.guard.policy import Policy
+from assay.ledger import Event, Ledger, SelfModel
+from assay.stats import accuracy
+from assay.stats.binomial import upper_bound
+from assay.stats.threshold import NEVER, Bound, loosest_threshold
+
+DECISIONS: tuple[Decision, ...] = ("admitted", "unverified", "refused")
+
+_FAILURES = ("check_crashed", "model_unavailable")
+_LAST_DIGIT = 1e-6
+_TRADE_AT = (0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+def loosened(policy: Policy) -> Policy:
+    """The policy to judge rows under. What it admits, a stricter one admits too if the score reaches its `admit_at`.
+
+    It goes no lower than even odds unless the policy does. Repair and the panel are off: no bound covers them.
+    """
+    lowest = min(policy.admit_at, max(0.0, policy.refuse_at + _LAST_DIGIT))
+    off = {"repair": None, "panel": None, "model": None, "require_receipt": False}
+    return Policy(**dict(policy) | off | {"admit_at": lowest})
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A row as the loosened policy left it."""
+
+    decision: Decision
+    score: float
+    right: bool
+    origins: frozenset[bytes]
+    lot: bytes
+    """Picks one row among those that belong together. Neither the label nor the order of the rows has a part in it."""
+    failure: str | None
+    """Why a check did not run, if one did not."""
+
+    @classmethod
+    def of(cls, row: Labelled, verdict: Verdict) -> "Judged":
+        lot = digest(row.case.model_dump(exclude={"id", "tags", "extra"}, exclude_defaults=True))
+        failure = next((found.message for found in verdict.findings if found.code in _FAILURES), None)
+        return cls(verdict.decision, verdict.score, row.right, row.origins, lot, failure)
+
+    @property
+    def level(self) -> float:
+        """The highest `admit_at` that admits it."""
+        return self.score if self.decision == "admitted" else NEVER
+
+    def decision_at(self, admit_at: float) -> Decision:
+        return "unverified" if self.decision == "admitted" and self.score < admit_at else self.decision
+
+
+def independent(rows: Iterable[Judged]) -> list[Judged]:
+    """Rows that share a source count once. Of one case with two labels, the wrong one counts."""
+    seen: set[bytes] = set()
+    kept = []
+    for row in sorted(rows, key=lambda row: (row.lot, row.right, sorted(row.origins))):
+        if seen.isdisjoint(row.origins):
+            kept.append(row)
+        seen |= row.origins
+    return kept
+
+
+def admit_at_for(rows: Iterable[Judged], max_error: float) -> tuple[float, Bound]:
+    """Raises `CalibrationError` if the rows cannot support it."""
+    kept = independent(rows)
+    return loosest_threshold([row.level for row in kept], [not row.right for row in kept], max_error)
+
+
+def _admitted(rows: Iterable[Judged], admit_at: float) -> tuple[int, int]:
+    """How many are admitted, and how many of those are wrong."""
+    faults = [not row.right for row in rows if row.level >= admit_at]
+    return len(faults), sum(faults)
+
+
+def _trade(
+    rows: Sequence[Judged], once: Sequence[Judged], lowest: float, wanted: set[float]
+) -> Iterator[dict[str, Json]]:
+    """A line for each `wanted` threshold, and for each round one that admits fewer rows than the line before."""
+    before = None
+    for admit_at in sorted(wanted | {at for at in _TRADE_AT if at >= lowest}):
+        (admitted, wrong), (trials, faults) = _admitted(rows, admit_at), _admitted(once, admit_at)
+        if admitted == before and admit_at not in wanted:
+            continue
+        before = admitted
+        yield {
+            "admit_at": admit_at,
+            "admitted": admitted,
+            "share": admitted / len(rows),
+            "wrong": wrong,
+            "error": wrong / admitted if admitted else None,
+            "upper": upper_bound(faults, trials) if trials else None,
+        }
+
+
+def measure(rows: Sequence[Judged], policy: Policy, *also_at: float) -> dict[str, Json]:
+    """How the policy does on one or more rows, in JSON's own types. The trade has a line for each of `also_at`."""
+    right, once = [row.right for row in rows], independent(rows)
+    counts = Counter((row.decision_at(policy.admit_at), row.right) for row in rows)
+    bins = accuracy.reliability([(1 + row.score) / 2 for row in rows], right)
+    return {
+        "rows": len(rows),
+        "independent_rows": len(once),
+        "admit_at": policy.admit_at,
+        "confusion": {name: {"right": counts[name, True], "wrong": counts[name, False]} for name in DECISIONS},
+        "auroc": accuracy.auroc([row.score for row in rows], right),
+        "calibration_error": accuracy.calibration_error(bins),
+        "calibration": [asdict(one) | {"measured": one.measured} for one in bins],
+        "trade": list(_trade(rows, once, loosened(policy).admit_at, {policy.admit_at, *also_at})),
+    }
+
+
+def policy_text(policy: Policy, bound: Bound) -> str:
+    """TOML for the settings that are not defaults, under a note of what they rest on."""
+    settings = policy.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    return (
+        f"# With 95% confidence, at most {bound.max_error:g} of the answers that the checks admit are wrong, on rows\n"
+        f"# like the {bound.rows} independent ones calibrated on ({bound.admitted} admitted, {bound.wrong} wrong).\n"
+        f"# Calibrate again after any change below, or of a check's version.\n"
+        + tomli_w.dumps(settings | {"admit_at": policy.admit_at})
+    )
+
+
+def record_self_model(ledger: Ledger, policy: Policy, rows: Sequence[Judged], bound: Bound) -> tuple[str, int]:
+    """Its id and its receipt. `admitted` is the share right among admitted rows, and `all` that among all."""
+    # The event comes first because only a write makes a ledger that is not there yet.
+    ledger.append([Event("calibration", {"admit_at": policy.admit_at, **asdict(bound), "upper": bound.upper})])
+    judge, parent, memory = Judge(policy), ledger.self_model(), ledger.snapshot()
+    named = [] if policy.fast else [one["model"] for one in judge.stored_policy["checks"].values() if "model" in one]
+    model = SelfModel(
+        policy=judge.stored_policy,
+        checks=judge.versions,
+        models={name: revision or "default" for name, _, revision in (str(one).partition("@") for one in named)},
+        memory=memory,
+        parent=parent.id if parent else None,
+        claimed={"admitted": 1 - bound.max_error, "all": fmean((1 + row.score) / 2 for row in rows)},
+        measured={"admitted": 1 - bound.wrong / bound.admitted, "all": fmean(row.right for row in rows)},
+    )
+    return model.id, ledger.append([model.event()])[0]
