@@ -73,6 +73,9 @@ def test_numbers(text, value):
         ("5 business days", "measure", "5", "business day"),
         ("20 degrees Celsius", "measure", "20", "°C"),
         ("12 square feet", "measure", "12", "ft²"),
+        ("3小时", "measure", "3", "h"),
+        ("50 mHz", "measure", "50", "mHz"),
+        ("5 business weeks", "measure", "5", "business week"),
         ("drei Monaten", "measure", "3", "month"),
     ],
 )
@@ -191,6 +194,8 @@ def test_names_are_never_numbers(text, kind, key):
         ("11 W Main Street", ["11"]),
         ("the point (2,5) and the list 1,2,3", ["2", "5", "1", "2", "3"]),
         ("In 2019 100 people left.", ["2019", "100"]),
+        ("from $80 million in 2022 to $120 million", ["$80 million", "2022", "$120 million"]),
+        ("from 5% in 2022 to 7%", ["5%", "2022", "7%"]),
         ("10-3", ["10", "3"]),
         ("mid-2020", ["2020"]),
         ("答案是４２。", ["４２"]),

@@ -27,6 +27,7 @@ _FEET = re.compile(r"['’′] ?(\d\d?)(?:[\"”″]|'')")
 _NEXT_PART = re.compile(r",? and |,? |")
 _RANGE = re.compile(rf"{SPACE}?{DASH}{SPACE}?|[ -](?:to|bis|à|(and))[ -]")
 _SHORT_YEARS = re.compile(rf"[12]\d{{3}}{DASH}\d\d")
+_YEAR = re.compile(r"[12]\d{3}")
 _SIGN_WORD = re.compile(r"(?i)(?<!\w)(?:minus|negative) \Z")
 # Sizes that are written one after the other to make one amount, as in "5 ft 10 in".
 _COMPOUNDS = (
@@ -179,6 +180,17 @@ def _amount(text: str, start: int, decimal: DecimalMark | None, floor: int) -> _
     return amount
 
 
+def _are_alike(text: str, low: _Amount, high: _Amount, link: str, before: list[str]) -> bool:
+    """Whether two amounts may be the ends of one range. Those of "from $5 in 2022 to $7" are not."""
+    if low.unit:
+        return not high.unit or low.unit in (high.unit, high.unit.amount)
+    if before[-1:] == ["in"] and _YEAR.fullmatch(text, low.start, low.end):
+        return not high.unit and high.scale == 1
+    if high.unit:
+        return high.number_start == high.start
+    return len(link) == 1 or len(link.strip()) > 1  # "3 - 5" is as likely a difference
+
+
 def _upper_end(text: str, low: _Amount, before: list[str], decimal: DecimalMark | None) -> _Amount | None:
     """The upper end of a range that starts with `low`, which takes its scale and unit if it has none."""
     link = _RANGE.match(text, low.end)
@@ -187,10 +199,8 @@ def _upper_end(text: str, low: _Amount, before: list[str], decimal: DecimalMark 
     high = _amount(text, link.end() + (text[link.end() : link.end() + 1] in ("-", "−")), decimal, low.end)
     if not high or high.number.ordinal or high.worded != low.worded:
         return None
-    if low.unit and high.unit and low.unit not in (high.unit, high.unit.amount):
+    if not _are_alike(text, low, high, link[0], before):
         return None
-    if not low.unit and not high.unit and link[0].strip() != link[0] and len(link[0].strip()) == 1:
-        return None  # "3 - 5" is as likely a difference
     if _SHORT_YEARS.fullmatch(text, low.start, high.end):
         high.number = high.number._replace(value=low.value // 100 * 100 + high.value)
     scale = high.scale if low.scale == 1 and low.value < high.number.value else low.scale

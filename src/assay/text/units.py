@@ -100,7 +100,8 @@ def _named(text: str, start: int) -> tuple[Unit, int] | None:
         return unit, match.end()
     unit = table.get(first)
     if unit is None:
-        return None
+        pair = None if first.isascii() else table.symbols.get(text[start : start + 2])  # Chinese has no spaces
+        return (pair, start + 2) if pair else None
     if unit.name == "°" and match[2] and (scale := table.get(match[2])) and scale.dimension == _TEMPERATURE:
         return scale, match.end()
     # "5 in the box", "3 A grades", "2 L-shaped desks" and "11 W Main Street" hold no unit.

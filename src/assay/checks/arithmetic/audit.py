@@ -56,7 +56,9 @@ class _Suspect:
     def finding(self) -> Finding:
         slip, quote = self.slip, self.part.quote
         said = quote(self.said[0], max(self.said[1], slip.span[1]))
-        right = f"{quote(*slip.span)} {'should be' if slip.fits else 'comes to'} {_shortened(slip.expected)}"
+        right = f"{quote(*slip.span)} {'should be' if slip.fits else 'comes to'} {_shortened(slip.expected)}".rstrip(
+            "."
+        )
         expected = slip.expected if slip.fits else None
         return self.part.finding("fail", "false_equality", f'"{said}" is false: {right}.', slip.span, expected)
 

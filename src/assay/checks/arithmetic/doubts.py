@@ -111,6 +111,9 @@ def _may_be_algebra(link: Link) -> bool:
         return False
     if not any(token.lettered for token in link.left.numbers) and link.right.lone:
         return link.right.lone.text[-2:-1] != " " and not any(token.unit for token in link.left.numbers)
+    glued = [token for token in link.left.numbers if token.lettered and token.text[-2:-1] != " "]
+    if len(glued) == 1 and link.left.divides and not any(token.lettered for token in link.right.numbers):
+        return True
     terms = (term for side in (link.left, link.right) for _, term in side.terms())
     return not all(any(token.unit or token.scale > 1 for token in term.numbers) for term in terms)
 

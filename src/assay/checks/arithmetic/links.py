@@ -128,7 +128,7 @@ def _split_modulus(tokens: list[Token], *, congruence: bool) -> tuple[list[Token
             congruence and tokens[index].text.endswith("mod") and tokens[-1].text != ")"
         ):
             return tokens[:index], Side(tokens[index + 1 :])
-        if tokens[index].text.endswith("mod") and tokens[index - 1].text == "(":
+        if index > 1 and tokens[index].text.endswith("mod") and tokens[index - 1].text == "(":
             return tokens[: index - 1], Side(tokens[index + 1 : -1])
     return tokens, None
 

@@ -54,7 +54,7 @@ def _crosses_systems(link: Link) -> bool:
 def _lone_agrees(link: Link, result: Token, left: Value, written: Fraction, reading: Reading, *, cut: bool) -> bool:
     step, gap = _last_digit(result, reading), abs(left.real - written)
     rough = link.relation.text == "≈"
-    if rough and gap <= abs(left.real) / 4 and 2 * gap <= round_step(written, step):
+    if rough and gap <= abs(left.real) / 4 and step >= 1 and 2 * gap <= round_step(written, step):
         return True
     if gap >= step:
         return False

@@ -13,7 +13,7 @@ from assay.text.numbers import decimal_mark
 from assay.text.reader import read_facts
 
 _REACH = 240
-_TELLING = 20  # a smaller whole number may well turn up by chance
+_TELLING = 10  # a smaller whole number may well turn up by chance
 _MAX_MODULI = 16
 _ALL_BASES = range(2, 17)
 _SENTENCE_END = re.compile(r"(?<![.\d]\.)(?<=[.!?])\s|(?<=\d\.)\s(?=[A-Z])|\n")
@@ -103,7 +103,9 @@ class Setting:
         if self._corrections.get(right, -1) >= end:
             return True
         trail = self.trail(end)
-        if (abs(right) < _TELLING and right.denominator == 1) or wrong in trail:
+        places = [fact.span[0] for fact in read_facts(trail) if isinstance(fact, Quantity) and fact.value == right]
+        if not places or wrong in trail:
             return False
-        stated = (fact for fact in read_facts(trail) if word_before(trail, fact.span[0]) in cues.words("states"))
-        return any(isinstance(fact, Quantity) and fact.value == right for fact in stated)
+        telling = abs(right) >= _TELLING or right.denominator > 1
+        stated = telling and any(word_before(trail, place) in cues.words("states") for place in places)
+        return stated or bool(cues.pattern("contrasts").search(trail, 0, places[-1]))

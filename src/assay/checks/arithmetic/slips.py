@@ -13,6 +13,7 @@ from assay.text.numbers import decimal_places, write_number
 
 _MAX_FRACTION_BITS = 64
 _SIGNIFICANT_DIGITS = 6
+_FINER = 100  # the right value may have two more decimals than the wrong one, if that makes it exact
 _POWER_OF_TEN = re.compile(r"(?<=\d)(?P<base>[eE]|[^\d.,]+10(?:\^|\*\*|(?=(?P<raised>[⁻⁰¹²³⁴-⁹]))))(?P<brace>\{)?")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _PARTS = re.compile("[a-df-z'′]")  # as in "2 h 15 min"
@@ -41,8 +42,11 @@ def _written(value: Fraction, side: Side, like: str, *, rough: bool) -> str:
     if small and (latex or any(token.number and not token.number.step for token in side.numbers)):
         return as_fraction(value, latex=latex)
     step = side.lone.number.step if side.lone and side.lone.number else 0
-    if 0 < step < 1 and (rough or decimal_places(value) is None):
+    if 0 < step < 1 and (rough or (value / step * _FINER).denominator > 1):
         return write_number(value, like, places=decimal_places(Fraction(step)))
+    if 0 < abs(value) < 1 and (value * 10**_SIGNIFICANT_DIGITS).denominator > 1:
+        zeros = Decimal(value.denominator // abs(value.numerator)).adjusted()
+        return write_number(value, like, places=zeros + 3)
     return write_number(value, like)
 
 

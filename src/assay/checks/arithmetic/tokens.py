@@ -81,8 +81,9 @@ _TIMES_X = re.compile(r"[xX](?: +[$€£(]| *[$€£]?\.?\d)")
 _REPEATING = re.compile(r"\.?\\(?:overline|bar)\{\d+\}")
 _BINDS_TIGHTER = re.compile(r"[\^!²³(\\π√]|\*\*")
 _DATE_LIKE = re.compile(r"\d+(?:([-/.])\d\d?\1\d{4}\b|(?<=\d{4})-\d\d-\d\d\b|(?:st|nd|rd|th)? [A-Z])")
-_TIME_LIKE = re.compile(r"\d\d?(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b| o'clock| Uhr)", re.IGNORECASE)
-_COMPOUND = re.compile(r",? (?:and )?\d|['′] ?\d")
+_TIME_LIKE = re.compile(r"\d\d?(?::\d\d|h\d\d\b|(?:\.\d\d)? ?[ap]\.?m\b| o'clock| Uhr)", re.IGNORECASE)
+_COMPOUND = re.compile(r",? (?:and )?\d")
+_MARKED = re.compile(r"['′] ?\d|p\b")  # feet and inches; pence
 _SPACES = re.compile(" *")
 _FIGURES = re.compile(r"(?:[.,]?\d)*")
 _OPERAND = re.compile(r" +[-−]?(?:[$€£(]|\.?\d|\\[a-z])")
@@ -127,11 +128,12 @@ def _add_unit(token: Token, number: Numeral, text: str, decimal: DecimalMark | N
     if found and not (found[0].name == "%" and re.match(r" % \d", text[token.end : token.end + 4])):
         token.lettered |= not token.unit and text[start].isalpha() and not text[start + 1 : start + 2].isalpha()
         token.unit, token.end = found
-    if _COMPOUND.match(text, token.end) and (token.unit or text[token.end] in "'′"):
+    if (token.unit and _COMPOUND.match(text, token.end)) or _MARKED.match(text, token.end):
         whole = quantity_at(text, token.start, decimal, token.start)
         if whole and whole.high is None and whole.span[1] > token.end:
             token.number = Numeral(whole.value, whole.step, whole.number_span[1])
             token.unit, token.end = whole.unit, whole.span[1]
+            token.lettered = whole.text.endswith("p")
 
 
 def _time(time: Time) -> Token:
@@ -185,11 +187,11 @@ def _phrase(text: str, start: int) -> Token | None:
 
 def _multiplies(text: str, match: re.Match[str], last: Token) -> bool:
     """The x of "3 x 4" and the "of" of "15% of 80"."""
-    if match[0] == "of":
+    if match[0] not in ("x", "X"):
         return _is_share(last) and bool(_OPERAND.match(text, match.end()))
     if not _TIMES_X.match(text, match.start()) or last.kind not in (Kind.NUMBER, Kind.CLOSE, Kind.WORD):
         return False
-    return last.end < match.start() or text[match.end()] != " "
+    return last.end < match.start() or (text[match.end()] != " " and last.text != "0")  # 0x10 is hexadecimal
 
 
 def _is_word(text: str, match: re.Match[str], last: Token | None) -> bool:
@@ -215,8 +217,8 @@ def _word(text: str, match: re.Match[str], last: Token | None) -> Token:
     word, (start, end) = match[0], match.span()
     if word.lower().partition("-")[0] in _PHRASE_STARTS and (phrase := _phrase(text, start)):
         return phrase
-    if last and word in ("x", "X", "of") and _multiplies(text, match, last):
-        return Token(Kind.OPERATOR, "*", start, end, worded=word == "of")
+    if last and (word in ("x", "X") or word in cues.words("shares")) and _multiplies(text, match, last):
+        return Token(Kind.OPERATOR, "*", start, end, worded=len(word) > 1)
     if (text[end : end + 1] == "(" or word in ("pi", "π")) and (is_vocabulary(word) or word in ("C", "P")):
         return Token(Kind.MATHS, word, start, end)
     return Token(Kind.WORD if _is_word(text, match, last) else Kind.UNKNOWN, word, start, end)
