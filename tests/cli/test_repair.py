@@ -9,7 +9,7 @@ from assay.cli.main import app
 
 RETURNS = "Unused items can be returned within 30 days."
 MENDABLE = {"id": "r1", "answer": f"{RETURNS.replace('30', '90')} A voucher for $25 comes too.", "sources": [RETURNS]}
-DENIAL = {"id": "r2", "answer": RETURNS.replace("can", "cannot"), "sources": [RETURNS]}
+INVENTED = {"id": "r2", "answer": "Unused items can be returned for $25.", "sources": [RETURNS]}
 
 
 def check(row, *options):
@@ -34,9 +34,9 @@ def test_a_repaired_answer_shows_its_faults_and_edits_and_passes_the_gate():
 def test_a_model_named_on_the_command_line_rewrites(fake_endpoint):
     options = ("--repair", "--model", "m", "--base-url", fake_endpoint.base_url)
     fake_endpoint.respond = lambda _: RETURNS
-    assert f"rewritten {RETURNS}" in check(DENIAL, *options).stdout
+    assert f"rewritten {RETURNS}" in check(INVENTED, *options).stdout
     fake_endpoint.respond = lambda _: (404, {"error": {"message": "[red]no such\x1b[2J model"}})
-    run = check(DENIAL, *options, "--fail-on", "refused")
+    run = check(INVENTED, *options, "--fail-on", "refused")
     assert (run.exit_code, "[red]no such" in run.stdout, "\x1b" in run.stdout) == (1, True, False)
 
 
@@ -73,5 +73,5 @@ def test_each_vote_is_shown_with_who_was_pruned(fake_endpoint, tmp_path):
 def test_a_model_that_is_half_named_or_unused_is_an_error(options, fault, fake_endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", fake_endpoint.base_url)
     with pytest.raises((InputError, PolicyError), match=fault):
-        check(DENIAL, *options)
+        check(INVENTED, *options)
     assert not fake_endpoint.requests

@@ -21,7 +21,8 @@ _CONCLUSION = r"\W*(?:(?:{joining})\W+)?{concluding}"
 _TAIL = r"(?:[,;(]|\s*[—–]|\s-)\s*{following}|\s(?:so|which means)\s{subject}"
 _REASON = r",?\s*(?:because|(?<=, )as|since|given that)\s+(?={subject})|,?\s*because\s+(?!of\b)"
 _POINTING = r"\W*(?:{joining}\W+)?(?!{pointing_at_nothing})(?P<word>{pointing}|{personal})"
-_LABEL = r"(?:[\w'’-]+ +){0,3}[\w'’-]+ *:\s"
+_REPLY = r"{replying}(?=\s*[,.!:;—–])"
+_PERSON_BEFORE_ANY_NAME = r"(?:(?!(?-i: [A-Z])).)*?{personal}"
 _CLAUSES = r"[;—–]|,\s+(?:and\s+|but\s+)?{subject}|\s(?:and|but)\s+{subject}"
 
 
@@ -54,6 +55,8 @@ class Drops:
                 self._dropped.setdefault(place, (fault.code, fault.evidence))
         self._drop_what_figures_decided()
         self._drop_what_follows()
+        openings = ((one.span[0], pattern(_REPLY).match(one.text)) for one in self._sentences)
+        replies |= {(start, start + opening.end()) for start, opening in openings if opening}
         faulted = {fault.span: fault for fault in faults}
         for span in sorted(replies):
             self._drop_reply(span, faulted.get(span))
@@ -99,56 +102,46 @@ class Drops:
         others = [fact for fact in within(self._facts, kept) if fact.span not in own]
         if pattern(r"\W*{reason}\s+{subject}").match(text):
             return True
-        if self._at_stake:
-            has_other = any(comparable(other, figure) for other in others for figure in self._at_stake)
-            return has_other or bool(pattern(_CLAUSES).search(pattern(r"^\W*\w+\W+").sub("", text)))
+        if any(repeats(other, figure) for other in others for figure in self._at_stake):
+            return True
+        if self._at_stake and pattern(_CLAUSES).search(pattern(r"^\W*(?:{replying}|\w+)\W+").sub("", text)):
+            return True
         turned = (_turns(edit, other) for edit in edits for other in others)
         return bool(pattern("{comparing}").search(text)) and any(turned)
 
     def _drop_what_follows(self) -> None:
         """A sentence that draws on the one before, or points back into it, goes with it."""
+        is_first = True
         for place, sentence in enumerate(self._sentences):
-            if place in self._dropped:
-                for below in self._layout.governed(place) if sentence.role == "heading" else ():
-                    self._dropped.setdefault(below, _RESTS_ON_DROPPED)
-                continue
             concludes = bool(pattern(_CONCLUSION).match(sentence.text))
-            if place - 1 in self._dropped and (concludes or self._points_back(place)):
-                self._dropped[place] = _RESTS_ON_DROPPED
-            elif place - 1 in self._dropped:
-                self._cuts[place] += self._cut_joining(place)
+            if place not in self._dropped and place - 1 in self._dropped:
+                if concludes or self._points_back(place, is_first=is_first):
+                    self._dropped[place] = _RESTS_ON_DROPPED
+                else:
+                    self._cuts[place] += self._cut_joining(sentence, is_first=is_first)
             elif (
                 concludes and place - 1 in self._corrected and place not in self._corrected and "=" not in sentence.text
             ):
-                self._dropped[place] = RESTS_ON_FIGURE
+                self._dropped.setdefault(place, RESTS_ON_FIGURE)
+            for below in self._layout.governed(place) if place in self._dropped else ():
+                self._dropped.setdefault(below, _RESTS_ON_DROPPED)
+            is_first &= place in self._dropped
 
-    def _points_back(self, place: int) -> bool:
+    def _points_back(self, place: int, *, is_first: bool) -> bool:
         """Not if the dropped sentence opened with the same pronoun, and what both point at is still there."""
-        own, before = (pattern(_POINTING).match(self._sentences[at].text) for at in (place, place - 1))
-        if own and before and own["word"].lower() == before["word"].lower() and own["word"].lower() in _PRONOUNS:
+        sentence, before = self._sentences[place], self._sentences[place - 1]
+        own, other = pattern(_POINTING).match(sentence.text), pattern(_POINTING).match(before.text)
+        if own and other and own["word"].lower() == other["word"].lower() and own["word"].lower() in _PRONOUNS:
             return self._dropped[place - 1] is _RESTS_ON_DROPPED
-        if self._is_labelled_by(place - 1, place):
-            return True
-        if self._sentences[place].role == "item" and self._sentences[place].line != self._sentences[place - 1].line:
+        if sentence.role == "item" and sentence.line != before.line:
             return False
-        is_first = len(self._dropped) >= place and all(at in self._dropped for at in range(place))
-        return bool(
-            own or (is_first and pattern(r"^(?:(?!(?-i: [A-Z])).)*?{personal}").match(self._sentences[place].text))
-        )
+        return bool(own or (is_first and pattern(_PERSON_BEFORE_ANY_NAME).match(sentence.text)))
 
-    def _is_labelled_by(self, first: int, place: int) -> bool:
-        """As "Free returns." is by "Members: no fee." on the same line."""
-        line = self._sentences[place].line
-        while first and first - 1 in self._dropped and self._sentences[first - 1].line == line:
-            first -= 1
-        opens_line = self._sentences[first].line == line and (not first or self._sentences[first - 1].line != line)
-        return opens_line and bool(pattern(_LABEL).match(self._sentences[first].text))
-
-    def _cut_joining(self, place: int) -> Iterator[Edit]:
-        start, text = self._sentences[place].span[0], self._sentences[place].text
-        if joining := pattern(r"{joining},\s+|(?:but|and)\s+").match(text):
+    def _cut_joining(self, sentence: Sentence, *, is_first: bool) -> Iterator[Edit]:
+        start = sentence.span[0]
+        if joining := pattern(r"{joining},\s+|(?:but|and)\s+").match(sentence.text):
             yield self._cut_opening(start, start + joining.end(), _RESTS_ON_DROPPED)
-        elif (also := pattern(r"\salso\b").search(text)) and place <= len(self._dropped) and 0 in self._dropped:
+        elif is_first and (also := pattern(r"\salso\b").search(sentence.text)):
             yield Edit((start + also.start(), start + also.end()), "", *_RESTS_ON_DROPPED)
 
     def _drop_reply(self, span: Span, fault: Finding | None) -> None:

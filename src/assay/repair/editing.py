@@ -45,7 +45,7 @@ class _Editor:
         faults = [fault for fault in self._trial.faults(draft.text) if fault.step is None]
         if edits := Corrections(draft, self._trial).edits(faults):
             mended = draft.edited(edits, dropping=False)
-        elif edits := self._drops(draft).edits(faults) or []:
+        elif edits := self._dependents(draft) or self._drops(draft).edits(faults) or []:
             mended = draft.edited(edits, dropping=True)
         if not edits or not mended.text.strip() or (mended.dropped and self._is_json):
             return None

@@ -4,13 +4,12 @@ The checks are weakest on a figure that is copied from a source, so passing them
 was worked out, or that counts something else, is therefore never replaced: its sentence is dropped.
 """
 
-import calendar
 import re
 from collections.abc import Sequence
 from fractions import Fraction
 
 from assay.repair.shelf import weighty
-from assay.repair.wording import pattern
+from assay.repair.wording import pattern, table
 from assay.text.compare import comparable, same
 from assay.text.facts import Date, Fact, Quantity
 from assay.text.numbers import write_number
@@ -30,6 +29,8 @@ def fits(old: Fact, new: Fact, sentence: str, passage: Passage, asked: str) -> b
     others = [fact for fact in read_facts(sentence) if fact.span != old.span]
     users, source = read_facts(asked), passage.reading()
     is_users = any(same(old, figure) for figure in users)
+    if "=" in sentence[: old.span[0]]:
+        return False
     if any(same(new, other) for other in others) or (is_users and others):
         return False
     if not (isinstance(old, Quantity) and isinstance(new, Quantity)):
@@ -81,9 +82,8 @@ def _neighbours(text: str, facts: Sequence[Fact], figure: Fact) -> list[frozense
 
 def restyled(old: Fact, new: Fact) -> str:
     """The new figure in the manner of the old: "£8.00" becomes "£18.40", where the source has "18.4 GBP"."""
-    if isinstance(old, Date) and isinstance(new, Date) and old.month and new.month and new.day and not old.day:
-        month = calendar.month_name[new.month]
-        return f"{month} {new.year}" if old.year and new.year else month
+    if isinstance(old, Date) and isinstance(new, Date):
+        return _date_like(old, new)
     if not (isinstance(old, Quantity) and isinstance(new, Quantity)) or old.high or new.high:
         return new.text
     number, text = number_of(new), new.text
@@ -95,6 +95,18 @@ def restyled(old: Fact, new: Fact) -> str:
     if _JOINED.search(old.text):  # "a 30-day trial"
         return _PERIOD.sub(r"\1", re.sub(r" (?=[^\W\d]+$)", "-", text))
     return _PERIOD.sub(r"\1" if new.value == 1 else r"\1s", _JOINED.sub(" ", text)) if _ends_in_unit(new) else text
+
+
+def _date_like(old: Date, new: Date) -> str:
+    """A date in English words stays in words, with no part that it did not have."""
+    months = ["", *table("words")["months"].split(", ")]
+    month = months[old.month or 0]
+    if not (month and month[:3] in old.text and new.month and new.day) or new.swappable or old.weekday is not None:
+        return new.text
+    month, year = months[new.month], f" {new.year}" if old.year and new.year else ""
+    if not old.day:
+        return month + year
+    return f"{new.day} {month}{year}" if old.text[0].isdigit() else f"{month} {new.day}{',' * bool(year)}{year}"
 
 
 def number_of(figure: Quantity) -> str:

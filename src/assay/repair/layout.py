@@ -15,6 +15,7 @@ Why = tuple[str, Sequence[Evidence]]
 """The code of a drop, and its evidence."""
 
 _NUMBERED = re.compile(r"([ \t>]*(?:\*\*)?(?:step )?)(\d{1,2})[.):](?:\*\*)? ", re.IGNORECASE)
+_LABEL = re.compile(r"(?:[\w'’-]+ +){0,3}[\w'’-]+ *:\s")
 _BLANK_LINES = re.compile(r"\n?(?:[ \t\r]*\n)*")
 
 
@@ -43,8 +44,11 @@ class Layout:
         return range(first, last) if first < last else range(max(first - 1, 0), first)
 
     def governed(self, place: int) -> range:
-        """What a heading or lead-in introduces: the list below it, or else all up to the next heading."""
+        """What a sentence introduces: the rest of a line that it labels, or a heading's list or section."""
         own, end = self.sentences[place], place + 1
+        if own.role != "heading":
+            opens_line = place == 0 or self.sentences[place - 1].line != own.line
+            return range(end, self.at(own.line).stop if opens_line and _LABEL.match(own.text) else end)
         is_list = end < len(self.sentences) and self.sentences[end].role == "item" and own.text.endswith(":")
         while end < len(self.sentences) and self.sentences[end].role != "heading":
             if is_list and self.sentences[end].role != "item":
