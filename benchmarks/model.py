@@ -25,8 +25,8 @@ Contender = Callable[[Row], object]
 WARM_UP = {"answer": "A refund reaches you in about a week.", "sources": ["Refunds are paid within 5 working days."]}
 
 
-def through_transformers(*, whole: bool) -> Contender:
-    """Each sentence against the sources: all their windows if `whole`, or else only the first 512 tokens."""
+def through_transformers() -> Contender:
+    """Each sentence against the sources, cut to fit 512 tokens. Reading all of them would cost more still."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -38,9 +38,7 @@ def through_transformers(*, whole: bool) -> Contender:
     def judge(row: Row) -> None:
         for start, end in sentences(row["answer"]):
             pair = "\n".join(row["sources"]), row["answer"][start:end]
-            windows = tokenizer(*pair, truncation="only_first", max_length=512, return_overflowing_tokens=True)
-            for ids in windows.input_ids[: None if whole else 1]:
-                model(torch.tensor([ids]))
+            model(**tokenizer(*pair, truncation="only_first", max_length=512, return_tensors="pt"))
 
     return judge
 
@@ -50,8 +48,7 @@ def through_assay(*, fast: bool) -> Contender:
 
 
 CONTENDERS: dict[str, Callable[[], Contender]] = {
-    "transformers, all of the sources": partial(through_transformers, whole=True),
-    "transformers, sources cut at 512 tokens": partial(through_transformers, whole=False),
+    "transformers, every sentence": through_transformers,
     "Assay": partial(through_assay, fast=False),
     "Assay, fast": partial(through_assay, fast=True),
 }
@@ -75,7 +72,7 @@ def sample(per_set: int) -> list[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=6, help="rows from each data set")
+    parser.add_argument("--rows", type=int, default=5, help="rows from each data set")
     rows = sample(parser.parse_args().rows)
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     print(f"{len(rows)} answers\n\n| Method | Start-up, CPU s | CPU s an answer | Peak MB |\n|---|---|---|---|")

@@ -119,7 +119,7 @@ class Bearing:
         cover = self._cover(claim, index)
         if cover < _FEW_WORDS and own.against.code == "unsupported_claim":
             return self._entailment(claim, index) < _NOT_ENTAILED
-        is_contradicted = own.against.is_contradiction and cover >= _SAME_WORDS
+        is_contradicted = own.against.is_contradiction and own.against.code != "word_mismatch" and cover >= _SAME_WORDS
         return (
             own.probability <= (_UNLIKELY if is_contradicted else _UNBORNE) and self._entailment(claim, index) < _LIKELY
         )

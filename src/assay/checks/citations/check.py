@@ -58,6 +58,8 @@ class Citations(Check):
         for scope in scopes(text, citations(case.answer, marks), talk.question) if marks else ():
             if scope.citation not in settled and all(map(catalogue.find, scope.citation.labels)):
                 findings.append(bearing.judge(scope))
+        if not marks and not findings:
+            return None
         failed = any(one.status == "fail" for one in findings)
         return Outcome(sorted(findings, key=lambda one: one.span or (0, 0)), _ESTIMATED_FAULT if failed else None)
 

@@ -17,6 +17,7 @@ from assay.text.words import fold, read_words
 _REACH = 120
 _NEAR_WORDS = 5
 _SHORT_WORDS = 2
+_COPY_WORDS = 4
 _SENTENCE_WORDS = 6
 
 _QUOTED = re.compile(
@@ -41,6 +42,8 @@ class Quotation:
     text: str
     citations: list[Citation]
     """Those that stand close enough to name its source."""
+    certain: bool
+    """Whether it is surely given as a source's words. If not, it is at fault only as an altered copy of them."""
     attributed: bool = True
     """Whether the words round it say who said it."""
     negated: bool = False
@@ -75,9 +78,8 @@ def _block(text: str, frame: str, span: Span, cited: Sequence[Citation]) -> Quot
     before = _before(frame, start)
     marks = _between(cited, start + words[1], end + 2) or _between(cited, start - len(before), start)
     signed = any(part.strip("> \t") for part in _BLOCK_FRAME.findall(text[start:end]))
-    if not (marks or signed or _speaks(before)):
-        return None
-    return Quotation((start + words[0], start + words[1]), inside[words[0] : words[1]], marks)
+    certain = bool(marks) or signed or _speaks(before)
+    return Quotation((start + words[0], start + words[1]), inside[words[0] : words[1]], marks, certain)
 
 
 def _inline(text: str, frame: str, span: Span, cited: Sequence[Citation]) -> Quotation | None:
@@ -100,8 +102,10 @@ def _inline(text: str, frame: str, span: Span, cited: Sequence[Citation]) -> Quo
     else:
         stands_alone = len(words) >= _SENTENCE_WORDS and not lead and not rest
         given = attributed or stands_alone or adjoins or (bool(ahead or behind) and len(words) >= _SENTENCE_WORDS)
-    marks = ahead if adjoins else behind + ahead
-    return Quotation(span, inside, marks, attributed, _denies(f"{before} {after}")) if given else None
+    if not given and len(words) < _COPY_WORDS:
+        return None
+    marks = (ahead if adjoins else behind + ahead) if given else []
+    return Quotation(span, inside, marks, given, attributed, _denies(f"{before} {after}"))
 
 
 def _before(frame: str, end: int) -> str:

@@ -12,6 +12,8 @@ from assay.core.verdict import Finding
 from assay.text.citable import Catalogue, Document
 from assay.text.words import language_of
 
+_ALIKE = 60
+_NEARLY_THE_SAME = 88
 _LANGUAGE_SAMPLE = 2_000
 
 
@@ -57,10 +59,10 @@ class Quotes:
             return fault("quote_drops_negation", message, span, [sources.evidence(twisted)], whole)
         if not (quotation.attributed and targets) and any(self._conversation.matches(runs)):
             return None
-        if like := sources.likest(runs):
+        if like := sources.likest(runs, _ALIKE if quotation.certain else _NEARLY_THE_SAME):
             message = f'The quotation is not word for word: the source says "{sources.text(like)}".'
             return fault("quote_altered", message, span, [sources.evidence(like)], sources.text(like))
-        return self._absent(quotation)
+        return self._absent(quotation) if quotation.certain else None
 
     def _honest(self, quotation: Quotation, matches: Iterable[Match]) -> Match | None:
         for match in matches:

@@ -15,11 +15,10 @@ from assay.text.words import senses_of
 
 _EDGES = " \t\r\n,;:—–"
 _BETWEEN_MARKS = re.compile(r"[ \t,;]*(?:(?:and|or|&) *)?")
-_BETWEEN_CLAIM_AND_MARK = re.compile(r"[^\w\n]*(?:\n(?=[^\w\n]*(?:\n|\Z)))?[^\w\n]*")
 _OPENS_LINE = re.compile(r"(?:^|\n)[ \t*•-]*(?:\d{1,3}\. +)?\Z")
 _LIST_OF_SOURCES = re.compile(r"^[\s#*_]{0,8}(?:sources?|references?|citations?|footnotes)[*_ ]*(?::|$)", re.I | re.M)
 _POINTS_AHEAD = re.compile(r"\b(?:according to|per|in|from|by|see|on)\s*\Z", re.IGNORECASE)
-_LOOK_BACK = 20
+_REACH = 40
 _PARAGRAPH_CHARS = 2_000
 
 
@@ -62,28 +61,33 @@ def citations(text: str, marks: Sequence[Mark]) -> list[Citation]:
 def scopes(text: str, cited: Sequence[Citation], question: str) -> Iterator[Scope]:
     """`text` has its marks blanked. A mark beside no claim, or in a closing list of sources, has no scope."""
     found = [claim for claim in asserted(claims(text, question), question) if claim.role != "code"]
-    starts = [claim.span[0] for claim in found]
-    listed_from = max((heading.start() for heading in _LIST_OF_SOURCES.finditer(text)), default=len(text))
-    owners = [(_owner(text, citation, found, starts, listed_from), citation) for citation in cited]
-    for sentence, group in groupby(owners, key=lambda pair: pair[0]):
+    headings = [heading.start() for heading in _LIST_OF_SOURCES.finditer(text)]
+    inline = [citation.span[0] for citation in cited if not _OPENS_LINE.search(_lead(text, citation))]
+    listed_from = min([len(text), *headings[-1:], *inline[-1:]])
+    for sentence, group in groupby(cited, key=lambda citation: _owner(text, citation, found, listed_from)):
         if sentence is not None:
-            yield from _divide(text, sentence, [citation for _, citation in group])
+            yield from _divide(text, sentence, list(group))
 
 
-def _owner(text: str, citation: Citation, found: list[Claim], starts: list[int], listed_from: int) -> Claim | None:
-    start, end = citation.span
-    place = bisect_right(starts, start)
+def _lead(text: str, citation: Citation) -> str:
+    return text[max(0, citation.span[0] - _REACH) : citation.span[0]]
+
+
+def _owner(text: str, citation: Citation, found: list[Claim], listed_from: int) -> Claim | None:
+    """The claim that the citation is in, follows or leads in to."""
+    (start, end), lead = citation.span, _lead(text, citation)
+    place = bisect_right(found, start, key=lambda claim: claim.span[0])
     before = found[place - 1] if place else None
-    after = found[place] if place < len(found) else None
-    lead = text[max(0, start - _LOOK_BACK) : start]
-    if _OPENS_LINE.search(lead) and (start > listed_from or not text[end : end + 2].strip(" ")[:1].islower()):
-        return None
-    if before and start < before.span[1]:
+    after = found[place] if place < len(found) and found[place].span[0] - end < _REACH else None
+    if after and re.search(r"[.!?\n]", text[end : after.span[0]]):
+        after = None
+    if _OPENS_LINE.search(lead):
+        # "[1] Terms of sale" names a source; "[1] says that ..." and "[1] Loans last a week." cite one.
+        is_sentence = after and (after.text[0].islower() or (start < listed_from and after.text.endswith(".")))
+        return after if is_sentence else None
+    if before and start - before.span[1] < _REACH and not re.search(r"[\w\n]", text[before.span[1] : start]):
         return before
-    if before and _BETWEEN_CLAIM_AND_MARK.fullmatch(text, before.span[1], start):
-        return before
-    leads = _POINTS_AHEAD.search(lead) or _OPENS_LINE.search(lead)
-    return after if leads and after and not re.search(r"[.!?\n]", text[end : after.span[0]]) else None
+    return after if _POINTS_AHEAD.search(lead) else None
 
 
 def _divide(text: str, sentence: Claim, cited: list[Citation]) -> Iterator[Scope]:
@@ -93,8 +97,9 @@ def _divide(text: str, sentence: Claim, cited: list[Citation]) -> Iterator[Scope
     paragraph = text[max(0, sentence.span[1] - _PARAGRAPH_CHARS) : sentence.span[1]].rpartition("\n\n")[2]
     for place, citation in enumerate(cited):
         behind, ahead = (_part(sentence, edges[place + side], edges[place + side + 1]) for side in (0, 1))
-        lead = text[max(0, citation.span[0] - _LOOK_BACK) : citation.span[0]]
-        points_ahead = _POINTS_AHEAD.search(lead) and ahead and not (behind and len(senses_of(behind.text)) > 2)
+        points_ahead = (
+            _POINTS_AHEAD.search(_lead(text, citation)) and ahead and not (behind and len(senses_of(behind.text)) > 2)
+        )
         if part := (ahead if points_ahead else behind or ahead):
             yield Scope(citation, part, sentence, labels, paragraph)
 

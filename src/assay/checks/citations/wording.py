@@ -20,9 +20,9 @@ Match = list[Span]
 """For each run of a quotation, the words `[start, end)` of the sources that it is."""
 
 _MAX_OMITTED_WORDS = 200
-_MAX_PLACES = 500
+_COMPARISONS = 2_000
+_COMPARISONS_A_WORD = 20
 _MAX_LIKENED_WORDS = 100
-_LIKENESS = 60
 _SLACK = range(-3, 4)
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -83,30 +83,35 @@ class Wording:
 
     def matches(self, runs: list[list[str]], within: Document | None = None) -> Iterator[Match]:
         """Each place where the runs stand in order, and near each other, in one document."""
-        for start in self._occurrences(runs[0], self._extents[within] if within else (0, len(self._words))):
+        budget = iter(range(1, _COMPARISONS + _COMPARISONS_A_WORD * sum(map(len, runs))))
+        for start in self._occurrences(runs[0], self._extents[within] if within else (0, len(self._words)), budget):
             match = [(start, start + len(runs[0]))]
             limit = self._extents[self.document(match)][1]
             for run in runs[1:]:
                 end = match[-1][1]
-                found = next(self._occurrences(run, (end, min(limit, end + _MAX_OMITTED_WORDS + len(run)))), None)
+                reach = (end, min(limit, end + _MAX_OMITTED_WORDS + len(run)))
+                found = next(self._occurrences(run, reach, budget), None)
                 if found is None:
                     break
                 match.append((found, found + len(run)))
             if len(match) == len(runs) and match[-1][1] <= limit:
                 yield match
 
-    def _occurrences(self, run: list[str], extent: Span) -> Iterator[int]:
+    def _occurrences(self, run: list[str], extent: Span, budget: Iterator[int]) -> Iterator[int]:
         offset = min(range(len(run)), key=lambda index: len(self._places.get(run[index], ())))
         places = self._places.get(run[offset], ())
         tried = range(bisect_left(places, extent[0] + offset), bisect_right(places, extent[1] - len(run) + offset))
-        for start in (places[index] - offset for index in tried[:_MAX_PLACES]):
-            if all(self._words[start + index] == word for index, word in enumerate(run)):
+        for start in (places[index] - offset for index in tried):
+            for index, word in enumerate(run):
+                if not next(budget, 0):
+                    raise TooCommonError
+                if self._words[start + index] != word:
+                    break
+            else:
                 yield start
-        if len(tried) > _MAX_PLACES:
-            raise TooCommonError
 
-    def likest(self, runs: list[list[str]]) -> Match | None:
-        """The words of which the quotation seems to be an altered copy."""
+    def likest(self, runs: list[list[str]], least: int) -> Match | None:
+        """The words of which the quotation seems to be an altered copy: at least `least` per cent alike."""
         words = [word for run in runs for word in run]
         if len(words) > _MAX_LIKENED_WORDS:
             return None
@@ -123,7 +128,7 @@ class Wording:
             if start < end and 2 * len(set(words) & set(self._words[start:end])) >= len(set(words))
         ]
         likeness, start, end = max(rated, default=(0, 0, 0))
-        return [(start, end)] if likeness >= _LIKENESS else None
+        return [(start, end)] if likeness >= least else None
 
     def omits_negation(self, match: Match) -> bool:
         """Whether an ellipsis hides a negation that reaches the words after it."""
