@@ -19,6 +19,8 @@ _ALL_BASES = range(2, 17)
 _SENTENCE_END = re.compile(r"(?<![.\d]\.)(?<=[.!?])\s|(?<=\d\.)\s(?=[A-Z])|\n")
 _CLAUSE_END = re.compile(r"[,;]\s|\bthen\b|\bso\b")
 _OPENING_QUOTE = re.compile(r"""(?<!["']:)(?<!["']: )(?<!\[)(?<!", )["“'‘]\Z""")  # but not that of a JSON string
+_CLOSING_QUOTE = re.compile(r"[.,]?[\"”'’]")
+_ASKED_OR_REJECTED = re.compile(r"[ \w]{0,24}\?|[ ,:(—–-]*(?:no|false|wrong)\b(?! \w)", re.IGNORECASE)
 _PROSE = re.compile(r"(?<![\\\w])[^\W\d]{2,}")
 _BASE = re.compile(rf"\bbases?[- ]+(\d\d?|{any_of(CARDINALS)}|[b-z])\b(?! ?(?:cm|m|in|ft)\b)", re.IGNORECASE)
 _MODULUS = re.compile(r"(?:mod(?:ulo|ulus)?|Z\}?_|ℤ_?|Z/|remainders? [^.\n]{0,80}divided by)[ {]*(\d{1,9})\b")
@@ -75,14 +77,11 @@ class Setting:
     def is_not_asserted(self, start: int, end: int) -> bool:
         """Whether the chain of equalities there is supposed, quoted, asked, denied or taken back."""
         lead, after = self.lead(start), self.text[end : end + _REACH]
-        clause = _CLAUSE_END.split(lead)[-1].split()
-        if ("I" not in clause[-3:] and cues.pattern("supposes").search(" ".join(clause[-4:]))) or (
-            clause and clause[-1].lower() in cues.words("denies")
-        ):
-            return True
-        if re.match(r"[ \w]{0,24}\?|[ ,:(—–-]*(?:no|false|wrong)\b(?! \w)", after, re.IGNORECASE):
-            return True
-        if _OPENING_QUOTE.search(lead) and re.match(r"[.,]?[\"”'’]", after):
+        words = _CLAUSE_END.split(lead)[-1].split()[-4:]
+        supposed = "I" not in words[-3:] and cues.pattern("supposes").search(" ".join(words))  # "I think" asserts
+        denied = words and words[-1].lower() in cues.words("denies")
+        quoted = _OPENING_QUOTE.search(lead) and _CLOSING_QUOTE.match(after)
+        if supposed or denied or quoted or _ASKED_OR_REJECTED.match(after):
             return True
         sentence = lead + " " + _SENTENCE_END.split(after)[0]
         return bool(cues.pattern("other_meanings").search(sentence)) or self.mentions("retracts", start, end)

@@ -44,7 +44,7 @@ def _written(value: Fraction, side: Side, like: str, *, rough: bool) -> str:
     step = side.lone.number.step if side.lone and side.lone.number else 0
     if 0 < step < 1 and (rough or (value / step * _FINER).denominator > 1):
         return write_number(value, like, places=decimal_places(Fraction(step)))
-    if 0 < abs(value) < 1 and (value * 10**_SIGNIFICANT_DIGITS).denominator > 1:
+    if not 0 < step < 1 and abs(value) < 1 and (value * 10**_SIGNIFICANT_DIGITS).denominator > 1:
         zeros = Decimal(value.denominator // abs(value.numerator)).adjusted()
         return write_number(value, like, places=zeros + 3)
     return write_number(value, like)
