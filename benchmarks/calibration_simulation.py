@@ -50,7 +50,7 @@ def main() -> None:
     for kind in DRAWS:
         for world in WORLDS:
             for rows in (300, 2000):
-                made, broken = simulate(kind, world, rows=rows, draws=4000)
+                made, broken = simulate(kind, world, rows=rows, draws=2000)
                 print(f"| {kind} | {world} | {rows:,} | {made:.1%} | {broken:.1%} |", flush=True)
 
 

@@ -66,7 +66,8 @@ def test_a_point_against_a_sphere(pairs, radius):
 
 def test_in_three_dimensions_it_is_the_algebra(mv):
     def lifted(vector):
-        return np.pad(vector, (1, 26))
+        *position, infinity, origin = vector
+        return np.pad(position, (1, 28)) + infinity * mv(e4=1, e5=1) + origin * mv(e4=-0.5, e5=0.5)
 
     point, ball = conformal.points(np.array([1.0, 2, 3])), sphere([1, 0, 2], radius=3)
     assert cga_inner(lifted(point), lifted(ball)) == pytest.approx((9 - 5) / 2)
@@ -79,6 +80,11 @@ def test_in_three_dimensions_it_is_the_algebra(mv):
 def test_a_point_on_the_sphere_is_not_inside():
     (found,) = Vocabulary.from_embeddings(["x"], [[0.1, 0.7]]).rank(Region(blade=sphere([0.4, 0.3], radius=0.5)))
     assert found.score == 0
+
+
+def test_points_far_from_the_origin():
+    vocabulary = Vocabulary.from_embeddings(["x"], [[100_000.5]])
+    assert vocabulary.rank(Region(blade=sphere([100_000], radius=1)))[0].score == 0.375
 
 
 def test_a_zero_blade_scores_all_zero_but_a_null_blade_is_not_zero(line):

@@ -53,6 +53,14 @@ def test_descriptions_mapped_columns_bad_rows_and_csv():
     assert "Wrong" not in run.stderr
 
 
+def test_labels_match_in_any_case():
+    examples = [{"text": f"Send invoice {n}", "label": label} for n, label in enumerate(["bills", "Bills", "bills"])]
+    rows = write("rows.jsonl", [{"text": "Send the invoice", "label": "BILLS"}])
+    run = assay("choose", rows, "--examples", write("examples.jsonl", examples), "--no-ledger")
+    assert run.stdout == "row 1: Send the invoice -> bills (the only option)\n"
+    assert "Wrong among answered: 0 of 1" in run.stderr
+
+
 def test_wrong_answers_are_counted_and_text_is_inert():
     rows = [{"text": "I forgot my password\x1b[2J", "label": label} for label in ("account", "billing", None)]
     run = assay("choose", write("rows.jsonl", rows), "--examples", ROUTES, "--no-ledger")

@@ -1,7 +1,9 @@
 """Rows of `id`, `text` and `label`, from any file that Assay reads."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import mode
 
 from assay.choice.embedder import require_text
 from assay.core.errors import InputError
@@ -83,13 +85,27 @@ def read_texts(path: str, columns: TextColumns) -> Iterator[TextRow | BadRow]:
             yield BadRow(row.place, str(error))
 
 
+def _key(label: str) -> str:
+    """`Billing` and `billing` in a spreadsheet are one option, and not two that no text can tell apart."""
+    return unicodedata.normalize("NFKC", label).casefold()
+
+
 def options_of(rows: Iterable[TextRow]) -> dict[str, str | list[str]]:
-    """The examples of each label, or its description. Labels are sorted, so that the order of rows changes nothing."""
-    by_label: dict[str, list[TextRow]] = {}
+    """The examples of each label, or its description. The order of the rows changes nothing."""
+    by_key: dict[str, list[TextRow]] = {}
     for row in rows:
         if row.label is not None:
-            by_label.setdefault(row.label, []).append(row)
-    return {
-        label: given[0].text if len(given) == 1 and given[0].is_description else [row.text for row in given]
-        for label, given in sorted(by_label.items())
-    }
+            by_key.setdefault(_key(row.label), []).append(row)
+    options: dict[str, str | list[str]] = {}
+    for _, given in sorted(by_key.items()):
+        label = mode(sorted(str(row.label) for row in given))
+        options[label] = given[0].text if len(given) == 1 and given[0].is_description else [row.text for row in given]
+    return options
+
+
+def spelt_as(labels: Sequence[str], rows: Iterable[TextRow]) -> Iterator[TextRow]:
+    """The rows, with each label in the spelling that its option has."""
+    spellings = {_key(label): label for label in labels} | {label: label for label in labels}
+    for row in rows:
+        label = row.label and spellings.get(row.label, spellings.get(_key(row.label), row.label))
+        yield replace(row, label=label)

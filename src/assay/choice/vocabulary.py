@@ -46,24 +46,24 @@ class Vocabulary(Words, ABC):
 
     _kind: ClassVar[str]
 
-    def __init__(self, words: Iterable[str], matrix: Array, metric: Array) -> None:
+    def __init__(self, words: Iterable[str], matrix: Array) -> None:
         super().__init__(words)
         if len(matrix) != len(self.words):
             raise InputError(f"there are {len(self.words)} words but {len(matrix)} vectors")
-        self._matrix, self._metric = matrix, metric
+        self._matrix = matrix
 
     @staticmethod
     def from_embeddings(words: Iterable[str], embeddings: ArrayLike) -> "Vocabulary":
         """Each word is the conformal point at its row of `embeddings`."""
         positions = finite("`embeddings`", embeddings, dimensions=2)
         positions = positions if positions.size >= _LARGE else positions.astype(np.float64)
-        return _Points(words, conformal.points(positions), conformal.metric(positions.shape[1]))
+        return _Points(words, conformal.points(positions))
 
     @staticmethod
     def from_versors(words: Iterable[str], versors: ArrayLike) -> "Vocabulary":
         """Each word is a versor of Cl(4,1), as a row of 32 numbers."""
         matrix = finite("`versors`", versors, dimensions=2, size=algebra.SIZE).astype(np.float64)
-        vocabulary = _Versors(words, matrix, algebra.METRIC)
+        vocabulary = _Versors(words, matrix)
         for word, row in zip(vocabulary.words, matrix, strict=True):
             if not algebra.is_versor(row):
                 algebra.normalised(f"the vector of {word!r}", row)
@@ -90,24 +90,23 @@ class Vocabulary(Words, ABC):
             return np.round(scores.astype(np.float64), PLACES) + 0.0
 
     def _signed(self, what: str, vector: Array) -> Array:
-        return finite(what, vector, size=len(self._metric)) * self._metric
+        return self._covector(finite(what, vector, size=self._matrix.shape[1]))
 
     def inside(self, field: Array, frames: Sequence[Array]) -> bool:
         """Whether the field scores above 0 against every frame."""
         return all(round(float(self._signed("the frame", frame) @ field), PLACES) > 0 for frame in frames)
 
     def to_dict(self) -> dict[str, Json]:
-        return {
-            "kind": self._kind,
-            "words": list(self.words),
-            "matrix": pack(self._matrix),
-            "metric": pack(self._metric),
-        }
+        return {"kind": self._kind, "words": list(self.words), "matrix": pack(self._matrix)}
 
     @staticmethod
     def from_dict(data: dict[str, Json]) -> "Vocabulary":
         kind = _Points if data["kind"] == _Points._kind else _Versors
-        return kind(data["words"], unpack(data["matrix"]), unpack(data["metric"]))
+        return kind(data["words"], unpack(data["matrix"]))
+
+    @abstractmethod
+    def _covector(self, vector: Array) -> Array:
+        """What the matrix is multiplied by, to give each word's inner product with `vector`."""
 
     @abstractmethod
     def origin(self) -> Array:
@@ -127,8 +126,11 @@ class _Points(Vocabulary):
 
     _kind = "points"
 
+    def _covector(self, vector: Array) -> Array:
+        return conformal.covector(vector)
+
     def origin(self) -> Array:
-        return conformal.points(np.zeros(len(self._metric) - 2))
+        return conformal.points(np.zeros(self._matrix.shape[1] - 2))
 
     def moved(self, field: Array, start: Array, end: Array) -> Array:
         return conformal.points((field - start + end)[:-2])
@@ -139,6 +141,9 @@ class _Points(Vocabulary):
 
 class _Versors(Vocabulary):
     _kind = "versors"
+
+    def _covector(self, vector: Array) -> Array:
+        return vector * algebra.METRIC
 
     def origin(self) -> Array:
         return algebra.ONE
