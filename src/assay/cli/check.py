@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from assay.cli.inputs import listed, mapping, spare
 from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, with_model
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
 from assay.core.case import Case
@@ -27,19 +28,9 @@ class FailOn(StrEnum):
     UNVERIFIED = "unverified"
 
 
-def _columns(pairs: list[str]) -> CaseColumns:
-    for pair in pairs:
-        if not pair.partition("=")[2].strip():
-            raise InputError(f"--map takes FIELD=COLUMN, such as answer=Reply, not `{pair}`")
-    return CaseColumns(dict(pair.split("=", 1) for pair in pairs))
-
-
-def _inputs(files: list[str], out: Path | None) -> list[str]:
+def _inputs(files: list[str] | None) -> list[str]:
     if not files and sys.stdin.isatty():
         raise InputError("name a file to check, or pipe one in")
-    for path in (Path(file) for file in files if file != STANDARD_INPUT):
-        if out is not None and out.exists() and path.exists() and out.samefile(path):
-            raise InputError(f"--out {out} would overwrite a file that is being checked")
     return files or [STANDARD_INPUT]
 
 
@@ -79,8 +70,9 @@ def check(
     out: OutOption = None,
 ) -> None:
     """Admit, repair, refuse or leave unverified each answer in some files, and record the verdicts."""
-    paths, columns, tally = _inputs(files or [], out), _columns(mapped or []), Tally()
-    names = [name.strip().lower() for listed in only for name in listed.split(",") if name.strip()] if only else None
+    paths, columns, tally = _inputs(files), CaseColumns(mapping(mapped, example="answer=Reply")), Tally()
+    spare([*paths, policy, None if no_ledger else ledger], out=out)
+    names = [name.lower() for name in listed(only) or ()] if only else None
     rules = with_model(resolve_policy(policy, only=names, fast=fast, repair=repair), model, base_url, api_key_env)
     if (model or base_url) and not (rules.repair or rules.panel):
         raise InputError("nothing would use the chat model: add --repair, or a policy with a [panel] table")
