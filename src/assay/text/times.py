@@ -8,8 +8,10 @@ from assay.text.number_words import CARDINALS
 
 _HOURS = {word: value for word, value in CARDINALS.items() if 1 <= value <= 12}
 _NAMED = {"noon": 12 * 3600, "midday": 12 * 3600, "midnight": 0}
-_PAST = {"half past": 30, "quarter past": 15, "quarter after": 15, "quarter to": -15}
-STARTS = frozenset({*_HOURS, *_NAMED, "half", "quarter", "a"})
+_MINUTES = {"five": 5, "ten": 10, "quarter": 15, "twenty": 20, "twenty-five": 25, "half": 30}
+_PAST = {f"{word} {link}": sign * size for word, size in _MINUTES.items() for link, sign in (("past", 1), ("to", -1))}
+_SPOKEN = {"ten": 10, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "forty-five": 45, "fifty": 50}
+STARTS = frozenset({*_HOURS, *_NAMED, *_MINUTES, "a"})
 
 _HALF = (
     rf"{SPACE}?(?:(?P<half>[ap])(?:\.{SPACE}?m\.|\.?m{END})|(?:in the|at) (?P<part>morning|afternoon|evening|night))"
@@ -18,6 +20,7 @@ _CLOCK = re.compile(
     rf"""(?:(?:a\ )?(?P<past>{any_of(_PAST)})\ )?
     (?P<hour>2[0-4]|[01]?\d|{any_of(_HOURS)})
     (?:(?P<mark>[:.h])(?P<minute>[0-5]\d|(?<=:)0)(?::(?P<second>[0-5]\d)(?:\.\d{{1,9}})?)?)?(?![:.,]?\d)
+    (?:(?<!\d)[\ -](?P<spoken>{any_of(_SPOKEN)})(?![-\w]))?
     (?P<word>\ (?:o['’]clock|Uhr){END})?""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -44,6 +47,14 @@ def _is_afternoon(half: re.Match[str], hour: int) -> bool:
     return 5 < hour < 12 if part == "night" else (half["half"] or "").lower() == "p" or part in ("afternoon", "evening")
 
 
+def _is_spoken_time(clock: re.Match[str], hour: int, *, after_at: bool) -> bool:
+    """ "Five to ten" is as likely a range, and "won ten to six" a score."""
+    first, _, link = (clock["past"] or "").lower().partition(" ")
+    if link == "past" or first == "quarter":
+        return True
+    return after_at and bool(clock["spoken"] or (link and _MINUTES.get(first, 0) > hour))
+
+
 def time_at(text: str, start: int) -> Time | None:
     """The time of day that starts at `start`."""
     if name := _NAME.match(text, start):
@@ -53,14 +64,18 @@ def time_at(text: str, start: int) -> Time | None:
         return None
     hour = _HOURS.get(clock["hour"].lower()) or int(clock["hour"])
     minutes = int(clock["minute"] or 0) + _PAST.get((clock["past"] or "").lower(), 0)
+    minutes += _SPOKEN.get((clock["spoken"] or "").lower(), 0)
     seconds = minutes * 60 + int(clock["second"] or 0)
-    shaped = clock["mark"] == ":" or clock["word"] or clock["past"]
+    after_at = text[max(0, start - 4) : start].lower() in ("at ", " at ")
+    shaped = clock["mark"] == ":" or clock["word"] or _is_spoken_time(clock, hour, after_at=after_at)
+    if (clock["past"] or "").lower() == "five to" and hour > 5:  # "five to seven pm" is two times
+        return None
     half = _THEN_HALF.match(text, clock.end())
     # "12 in the morning" may count anything, unless it is "at 12".
-    if half and (half["half"] or shaped or text[max(0, start - 3) : start].lower() == "at "):
+    if half and (half["half"] or shaped or after_at):
         hour = hour if hour > 12 else hour % 12 + 12 * _is_afternoon(half, hour)
         return _time(text, start, half.end(), hour * 3600 + seconds)
-    if 1 <= hour <= 12 and (last := _THEN_LAST.match(text, clock.end())) and last["half"]:
+    if 1 <= hour <= 12 and not clock["past"] and (last := _THEN_LAST.match(text, clock.end())) and last["half"]:
         afternoon = _is_afternoon(last, hour) == (hour % 12 <= int(last["hour"]) % 12)  # "9-11 am", "9-5 pm"
         return _time(text, start, clock.end(), (hour % 12 + 12 * afternoon) * 3600 + seconds)
     zoned = clock["mark"] and _ZONE.match(text, clock.end())
