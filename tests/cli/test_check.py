@@ -29,7 +29,7 @@ def test_the_example_shows_each_decision_and_is_recorded():
 
 
 def test_text_marks_the_fault_and_keeps_markup_and_escapes_inert():
-    row = {"id": "[red]x\x1b[2J", "answer": "[bold]So\x1b]0;t\x07 then 6 × 7 = 43 :smile:"}
+    row = {"id": "[red]x\x1b[2J", "answer": "[bold]So\x1b]0;t\x07 :smile: and then 6 × 7 = 43."}
     out = assay("check", "--no-ledger", piped=json.dumps(row)).stdout
     assert "43«" in out
     assert "[red]x\\x1b[2J" in out
