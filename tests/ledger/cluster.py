@@ -42,7 +42,8 @@ class Cluster:
             self._port = probe.getsockname()[1]
         (self._folder / "password").write_text(PASSWORD)
         (self._folder / "password").chmod(0o644)
-        access = ("--username=assay", "--pwfile=password", "--auth=scram-sha-256")
+        # Hundreds of connections are made, and each would take SCRAM thousands of hashes.
+        access = ("--username=assay", "--pwfile=password", "--auth=md5")
         self._run("initdb", "--pgdata=data", "--no-sync", "--no-locale", "--encoding=UTF8", "--wal-segsize=1", *access)
 
     def _run(self, program, *arguments, **options):

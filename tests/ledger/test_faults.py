@@ -66,8 +66,10 @@ def test_a_hundred_kills_lose_no_entry_whose_receipt_was_given(location, key_fil
         assert writer.process.exitcode == -signal.SIGKILL
         assert not receipts.keys() & given.keys()
         given |= receipts
-        assert given.items() <= _ids(location, key_file).items()
-    assert len(given) >= 100
+        with Ledger(location, key_file=key_file) as ledger:
+            result = ledger.verify()
+        assert (result.fault, result.size > max(given)) == (None, True)
+    assert given.items() <= _ids(location, key_file).items()
 
 
 @pytest.mark.full

@@ -1,5 +1,6 @@
 import base64
 import copy
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -82,6 +83,12 @@ def test_filters(ledger):
     assert _found(ledger, decision="admitted", last=40) == list(range(20, 100, 2))
     assert _found(ledger, last=10**30) == list(range(101))
     assert _found(ledger, tags=["r7"]) == _found(ledger, last=0) == []
+
+
+def test_a_repaired_verdict_is_found_by_the_check_that_failed_first(ledger):
+    first, mended = record(decision="refused", check="arithmetic"), record(decision="repaired", check="reference")
+    ledger.record([replace(mended, verdict=mended.verdict.model_copy(update={"original": first.verdict}))])
+    assert _found(ledger, check="arithmetic") == _found(ledger, check="reference") == [0]
 
 
 def test_filters_by_time_in_any_zone(ledger):

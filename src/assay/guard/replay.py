@@ -14,6 +14,7 @@ from assay.guard.judge import Judge
 from assay.guard.policy import Policy
 from assay.ledger import Entry, Ledger
 from assay.ledger.events import VERDICT
+from assay.repair.calls import asked_of_user
 
 Status = Literal["same", "version_changed", "differs", "tampered", "cannot_run", "erased", "skipped"]
 
@@ -59,8 +60,10 @@ def replayers(*, checks: Sequence[Check] = (), run_models: bool = False) -> dict
 
     def replay_verdict(data: dict[str, Json]) -> Rerun:
         judge = judge_under(dumps(data["policy"]))
+        # A chat model's replies are always the recorded ones: a replay never calls an endpoint that a ledger names.
+        recorded = asked_of_user(data["observations"]) if run_models else data["observations"]
         try:
-            verdict = judge.judge(Case(**data["case"]), None if run_models else data["observations"]).verdict.to_dict()
+            verdict = judge.judge(Case(**data["case"]), recorded, partial=run_models).verdict.to_dict()
         except NotRecordedError:
             verdict = None
         return Rerun(data["verdict"], verdict, data["checks"], judge.versions)

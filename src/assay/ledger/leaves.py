@@ -186,5 +186,5 @@ def seal_record(record: Record) -> Sealed:
         Event(VERDICT, data, tags=tags, shared=shared),
         case=[] if case.id is None else [case.id],
         decision=[verdict.decision],
-        check=[finding.check for finding in verdict.findings],
+        check=[finding.check for judged in (verdict, verdict.original) if judged for finding in judged.findings],
     )

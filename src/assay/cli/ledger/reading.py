@@ -101,15 +101,11 @@ def show(
 def replay(
     indexes: Indexes = None,
     run_models: Annotated[
-        bool, typer.Option("--run-models", help="Run the models again, in place of their recorded outputs.")
+        bool, typer.Option("--run-models", help="Run the local models again, in place of their recorded outputs.")
     ] = False,
-    decision: DecisionOption = None,
-    check: CheckOption = None,
-    case: CaseOption = None,
     tag: TagOption = None,
     since: SinceOption = None,
     until: UntilOption = None,
-    kind: KindOption = None,
     last: LastOption = None,
     ledger: LedgerOption = DEFAULT_LEDGER,
     form: FormatOption = None,
@@ -117,9 +113,10 @@ def replay(
 ) -> None:
     """Run entries again under their stored policy. Exit with 1 if any verdict differs or cannot be reached again."""
     from assay.guard import replay as replaying
+    from assay.guard.replay_choices import choice_replayers
     from assay.reports.ledger import describe_replay, summarise_replays
 
-    filters = _filters(since, until, decision=decision, check=check, case=case, tags=tag, kind=kind, last=last)
+    filters = _filters(since, until, tags=tag, last=last)
     statuses: Counter[str] = Counter()
 
     def count(replays: Iterable["Replay"]) -> Iterator["Replay"]:
@@ -129,7 +126,8 @@ def replay(
 
     with open_ledger(ledger) as log:
         entries = _select(log, indexes, filters)
-        replays = count(replaying.replay(log, entries, replaying.replayers(run_models=run_models)))
+        by_kind = replaying.replayers(run_models=run_models) | choice_replayers(run_models=run_models)
+        replays = count(replaying.replay(log, entries, by_kind))
         with open_output(out) as file:
             if (form := chosen(form, out)) is Format.TEXT:
                 file.writelines(describe_replay(replayed) + "\n" for replayed in replays if replayed.failed)
