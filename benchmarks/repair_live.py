@@ -78,7 +78,7 @@ def main() -> None:
         decisions[verdict["decision"]] += 1
         cost.update({name: verdict["cost"][name] for name in ("calls", "input_tokens", "output_tokens")})
         if options.show:
-            print(f"{row['id']} {row['question']} {verdict['decision']}\n  {grade(row, first)}: {first!r}")
+            print(f"{row['id']} {verdict['decision']} {verdict['reason']}\n  {grade(row, first)}: {first!r}")
             print(f"  {grade(row, verdict['answer'])}: {verdict['answer']!r}\n" * bool(verdict["original"]), end="")
     print(f"{options.model}, {len(rows)} questions")
     for title, counts in [("no guard", unguarded), ("guard", guarded), ("decisions", decisions), ("cost", cost)]:

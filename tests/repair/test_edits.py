@@ -17,6 +17,7 @@ def mended(marked):
         guard = Guard(policy=Policy(only=["grounding", "arithmetic"]), repair=True, checks=[marked(faults)])
         verdict = guard.check({"answer": answer, "sources": [source], "question": question} | case)
         assert verdict.decision in ("repaired", "refused")
+        assert "repair" not in [finding.check for finding in verdict.findings]
         assert verdict.decision == "repaired" or verdict.answer == answer
         return verdict.answer if verdict.decision == "repaired" else None
 
@@ -81,6 +82,7 @@ def test_what_the_checks_do_not_admit_stays_refused_and_nothing_comes_from_the_r
         ("Can I return it after 60 days?", "You have 90 days, and you are fine.", None),
         ("Can I return it after 60 days?", "At 60 days you are inside the 90 days allowed.", None),
         ("Can I return it after 60 days?", "Good news: you have 90 days.", "You have 30 days."),
+        ("It is 5 days old. What now?", "Post it to us. You have 90 days.", "Post it to us. You have 30 days."),
         ("I have 90 days, right?", "Correct, you have 90 days.", "You have 30 days."),
         ("Can I return it?", "Yes, returns are fine. You have 90 days.", "Yes, returns are fine. You have 30 days."),
         (None, "You have 90 days, so there is no hurry. Keep the box.", "You have 30 days. Keep the box."),
@@ -146,6 +148,11 @@ def test_a_figure_is_copied_in_the_answers_manner_and_only_if_it_counts_the_same
         ("Keep the box.\nFor BAD members:\n- No fee.\n- No queue.\nBring ID.", "Keep the box.\nBring ID."),
         ("**Members:** a BAD gift. No fee.\n**Guests:** a fee.", "**Guests:** a fee."),
         ("| Plan | Gift |\n|---|---|\n| A | BAD |\n| B | Pen |", "| Plan | Gift |\n|---|---|\n| B | Pen |"),
+        (
+            "| Plan | Gift |\n|---|---|\n| A | Pen |\n| BAD | Mug |\n\nBring ID.",
+            "| Plan | Gift |\n|---|---|\n| A | Pen |\n\nBring ID.",
+        ),
+        ("| Plan | BAD |\n|---|---|\n| A | Pen |", None),
         ("Run this:\n```\nstop\nBAD\nstart\n```", None),
         ('{"box": "Keep it. A BAD gift. Bring ID."}', None),
         ("Thanks for asking! We send a BAD gift.", None),
@@ -214,8 +221,15 @@ PARTS = [
 def test_the_listed_edits_make_the_repaired_answer(marked, answer):
     guard = Guard(policy=Policy(only=["grounding"]), repair=True, checks=[marked(DAYS | {"BAD": None})])
     verdict = guard.check({"question": "Can I after 60 days?", "answer": answer, "sources": [RETURNS]})
+    assert "repair" not in [finding.check for finding in verdict.findings]
     for edit in sorted(verdict.repairs, key=lambda edit: (edit["attempt"], -edit["span"][0])):
         start, end = edit["span"]
         assert answer[start:end] == edit["old"]
         answer = answer[:start] + edit["new"] + answer[end:]
     assert verdict.decision != "repaired" or (answer == verdict.answer and "BAD" not in answer and "90" not in answer)
+
+
+def test_a_crash_in_repair_leaves_the_first_decision(marked, monkeypatch):
+    monkeypatch.setattr("assay.guard.mending.by_edits", lambda trial: 1 / 0)
+    verdict = Guard(repair=True, checks=[marked(DAYS)]).check({"answer": "You have 90 days.", "sources": [RETURNS]})
+    assert (verdict.decision, verdict.findings[-1].code) == ("refused", "repair_crashed")

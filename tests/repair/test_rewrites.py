@@ -103,7 +103,12 @@ def test_the_reference_reaches_neither_the_model_nor_an_edit():
     assert (verdict.decision, len(model.calls)) == ("refused", 4)
     assert "7351" not in str(model.calls) + str(verdict.repairs)
     assert (
-        Guard().ask(ScriptedModel(["It is 12.", "7351"]), "What is the code?", reference="7351").decision == "repaired"
+        Guard()
+        .ask(
+            ScriptedModel(["It is 12.", "Counting the digits again gives 7351."]), "What is the code?", reference="7351"
+        )
+        .decision
+        == "repaired"
     )
 
 

@@ -91,12 +91,23 @@ class Judge:
         verdict = first.verdict
         is_whole = all(reply.ok for reply in calls.replies) and bool(case.answer)
         if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
-            from assay.guard.mending import mend
-
-            verdict = mend(case, first, lambda new: self._examine(new, context), policy, calls)
+            verdict = self._mend(case, first, context, calls)
         if calls.replies:
             verdict = verdict.model_copy(update={"cost": calls.cost})
         return Record(case, verdict, self.stored_policy, self.versions, context.observations)
+
+    def _mend(self, case: Case, first: Examined, context: Context, calls: Calls) -> Verdict:
+        from assay.guard.mending import mend
+
+        try:
+            return mend(case, first, lambda new: self._examine(new, context), self.policy, calls)
+        except NotRecordedError:
+            raise
+        except Exception as error:  # noqa: BLE001  the first decision stands, and the batch goes on
+            _log.debug("repair crashed", exc_info=True)
+            message = f"Repair or the panel crashed: {type(error).__name__}: {error}"
+            crash = Finding(check="repair", status="undecided", code="repair_crashed", message=message)
+            return first.verdict.model_copy(update={"findings": [*first.verdict.findings, crash]})
 
     def _examine(self, case: Case, context: Context) -> Examined:
         said = _claims_of(case)

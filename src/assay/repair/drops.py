@@ -42,13 +42,13 @@ class Drops:
         self._at_stake = [
             figure
             for figure in facts_of(asked)[-_MOST_COMPARED:]
-            if any(comparable(figure, edit.figures[0]) for edit in draft.replaced if edit.figures and edit.evidence)
+            if any(_turns(edit, figure) for edit in draft.replaced if edit.evidence)
         ]
         self._dropped: dict[int, Why] = {}
         self._cuts: dict[int, list[Edit]] = defaultdict(list)
 
     def edits(self, faults: Sequence[Finding]) -> list[Edit] | None:
-        """None if something that must go cannot, since code does not survive the loss of a line."""
+        """None if something that must go cannot."""
         replies = {claim.span for claim in self._claims if claim.role in ("yes", "no")}
         for fault in faults:
             for place in self._layout.at(fault.span) if fault.span and fault.span not in replies else ():
@@ -61,7 +61,7 @@ class Drops:
         for span in sorted(replies):
             self._drop_reply(span, faulted.get(span))
         self._drop_empty_headings()
-        if any(self._sentences[place].role == "code" for place in self._dropped):
+        if any(map(self._layout.is_fixed, self._dropped)):
             return None
         cuts = [cut for place, cuts in self._cuts.items() if place not in self._dropped for cut in cuts]
         return [*self._layout.removals(self._dropped), *cuts]
@@ -102,7 +102,7 @@ class Drops:
         others = [fact for fact in within(self._facts, kept) if fact.span not in own]
         if pattern(r"\W*{reason}\s+{subject}").match(text):
             return True
-        if any(repeats(other, figure) for other in others for figure in self._at_stake):
+        if any(repeats(other, figure) for other in others for figure in (*self._at_stake, *self._wrong)):
             return True
         if self._at_stake and pattern(_CLAUSES).search(pattern(r"^\W*(?:{replying}|\w+)\W+").sub("", text)):
             return True
@@ -119,9 +119,7 @@ class Drops:
                     self._dropped[place] = _RESTS_ON_DROPPED
                 else:
                     self._cuts[place] += self._cut_joining(sentence, is_first=is_first)
-            elif (
-                concludes and place - 1 in self._corrected and place not in self._corrected and "=" not in sentence.text
-            ):
+            elif concludes and place - 1 in self._corrected and not (place in self._corrected or "=" in sentence.text):
                 self._dropped.setdefault(place, RESTS_ON_FIGURE)
             for below in self._layout.governed(place) if place in self._dropped else ():
                 self._dropped.setdefault(below, _RESTS_ON_DROPPED)
@@ -154,9 +152,8 @@ class Drops:
         reason = place + is_alone
         if not (fault or self._at_stake or reason in self._dropped or reason in self._corrected):
             return
-        why = (
-            (fault.code, fault.evidence) if fault else _RESTS_ON_DROPPED if reason in self._dropped else RESTS_ON_FIGURE
-        )
+        follows = _RESTS_ON_DROPPED if reason in self._dropped else RESTS_ON_FIGURE
+        why = (fault.code, fault.evidence) if fault else follows
         if is_alone:
             self._dropped.setdefault(place, why)
         else:

@@ -49,12 +49,20 @@ class Layout:
         if own.role != "heading":
             opens_line = place == 0 or self.sentences[place - 1].line != own.line
             return range(end, self.at(own.line).stop if opens_line and _LABEL.match(own.text) else end)
+        if end < len(self.sentences) and self.sentences[end].role == "cell":  # the name of a row
+            return range(end, self.at(own.line).stop)
         is_list = end < len(self.sentences) and self.sentences[end].role == "item" and own.text.endswith(":")
         while end < len(self.sentences) and self.sentences[end].role != "heading":
             if is_list and self.sentences[end].role != "item":
                 break
             end += 1
         return range(place + 1, end)
+
+    def is_fixed(self, place: int) -> bool:
+        """Code does not survive the loss of a line, nor a table that of its header."""
+        own = self.sentences[place]
+        is_header = own.role == "heading" and self.sentences[self.at(own.line)[-1]].role != "cell"
+        return own.role == "code" or (is_header and "|" in self.text[slice(*own.line)])
 
     def removals(self, dropped: Mapping[int, Why]) -> list[Edit]:
         """Edits that take the sentences out, with their marks, bullets and line ends."""

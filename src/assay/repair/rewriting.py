@@ -19,6 +19,8 @@ from assay.text.statements import squeeze
 
 _MOST_PROBLEMS = 20
 _FEWEST_REPLY_TOKENS = 16
+_BY_RESULT = ("reference", "witness")
+"""The checks whose pass shows that the question is answered."""
 _WORTH_ANOTHER_TRY = ("empty", "cut_off")
 
 
@@ -42,7 +44,10 @@ def outcome_of(trial: Trial, text: str, added: Sequence[Json] = ()) -> str:
     outcome = trial.outcome(text, added)
     if outcome != ADMITTED:
         return outcome
-    if not is_on_topic(trial.case.question, trial.answer, text):
+    is_proved = any(
+        found.check in _BY_RESULT and found.status == "pass" for found in trial.verdict(text, added).findings
+    )
+    if not is_proved and not is_on_topic(trial.case.question, trial.answer, text):
         return "does_not_answer"
     if added:  # they may bear out what the first sources did not
         return outcome
