@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import onnx
 import pytest
 
-from assay.models.entailment import load_entailment
+from assay.core.check import Context
+from assay.models.entailment import judge_on_record, load_entailment
 from assay.models.errors import ModelError, TooLongError
+from assay.models.runtime import CPU
 
 # The logits are 4 for each of the tokens "yes", "no" and "maybe" that the input holds.
 WORD_SPOTTER = """
@@ -115,6 +117,13 @@ def test_a_failed_load_is_not_tried_again(tiny):
     tiny.rename(later)
     with pytest.raises(ModelError, match="no such folder"):
         load_entailment(str(later))
+
+
+def test_a_replay_takes_the_judgement_from_the_record(tiny):
+    live = Context()
+    judge_on_record(live, str(tiny), CPU, "a", "b")
+    replay = Context(observations=dict.fromkeys(live.observations, (0.1, 0.2, 0.7)), replaying=True)
+    assert judge_on_record(replay, str(tiny), CPU, "a", "b").contradiction == 0.7
 
 
 def test_processes_that_start_together_share_one_graph_and_need_no_torch(tiny, cache):

@@ -65,6 +65,12 @@ def test_the_right_mark_is_given_in_the_style_of_the_wrong_one(written, right):
     assert found.evidence == [Evidence(source=1, span=(0, 32))]
 
 
+def test_a_mark_that_does_not_exist_is_mended_only_where_a_source_bears_the_claim():
+    borne, invented = findings("Fines are capped at £5 per book [7]. Parking is free [8].")
+    assert (borne.code, borne.expected) == ("unknown_source", "[2]")
+    assert (invented.code, invented.expected) == ("unknown_source", None)
+
+
 def test_an_altered_quotation_is_shown_beside_the_real_words():
     answer = 'It says "Fines are capped at £50 per book" [2].'
     (found,) = findings(answer)

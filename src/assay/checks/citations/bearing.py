@@ -98,19 +98,30 @@ class Bearing:
         cited = self._catalogue.find(*scope.citation.labels)
         if (own.support and own.probability > _LIKELY) or len(cited) == len(self._documents):
             return None
-        best = self._weigh(scope.claim, self._everything)
-        evidence = (best.support or best.against).evidence
-        used = list(dict.fromkeys(self._documents[place.source] for place in evidence))
+        probability, used, evidence = self._bearers(scope.claim)
         others = [document for document in used if document not in cited]
-        if best.probability < _BORNE or not others:
+        if not others:
             return None
         is_off_topic = 2 * self._cover(scope.claim, index) < self._cover(scope.claim, self._everything)
         # A sentence may lean on what another one has cited, so long as its own mark bears the rest.
         leans = used != others and self._catalogue.cited.issuperset(others)
-        if not is_off_topic and (leans or best.probability - own.probability < _CLEAR_LEAD):
+        if not is_off_topic and (leans or probability - own.probability < _CLEAR_LEAD):
             return None
-        labels = [label for document in used if (label := self._catalogue.label(document))]
-        return misplaced(scope.citation, labels, _placed(evidence, self._documents), exact=False)
+        return misplaced(scope.citation, self._labels(used), evidence, exact=False)
+
+    def right_marks(self, scope: Scope) -> str | None:
+        """The marks of the sources that plainly bear the claim."""
+        return scope.citation.with_labels(self._labels(self._bearers(scope.claim)[1])) or None
+
+    def _bearers(self, claim: Claim) -> tuple[float, list[Document], list[Evidence]]:
+        """The probability that all the sources bear the claim; and, if it is high, which of them do and where."""
+        best = self._weigh(claim, self._everything)
+        evidence = (best.support or best.against).evidence if best.probability >= _BORNE else []
+        used = list(dict.fromkeys(self._documents[place.source] for place in evidence))
+        return best.probability, used, _placed(evidence, self._documents)
+
+    def _labels(self, documents: list[Document]) -> list[str]:
+        return [label for document in documents if (label := self._catalogue.label(document))]
 
     def _is_unborne(self, claim: Claim, index: Index, own: Assessment) -> bool:
         """Stricter than `grounding`, whose job a doubtful paraphrase is: the model must agree with its estimate."""

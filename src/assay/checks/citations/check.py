@@ -52,12 +52,16 @@ class Citations(Check):
         quotes = Quotes(case, sources, catalogue)
         bearing = Bearing(Grounding(model=self.model, provider=self.provider), talk, context, sources, catalogue)
 
-        findings = [*_unknown_marks(case, marks, sources, catalogue), *filter(None, map(quotes.judge, quoted))]
+        unknown = {one.span: one for one in _unknown_marks(case, marks, sources, catalogue)}
+        findings = list(filter(None, map(quotes.judge, quoted)))
         # A mark on a quotation has been judged by the quotation's own words.
         settled = {citation for quotation in quoted for citation in quotation.citations}
         for scope in scopes(text, citations(case.answer, marks), talk.question) if marks else ():
-            if scope.citation not in settled and all(map(catalogue.find, scope.citation.labels)):
+            if (lone := unknown.get(scope.citation.span)) and lone.status == "fail":
+                unknown[lone.span] = lone.model_copy(update={"expected": bearing.right_marks(scope)})
+            elif scope.citation not in settled and all(map(catalogue.find, scope.citation.labels)):
                 findings.append(bearing.judge(scope))
+        findings += unknown.values()
         if not marks and not findings:
             return None
         failed = any(one.status == "fail" for one in findings)
