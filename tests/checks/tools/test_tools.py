@@ -17,6 +17,11 @@ LOOK_UP = {
 }
 
 
+@pytest.fixture(scope="module")
+def guard():
+    return assay.Guard(policy=assay.Policy(only=["tools"]))
+
+
 def rows(name):
     lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
     return [pytest.param(row, id=f"{row['id']}-{row['kind']}") for row in map(json.loads, lines)]
@@ -29,9 +34,9 @@ def test_hard_cases(row, only):
 
 
 @pytest.mark.parametrize("row", rows("more_tools.jsonl"))
-def test_more_cases(row):
+def test_more_cases(row, guard):
     """Model-labelled. A row marked `doubtful` may be left unverified."""
-    decision = assay.Guard(policy=assay.Policy(only=["tools"])).check(row).decision
+    decision = guard.check(row).decision
     assert decision == WANTED[row["right"]] or (row.get("doubtful") and decision == "unverified")
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from assay.checks.tools.calls import Note
-from assay.checks.tools.conversation import Conversation, Mention
+from assay.checks.tools.conversation import Conversation, Mention, Record
 from assay.checks.tools.doubts import doubt, settle, traced, untraced
 from assay.checks.tools.slots import Slot, unit_of_key
-from assay.checks.tools.words import ends_as, listed, normal, pieces, says
+from assay.checks.tools.words import ends_as, listed, pattern, pieces, says
 from assay.checks.values import show
 from assay.text.compare import rounds_to
 from assay.text.facts import Quantity
@@ -43,12 +43,13 @@ def _sums(mention: Mention, slot: Slot) -> Iterator[_Sum]:
         money.currencies if money and fact.unit else frozenset([*stated][:1] or (money.currencies if money else ()))
     )
     size = money.factor if money else _CENT if says(mention.key, "minor") else Fraction(1)
-    firm = bool(money) or _is_price(mention, fact, slot)
+    firm = bool(money) or _is_price(mention, fact)
     firm &= says(slot.key, "bound") or (fact.bound in ("exactly", "about") and fact.high is None)
     if slot.scale > 1 and size == 1 and mention.key and not fact.unit and fact.step >= 1:
         # A whole number in a record may be in cents already. It is, if the argument has the field's name.
         in_cents = pieces(mention.key) == pieces(slot.key)
-        yield _Sum(mention, fact.value / slot.scale, currencies, firm and in_cents)
+        if in_cents or "amount" in pieces(mention.key):
+            yield _Sum(mention, fact.value / slot.scale, currencies, firm and in_cents)
         firm &= not in_cents
     likely, unlikely = fact.value, fact.other
     if unlikely and unlikely > likely and "EUR" in currencies and len(currencies) == 1:  # euros have no third decimal
@@ -58,9 +59,9 @@ def _sums(mention: Mention, slot: Slot) -> Iterator[_Sum]:
             yield _Sum(mention, value * size, currencies, sure)
 
 
-def _is_price(mention: Mention, fact: Quantity, slot: Slot) -> bool:
+def _is_price(mention: Mention, fact: Quantity) -> bool:
     if mention.key and mention.piece.passage.form == "field":
-        return says(mention.key, "amount") or says(mention.key, "money") or normal(mention.key) == normal(slot.key)
+        return says(mention.key, "amount") or not says(mention.key, "unpriced")
     return not (fact.worded and fact.value == 1) and not mention.counts_things
 
 
@@ -71,7 +72,8 @@ def trace_amount(slot: Slot, talk: Conversation) -> Note:
     own = frozenset([slot.currency]) if slot.currency else unit.currencies if unit else frozenset()
     fitting = [one for one in sums if not own or not one.currencies or own & one.currencies]
     equal = [one for one in fitting if one.value == value and one.firm]
-    prices = [one for one in fitting if one.firm and one.value > 0 and not _of_another(one.mention, slot, talk)]
+    others = {record for record in {one.mention.record for one in fitting} if _of_another(record, slot, talk)}
+    prices = [one for one in fitting if one.firm and one.value > 0 and one.mention.record not in others]
     mine = {one.mention for one in prices}
 
     if matches := [one for one in equal if one.mention in mine or value <= 0]:
@@ -101,18 +103,20 @@ def _why_not(slot: Slot, value: Fraction, sums: list[_Sum], equal: list[_Sum], p
     return untraced(slot, "amount", [one.mention for one in prices])
 
 
-def _of_another(mention: Mention, slot: Slot, talk: Conversation) -> bool:
-    """Whether a price belongs to one invoice, say, and the call names another."""
-    owners: dict[Hashable, set[str]] = defaultdict(set)
-    for sort, name in (pair for record in mention.record.lineage() for pair in record.ids):
-        owners[sort].add(name)
-    return any(slot.ids.isdisjoint(names) and not slot.ids.isdisjoint(talk.ids[sort]) for sort, names in owners.items())
+def _of_another(record: Record, slot: Slot, talk: Conversation) -> bool:
+    """Whether a record is that of one invoice, say, and the call names another."""
+    lineage = list(record.lineage())
+    return any(
+        slot.group.names(talk.ids[sort]) and not any(slot.group.names(one.ids.get(sort, set())) for one in lineage)
+        for owner in lineage
+        for sort in owner.ids
+    )
 
 
 def _is_named(price: _Sum, prices: Sequence[_Sum], talk: Conversation) -> bool:
     """Whether the user named its record by an id, or by a word that the others like it do not all have."""
     record = price.mention.record
-    if price.mention.by_user or any(name in talk.given_ids for _, name in record.ids):
+    if price.mention.by_user or any(names & talk.given_ids for names in record.ids.values()):
         return True
     if not record.senses & talk.wanted:
         return not talk.wanted.isdisjoint(word.sense for word in read_words(price.mention.key) if not record.texts)
@@ -121,23 +125,31 @@ def _is_named(price: _Sum, prices: Sequence[_Sum], talk: Conversation) -> bool:
 
 
 def _too_much(slot: Slot, value: Fraction, prices: list[_Sum], talk: Conversation) -> Note | None:
-    """The whole order's total, where the user asked for just one of its items."""
-    if not talk.hints("only") or any(one.mention.by_user and one.value == value for one in prices):
+    """The whole order's total, where the user named one of its items or charges."""
+    if any(one.mention.by_user and one.value == value for one in prices):
+        return None
+    if pattern("whole").search(talk.said) and not talk.hints("only"):
         return None
     recent = prices[-_MAX_OPERANDS:]
     totals = {one.mention.record for one in prices if one.value == value}
     items = [one for one in recent if not totals.isdisjoint([*one.mention.record.lineage()][1:])]
-    named = [one for one in items if _is_named(one, recent, talk)]
+    spoken = {word.sense for word in talk.asked}  # "I never got the lamp" names the lamp
+    named = [one for one in items if one.mention.record.senses & spoken]
     if named and len(named) < len(items) and sum(one.value * one.mention.record.count for one in named) < value:
         return doubt(slot, "which is for more than the user named", [named[0].mention])
+    # The fields of one record, such as `minimum_payment` and `balance`, are told apart by their names.
+    asked = talk.wanted - senses_of(" ".join(pieces(slot.call.name) + pieces(slot.key)))
+    fields = [one for one in recent if one.mention.record in totals and senses_of(one.mention.key) & asked]
+    if fields and not talk.hints("difference") and all(one.value != value for one in fields):
+        return doubt(slot, f"but the user named the {fields[0].mention.key}", [fields[0].mention])
     return None
 
 
 def _mislabelled(slot: Slot, found: list[Mention], prices: list[_Sum]) -> Note | None:
     """In a list of lines, the price of one line beside the name of another."""
-    if slot.beside is slot.call.arguments:
+    if slot.group.parent is None:
         return None
-    label = senses_of(" ".join(value for value in slot.beside.values() if isinstance(value, str)))
+    label = slot.group.senses
     own = [label & match.record.senses for match in found[:_MAX_OPERANDS]]
     other = next((one for one in prices if all(words < label & one.mention.record.senses for words in own)), None)
     if other is None:

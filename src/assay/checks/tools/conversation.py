@@ -39,14 +39,17 @@ class Record:
     parent: "Record | None" = None
     is_json: bool = False
     texts: list[str] = field(default_factory=list)
-    ids: list[tuple[Hashable, str]] = field(default_factory=list)
-    """The sort and the normal form of each id."""
+    ids: dict[Hashable, set[str]] = field(default_factory=dict)
+    """The normal forms of its ids, by their sort."""
     currency: str | None = None
     count: Fraction = Fraction(1)
 
     @cached_property
     def senses(self) -> frozenset[str]:
         return senses_of(" ".join(self.texts))
+
+    def add_id(self, text: str, passage: Passage) -> None:
+        self.ids.setdefault(sort_of_id(text, passage), set()).add(normal(text))
 
     def lineage(self) -> Iterator["Record"]:
         yield self
@@ -119,7 +122,7 @@ class Mention:
         end = self.fact.span[1]
         words: list[Word] = []
         for word in read_words(re.split(r"[,.;:]", self.piece.passage.text[end : end + _NEAR_CHARS])[0]):
-            if word.kind != "content" and (words or word.stem not in ("of", "the")):
+            if word.kind != "content" and word.stem != "of" and (words or word.stem != "the"):
                 break
             words += [word] if word.kind == "content" else []
         return words
@@ -150,6 +153,10 @@ class Conversation:
         pieces = [piece for piece in self.pieces if piece.origin in origins]
         mentions = [mention for mention in self.mentions if mention.piece.origin in origins]
         return Conversation(pieces, mentions, self.asked, self.last_turn, self.used)
+
+    @cached_property
+    def said(self) -> str:
+        return " ".join(piece.passage.text for piece in self.pieces if piece.origin == "user")
 
     @cached_property
     def wanted(self) -> frozenset[str]:
@@ -210,8 +217,8 @@ class Conversation:
     def ids(self) -> dict[Hashable, set[str]]:
         found: dict[Hashable, set[str]] = defaultdict(set)
         for record in self.records:
-            for sort, name in record.ids:
-                found[sort].add(name)
+            for sort, names in record.ids.items():
+                found[sort] |= names
         return found
 
 
@@ -266,7 +273,7 @@ def _read(passage: Passage, origin: Origin, turn: int | None, records: dict[str,
     if says(passage.key, "currency"):
         record.currency = text.upper()
     elif ends_as(passage.key, "id") or (isinstance(only, Identifier) and only.kind == "code"):
-        record.ids.append((sort_of_id(text, passage), normal(text)))
+        record.add_id(text, passage)
         if only is None and passage.form == "field" and " " not in text:  # the reader knows only ids with digits
             facts = [Identifier((0, len(text)), text, "code", normal(text).upper())]
     elif isinstance(only, Quantity) and passage.key in ("quantity", "qty"):
@@ -300,6 +307,5 @@ def _clauses(passage: Passage, facts: list[Fact], parent: Record | None) -> tupl
     ]
     for fact in (*facts, *read_facts(row)):
         if fact.kind == "code":
-            record = records[bisect_right(starts, fact.span[0]) - 1]
-            record.ids.append((sort_of_id(fact.text, passage), normal(fact.text)))
+            records[bisect_right(starts, fact.span[0]) - 1].add_id(fact.text, passage)
     return starts, records

@@ -3,6 +3,7 @@
 import re
 from calendar import monthrange
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 
 from assay.checks.tools.calls import Note
@@ -16,6 +17,7 @@ from assay.text.words import read_words
 _DAY = 86_400
 _DAY_ENDS = (0, _DAY - 60, _DAY - 1)
 _MAX_OPERANDS = 12
+_DAY_OR_MONTH = re.compile(r"\d\d?[-/]\d")
 _YEAR = timedelta(days=366)
 
 
@@ -52,11 +54,27 @@ def _fits(own: Date, given: Date, today: date | None) -> bool:
         return False
     if given.day is None and day:  # a month stands for its first and last days
         return given.month == day.month and day.day in (1, monthrange(day.year, day.month)[1])
-    return (own.month, own.day) in [reading[1:] for reading in given.readings]
+    return any(mine[1:] == theirs[1:] for mine in own.readings for theirs in given.readings)
+
+
+def _dates(talk: Conversation) -> list[tuple[Mention, Date]]:
+    """Where a date such as 11/30/2026 shows the order of day and month, it settles 12/2/2026 too."""
+    dates = [(mention, mention.fact) for mention in talk.mentions if isinstance(mention.fact, Date)]
+    plain = [
+        fact for _, fact in dates if not fact.swappable and (fact.day or 0) > 12 and _DAY_OR_MONTH.match(fact.text)
+    ]
+    orders = {fact.text.startswith(str(fact.day)) for fact in plain}
+    if len(orders) != 1:
+        return dates
+    settled = []
+    for mention, fact in dates:
+        _, month, day = fact.readings[-1 if True in orders else 0]
+        settled.append((mention, replace(fact, month=month, day=day, swappable=False)))
+    return settled
 
 
 def _trace_date(slot: Slot, own: Date, talk: Conversation) -> Note:
-    dates = [(mention, mention.fact) for mention in talk.mentions if isinstance(mention.fact, Date)]
+    dates = _dates(talk)
     present = {mention: day for mention, fact in dates if (day := full_date(fact)) and _is_today(mention)}
     today = next(reversed(present.values()), None)
     day = full_date(own)
@@ -108,7 +126,7 @@ def _shifted(start: date, days: int) -> Iterator[date]:
 
 def _relative(talk: Conversation, today: date) -> Iterator[date]:
     """The days that the user's "tomorrow", "on Friday" and "in 3 days" may mean."""
-    said = " ".join(piece.passage.text for piece in talk.pieces if piece.origin == "user").lower()
+    said = talk.said.lower()
     for found in re.finditer(rf"\b(?:{'|'.join(table('days'))})\b(?! is\b|'s date)", said):
         yield from _shifted(today, table("days")[found[0]])
     for mention in (mention for mention in talk.mentions if mention.by_user):
@@ -188,6 +206,7 @@ def _trace_time(slot: Slot, own: Time, talk: Conversation) -> Note:
         return FREE
     if len(slot.facts) > 1 and own.seconds in _DAY_ENDS and not rivals:
         return FREE
-    if not rivals and (times or talk.hints("daytime") or len(slot.facts) > 1):
+    in_words = any(isinstance(one.fact, Quantity) and one.fact.worded for one in rivals)  # "at ten to six"
+    if (in_words or not rivals) and (times or talk.hints("daytime") or len(slot.facts) > 1):
         return doubt(slot, "and nobody gave that time")
     return untraced(slot, "time", rivals)

@@ -124,7 +124,7 @@ def trace_id(slot: Slot, talk: Conversation) -> Note:
         return note
     if "/" in text or not (slot.facts or any(map(str.isdecimal, text))):  # an address, or a file's name
         return doubt(slot, "which nobody gave")
-    is_named = ends_as(slot.key, "thing") or ends_as(slot.key, "target")
+    is_named = slot.names_a_thing or ends_as(slot.key, "target")
     is_contact = any(fact.kind in ("email", "phone", "url") for fact in slot.facts)
     is_short = sum(map(str.isdecimal, text)) < _MIN_CODE_DIGITS and (len(text) <= _MAX_COMMON_CHARS or text.islower())
     is_common = is_short and not (is_named or is_contact or _look_alikes(slot, talk))  # "A4", "last_30_days"

@@ -75,7 +75,7 @@ def trace_number(slot: Slot, talk: Conversation) -> Note:
 
 def _trace_setting(slot: Slot, talk: Conversation) -> Note:
     numbers = [one for one in talk.spare if one.fact.kind == "number" and (one.follows("ranked") or one.counts_things)]
-    asked = numbers + [one for one in talk.spare if one.fact.kind == "money" and len(slot.beside) == 1]
+    asked = numbers + [one for one in talk.spare if one.fact.kind == "money" and len(slot.group.values) == 1]
     if asked and (says(slot.key, "cap") or slot.shape.choices) and not any(m.by_user for m in _matches(slot, talk)):
         return doubt(slot, f"but the user gave {asked[0].fact.text}")
     return FREE
@@ -83,7 +83,7 @@ def _trace_setting(slot: Slot, talk: Conversation) -> Note:
 
 def trace_given_number(slot: Slot, talk: Conversation) -> Note:
     value, matches = slot.number or Fraction(0), _matches(slot, talk)
-    if not matches and (_is_count(slot) or slot.unit) and value in _implied(slot, talk):
+    if not matches and value in _implied(slot, talk):
         return FREE
     if note := _counts_another(slot, matches, talk):
         return note
@@ -115,18 +115,22 @@ def _counts_another(slot: Slot, matches: list[Mention], talk: Conversation) -> N
     nouns = [frozenset(word.sense for word in match.noun) for match in matches[:_MAX_OPERANDS]]
     if not all(nouns):
         return None
-    items = [record for record in talk.records if record.ids] if _is_count(slot) else []
-    own = [record.senses for record in items if any(name in slot.ids for _, name in record.ids)]
+    is_line = slot.group.parent is not None
+    items = [one for one in talk.mentions if not one.by_user] if is_line or _is_count(slot) else []
+    own = [one.record.senses for one in items if slot.group.names({normal(one.fact.text)})]
+    own += [slot.group.senses] if is_line else []
     key = senses_of(" ".join(pieces(slot.key)))
 
     def is_own(noun: frozenset[str]) -> bool:
-        return bool(noun & key) or (bool(noun) and any(noun <= senses for senses in own))
+        if own and noun - key:
+            return any(noun - key <= senses for senses in own)
+        return bool(noun & key)
 
     if any(map(is_own, nouns)):
         return None
     if asked := [count for count, noun in talk.counts if is_own(noun)]:
         return Note("fail", "wrong_count", f"{slot.label}, but the user asked for {asked[0]}.")
-    if own and nouns and all(any(noun <= record.senses for record in items) for noun in nouns):
+    if own and nouns and all(any(noun - key <= one.record.senses for one in items) for noun in nouns):
         return doubt(slot, "which the user said of another item")
     return None
 
@@ -147,13 +151,17 @@ def _not_given(slot: Slot, value: Fraction, talk: Conversation, rivals: list[Men
 
 
 def _implied(slot: Slot, talk: Conversation) -> set[Fraction]:
-    """A party is the sum of its members, with the speaker; a stay is the days between its dates."""
+    """A party is the sum of its members, with the speaker; a stay or a meeting lasts from start to end."""
     counts = [count for count, _ in talk.counts]
-    said = " ".join(piece.passage.text for piece in talk.pieces if piece.origin == "user")
     found = {*counts} if _is_count(slot) else set()
     if says(slot.key, "party"):
         total = sum(counts, Fraction(0))
-        found |= {total, total + 1 if counts else Fraction(2)} if pattern("company").search(said) else {total}
+        found |= {total, total + 1 if counts else Fraction(2)} if pattern("company").search(talk.said) else {total}
+    for cue, keyword in (("most", "maximum"), ("least", "minimum")):
+        found |= {bound for bound in map(number_of, slot.shape.all(keyword)) if bound is not None and talk.hints(cue)}
+    if slot.unit and slot.unit.dimension == (("time", 1),):
+        times = [one.fact.seconds for one in talk.mentions if one.by_user and isinstance(one.fact, Time)]
+        found |= {(end - start) / slot.unit.factor for start, end in pairwise(times)}
     if ends_as(slot.key, "stay"):
         dates = (full_date(m.fact, 2000) for m in talk.mentions if m.by_user and isinstance(m.fact, Date))
         days = [day for day in dates if day][-_MAX_OPERANDS:]

@@ -1,8 +1,8 @@
 """A call's arguments one value at a time, each with what its name, schema and shape say that it is."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
@@ -15,6 +15,7 @@ from assay.core.jsontext import Json
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
 from assay.text.reader import read_facts
 from assay.text.units import read_unit
+from assay.text.words import senses_of
 
 Kind = Literal["free", "choice", "id", "target", "amount", "number", "moment", "currency", "prose"]
 
@@ -22,8 +23,47 @@ _MAX_VALUE_CHARS = 400
 _IN_UNIT = re.compile(r"\bin ([a-z]+)\b|\(([a-zA-Z]+)\)")
 _BETWEEN_FACTS = re.compile(r"(?:[\sT,Z+.]|at)*")
 _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)$")
-_TOKEN = re.compile(r"(?=.*(?:\d|_[a-z]*[A-Z][a-z]))(?=.*[A-Za-z])[\w-]{8,}", re.ASCII)
+_TOKEN = re.compile(r"(?=.*(?:\d|_[a-z]*[A-Z][a-z]))(?=.*[A-Za-z])[\w:-]{8,}", re.ASCII)
 _NO_MINOR_UNIT = ("JPY", "KRW", "VND", "CLP")
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """One object of a call's arguments, whose values say what each other are for."""
+
+    values: dict[str, Json]
+    parent: "Group | None" = None
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        given = (value for key, value in self.values.items() if not (ends_as(key, "amount") or ends_as(key, "count")))
+        items = (item for value in given for item in (value if isinstance(value, list) else [value]))
+        return frozenset(normal(item) for item in items if type(item) in (str, int))
+
+    def names(self, ids: Set[str]) -> bool:
+        """Whether it, or an object around it, holds one of these normal forms."""
+        return not self._ids.isdisjoint(ids) or (self.parent is not None and self.parent.names(ids))
+
+    @cached_property
+    def senses(self) -> frozenset[str]:
+        return senses_of(" ".join(text for _, text in self._texts))
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        return next(filter(None, (read_unit(text) for key, text in self._texts if ends_as(key, "unit"))), None)
+
+    @cached_property
+    def currency(self) -> str | None:
+        return _currency(text for key, text in self._texts if says(key, "currency") and not says(key, "destination"))
+
+    @property
+    def _texts(self) -> Iterator[tuple[str, str]]:
+        return ((key, value[:_MAX_VALUE_CHARS]) for key, value in self.values.items() if isinstance(value, str))
+
+
+def _currency(words: Iterable[str]) -> str | None:
+    units = (read_unit(word.upper()) for word in words if len(word) == len("USD"))
+    return next((unit.name for unit in units if unit and unit.currencies), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +72,7 @@ class Slot:
     path: Path
     value: Json
     shape: Shape
-    beside: dict[str, Json]
-    """The object that it is in."""
+    group: Group
     required: bool
 
     @cached_property
@@ -45,13 +84,6 @@ class Slot:
     @property
     def label(self) -> str:
         return f"`{name_of(self.path)}` is {show(self.value)}"
-
-    @cached_property
-    def ids(self) -> frozenset[str]:
-        """The normal forms of the values that say what it is for: those beside it, and those of the call itself."""
-        values = (*self.beside.values(), *self.call.arguments.values())
-        items = (item for value in values for item in (value if isinstance(value, list) else [value]))
-        return frozenset(normal(item) for item in items if type(item) in (str, int) and item is not self.value)
 
     @cached_property
     def facts(self) -> list[Fact]:
@@ -79,24 +111,29 @@ class Slot:
         """As written in the value, the name, an argument beside it or the schema's description."""
         if self.quantity and self.quantity.unit:
             return self.quantity.unit
-        beside = [value for key, value in self.beside.items() if isinstance(value, str) and ends_as(key, "unit")]
-        described = [found[1] or found[2] for found in _IN_UNIT.finditer(self.shape.description[:_MAX_VALUE_CHARS])]
-        units = (read_unit(word[:_MAX_VALUE_CHARS]) for word in (*beside, *described))
-        return unit_of_key(self.key) or next(filter(None, units), None)
+        described = (found[1] or found[2] for found in _IN_UNIT.finditer(self.shape.description[:_MAX_VALUE_CHARS]))
+        beside = None if ends_as(self.key, "amount") and not ends_as(self.key, "measure") else self.group.unit
+        return unit_of_key(self.key) or beside or next(filter(None, map(read_unit, described)), None)
 
     @cached_property
     def currency(self) -> str | None:
-        named = (value for key, value in self.beside.items() if says(key, "currency") and not says(key, "destination"))
-        codes = (
-            read_unit(code.upper()) for code in (*named, *pieces(self.key)) if isinstance(code, str) and len(code) == 3
-        )
-        return next((unit.name for unit in codes if unit and unit.currencies), None)
+        return self.group.currency or _currency(pieces(self.key))
 
     @cached_property
     def scale(self) -> int:
         """How many of it make one dollar, euro or pound."""
         minor = says(self.key, "minor") or pattern("in_minor_units").search(self.shape.description)
         return 100 if minor and self.currency not in _NO_MINOR_UNIT else 1
+
+    @cached_property
+    def names_a_thing(self) -> bool:
+        """As `invoice` does, or the `visit` of `get_visit`."""
+        is_object = isinstance(self.value, str) and pieces(self.key) == pieces(self.call.name)[1:]
+        return (
+            ends_as(self.key, "thing")
+            or bool(is_object and self.facts)
+            or bool(pattern("names_an_id").match(self.shape.description))
+        )
 
     @cached_property
     def kind(self) -> Kind:
@@ -109,7 +146,8 @@ class Slot:
             return "currency"
         if isinstance(value, str) and value in self.shape.choices:
             return "choice"
-        if self.facts and all(isinstance(fact, Date | Time) for fact in self.facts) and not ends_as(self.key, "id"):
+        is_moment = self.facts and all(isinstance(fact, Date | Time) for fact in self.facts)
+        if is_moment and not value.isalpha() and not ends_as(self.key, "id"):  # April may be a person
             return "moment"
         if isinstance(value, str) and ends_as(self.key, "prose"):
             return "prose"
@@ -117,11 +155,11 @@ class Slot:
 
     def _kind_of_number(self) -> Kind:
         key, unit = self.key, self.unit
-        if ends_as(key, "id") or (ends_as(key, "thing") and not (ends_as(key, "count") and key.endswith("s"))):
+        if ends_as(key, "id") or (self.names_a_thing and not (ends_as(key, "count") and key.endswith("s"))):
             return "id"
-        if unit:
-            return "amount" if unit.currencies else "number"
-        priced = says(key, "amount") or self.scale > 1 or (self.currency and key == "value")
+        if unit or self.scale > 1:
+            return "number" if unit and not unit.currencies else "amount"
+        priced = says(key, "amount") or (self.currency and key == "value")
         if priced and not (ends_as(key, "count") or says(key, "share")):
             return "amount"
         return "free" if ends_as(key, "known") else "number"
@@ -143,7 +181,7 @@ class Slot:
             return "prose"
         if ends_as(key, "id") or isinstance(fact, Identifier) or _TOKEN.fullmatch(value):
             return "id"
-        if ends_as(key, "thing"):
+        if self.names_a_thing:
             return "target" if " " in value or value.isalpha() else "id"
         is_name = pieces(key)[-1:] == ["name"] or (value.istitle() and " " in value)
         return "target" if ends_as(key, "target") or (is_name and key != "name") else "prose"
@@ -158,20 +196,22 @@ def unit_of_key(key: str) -> Unit | None:
 
 
 def slots_of(call: Call) -> list[Slot]:
-    return list(_walk(Slot(call, (), call.arguments, call.shape, call.arguments, required=True)))
+    return list(_in_object(call, (), call.shape, Group(call.arguments)))
 
 
-def _walk(slot: Slot) -> Iterator[Slot]:
-    call, path, value, shape = slot.call, slot.path, slot.value, slot.shape
-    if isinstance(value, dict):
-        required = {key for keys in shape.all("required") if isinstance(keys, list) for key in map(str, keys)}
-        for key, item in value.items():
-            yield from _walk(
-                Slot(call, (*path, key), item, shape.child(key), value, key in required or not shape.schemas)
-            )
-    elif isinstance(value, list):
-        inner = shape.child(0)
-        for index, item in enumerate(value):
-            yield from _walk(Slot(call, (*path, index), item, inner, slot.beside, slot.required))
+def _in_object(call: Call, path: Path, shape: Shape, group: Group) -> Iterator[Slot]:
+    required = {key for keys in shape.all("required") if isinstance(keys, list) for key in map(str, keys)}
+    for key, value in group.values.items():
+        is_required = key in required or not any(shape.schemas)
+        yield from _in_value(Slot(call, (*path, key), value, shape.child(key), group, is_required))
+
+
+def _in_value(slot: Slot) -> Iterator[Slot]:
+    if isinstance(slot.value, dict):
+        yield from _in_object(slot.call, slot.path, slot.shape, Group(slot.value, slot.group))
+    elif isinstance(slot.value, list):
+        inner = slot.shape.child(0)
+        for index, item in enumerate(slot.value):
+            yield from _in_value(replace(slot, path=(*slot.path, index), value=item, shape=inner))
     else:
         yield slot

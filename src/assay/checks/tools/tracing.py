@@ -146,7 +146,7 @@ def _reversed(slots: Sequence[Slot], talk: Conversation) -> Iterator[Finding]:
             next((slot for slot in slots if slot.kind in kinds and says(slot.key, role)), None)
             for role in ("origin", "destination")
         )
-        if origin and destination and origin is not destination and origin.beside is destination.beside:
+        if origin and destination and origin is not destination and origin.group is destination.group:
             ends = [
                 full_date(slot.facts[0])
                 for slot in (origin, destination)
