@@ -10,7 +10,7 @@ from assay.choice.rule import Choice
 from assay.core.jsontext import Json, dumps
 from assay.reports.calibration import share
 from assay.reports.escape import one_line, printable
-from assay.reports.writers import Format, _cell
+from assay.reports.writers import Format, csv_cell
 
 Chosen = Iterable[tuple[TextRow, Choice]]
 
@@ -44,7 +44,7 @@ def write_choices(chosen: Chosen, form: Format, out: TextIO, *, top: int) -> Non
     elif form is Format.CSV:
         writer, clean = csv.writer(out), printable if out.isatty() else str
         writer.writerow(_COLUMNS)
-        writer.writerows([_cell(row[column], clean) for column in _COLUMNS] for row in rows)
+        writer.writerows([csv_cell(row[column], clean) for column in _COLUMNS] for row in rows)
     else:
         out.writelines(_line(number, *pair) for number, pair in enumerate(chosen, 1))
 

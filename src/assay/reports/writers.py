@@ -56,7 +56,7 @@ def _write_json(checked: Checked, out: TextIO) -> None:
     out.write("\n]\n")
 
 
-def _cell(value: Json, clean: Callable[[str], str]) -> Json:
+def csv_cell(value: Json, clean: Callable[[str], str]) -> Json:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(value, dict | list):
         return dumps(value) if value else None
@@ -71,7 +71,7 @@ def _write_csv(checked: Checked, out: TextIO) -> None:
     for _, verdict in checked:
         faults = " ".join(finding.message for finding in verdict.findings if finding.status != "pass")
         row = dict(verdict) | {"faults": faults}
-        writer.writerow([_cell(row[column], clean) for column in _COLUMNS])
+        writer.writerow([csv_cell(row[column], clean) for column in _COLUMNS])
 
 
 WRITERS: dict[Format, Callable[[Checked, TextIO], None]] = {
