@@ -71,7 +71,7 @@ def main() -> None:
     print("\n| CPU time | Assay | Math-Verify | Ratio |\n|---|---|---|---|")
     per_row = [seconds * 1000 / len(admitted) for seconds in (our_seconds, their_seconds)]
     print(f"| Whole command, a row | {per_row[0]:.2f} ms | {per_row[1]:.1f} ms | {per_row[0] / per_row[1]:.3f} |")
-    print(f"| Import and one check; import alone | {starts[0]:.2f} s | {starts[1]:.2f} s | {starts[0] / starts[1]:.2f} |")
+    print(f"| Start-up | {starts[0]:.2f} s | {starts[1]:.2f} s | {starts[0] / starts[1]:.2f} |")
 
 
 if __name__ == "__main__":

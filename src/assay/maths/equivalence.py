@@ -46,6 +46,9 @@ def equivalent(left: Node, right: Node, *, ordered: bool = False) -> Comparison:
     With `ordered`, a bare list such as `1, 2` is a sequence and not a set.
     """
     try:
+        if left == right and not symbols(left):  # what is past the limits is turned down even beside itself
+            with suppress(UnreadableError, UndefinedError):
+                evaluate(left)
         outcomes = [_Comparer(ordered).compare(*pair) for pair in _readings(left, right)]
     except MathsError as error:
         return Comparison(None, str(error), error.code)

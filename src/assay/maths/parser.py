@@ -56,7 +56,10 @@ def _parser() -> "Lark":
             pass
 
         def lex(self, tokens: list[Token]) -> Iterator[lark.Token]:  # type: ignore[override]
-            return (lark.Token(token.type, token) for token in tokens)
+            for token in tokens:
+                wrapper = lark.Token(token.type, "")
+                wrapper.value = token  # lark would turn one passed to it into text
+                yield wrapper
 
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
     return lark.Lark(grammar, parser="lalr", lexer=Scanned, transformer=Builder())

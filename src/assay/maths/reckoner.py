@@ -14,7 +14,7 @@ Scalar: TypeAlias = Any
 MIN_PRECISION = 384
 _MAX_PRECISION = 12_000
 # In units of one operation on small numbers; about a second of work.
-_BUDGET = 200_000
+_BUDGET = 100_000
 
 _local = threading.local()
 

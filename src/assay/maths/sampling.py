@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from assay.maths.comparison import EQUAL, Comparison
 from assay.maths.errors import TooLargeError, UndefinedError
-from assay.maths.reckoner import Reckoner
+from assay.maths.reckoner import Reckoner, bits
 from assay.maths.tree import Apply, Chain, Node, Number, Symbol, bare, is_apply, minus, symbols, walk
 from assay.maths.values import Point, Value, evaluate
 
@@ -52,7 +52,7 @@ def real_value(node: Node, point: Point, reckoner: Reckoner) -> Value | None:
 
 
 def describe(point: Point) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in point.items())
+    return ", ".join(f"{name} = {value if bits(value) < 200 else 'a long number'}" for name, value in point.items())
 
 
 def _differ(left: Value, right: Value, difference: Node, point: Point, reckoner: Reckoner) -> bool:

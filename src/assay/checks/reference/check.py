@@ -31,7 +31,7 @@ class Reference(Check):
     def run(self, case: Case, context: Context) -> Outcome | None:
         if not isinstance(case.reference, str) or not case.texts():
             return None
-        texts = case.texts() if case.answer is None else [(None, case.answer)]
+        texts = case.texts()[-1:] if case.answer is not None else case.texts()
         result = grade(_BETWEEN_STEPS.join(text for _, text in texts), case.reference, case.question)
         status, code = _STATUS[result.outcome.equal]
         step, span = _place(result.span, texts)

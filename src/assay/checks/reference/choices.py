@@ -22,7 +22,7 @@ from assay.text.lexicon import LETTER
 _LETTER = re.compile(rf"(?<![{LETTER}\d_'’°\\.-])\(?([A-Ja-j])(?![{LETTER}\d_'’+#]|-\w|\.\w)\)?")
 _BEFORE_OPTION_TEXT = re.compile(r"[\s).:,–—-]{0,4}\(?(?:[Tt]he |[Aa]n? )?")
 _NAMES_A_THING = re.compile(r"(?i)(?:vitamin|type|point|plan|class|group|hepatitis|grade|figure|°) ?\Z")
-_PRONOUNS = frozenset("i you he she it we they it's that's there".split())
+_PRONOUNS = frozenset(["i", "you", "he", "she", "it", "we", "they", "it's", "that's", "there"])
 _MAX_VALUES = 50
 
 

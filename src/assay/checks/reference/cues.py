@@ -9,9 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
 _TOKEN = re.compile(
     rf"(?i:[ld]['’](?=\w))|{_LETTER}+(?:['’]{_LETTER}{{1,3}}\b)?(?:\+\+|#|(?<=[A-Z])[-−+](?![\w(\\]))?|\d+|\S"
 )

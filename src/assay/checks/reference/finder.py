@@ -16,6 +16,7 @@ from assay.checks.reference.stance import read_stances
 # Values whose weights are this near cannot be told apart.
 _MARGIN = 1
 _LAST_SENTENCES = 4
+_MAX_WEIGHED = 200
 _MARKING = frozenset({"answer", "chosen", "approved"})
 _OF_THE_RESULT = frozenset({"it", "it's", "get", "got"})
 _NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
@@ -167,10 +168,10 @@ class Finder:
         indexes: list[int] = []
         for index in islice(self._naming(reversed(places), after), _LAST_SENTENCES):
             indexes.insert(0, index)
-            if self._concludes(index, after):
+            if self._concludes(index, after) or self._ends_working(index, after):
                 break
-        else:
-            indexes = sorted({*islice(self._naming(iter(places), after), 1), *indexes, *islice(bold, 1)})
+        if indexes and not self._concludes(indexes[0], after):
+            indexes = sorted({*islice(self._naming(iter(places[:2]), after), 1), *indexes, *islice(bold, 1)})
         asides = set(filter(self._is_aside, indexes))
         main = [index for index in indexes if index not in asides] or indexes
         for index in indexes:
@@ -189,6 +190,11 @@ class Finder:
             return False
         return any(not said.mention.traits & {"symbolic", "subordinate"} for said in self._standing(index, after))
 
+    def _ends_working(self, index: int, after: int) -> bool:
+        """Whether the sentence holds a result, which overtakes those before it."""
+        results = (said for said in self._standing(index, after) if "result" in said.mention.traits)
+        return any(_is_main(said.mention) for said in results) and not self._is_aside(index)
+
     def _is_aside(self, index: int) -> bool:
         """A check lasts to the end of its paragraph, or until a conclusion is drawn."""
         if "aside" in self._sentences[index].opener.tags:
@@ -201,35 +207,35 @@ class Finder:
         return False
 
     def _place(self, index: int, main: list[int], after: int) -> None:
-        """The traits that a value has from where its sentence stands."""
-        sentence, standing = self._sentences[index], self._standing(index, after)
+        """The traits that a value has from where its sentence stands, and from what is said after it."""
+        sentence = self._sentences[index]
+        text = sentence.flat.text
         later = [said.mention for other in main if other > index for said in self._said(other)]
-        flat = sentence.flat.text
-        worked = [mention for mention in later if mention.traits & {"operand", "result"}]
-        operands = {number for mention in worked for number in _NUMERAL.findall(flat, mention.start, mention.end)}
-        for position, (mention, _) in enumerate(standing):
-            following = [*later, *(said.mention for said in standing[position + 1 : position + 9])]
-            overtaken = {trait for other in following if _is_main(other) for trait in other.traits}
-            own = mention.traits
-            if "concluding" in overtaken and (later or "concluding" not in own):
-                own -= {"concluding", "result", "total", "alone"}
-            if "result" in overtaken:
-                own |= {"overtaken"} if "result" in own or index else set()
-                own -= {"concluding", "result", "alone"}
-            if "bold" in {trait for other in later for trait in other.traits}:
-                mention.traits.discard("bold")
-            traits = {
-                "aside": index not in main,
-                "corrected": after,
-                "first_sentence": index == main[0] == 0 and not overtaken & {"concluding"} and "=" not in sentence.text,
-                "last_sentence": index == main[-1],
-                "on_topic": self._question.is_restated_by(sentence),
-                "reused": operands.intersection(_NUMERAL.findall(flat, mention.start, mention.end)[-1:]),
-            }
-            mention.traits.update(name for name, holds in traits.items() if holds)
+        worked = (mention for mention in later if mention.traits & {"operand", "result"})
+        operands = {number for mention in worked for number in _NUMERAL.findall(text, mention.start, mention.end)}
+        ahead = {trait for mention in later if _is_main(mention) for trait in mention.traits}
+        shared = {
+            "aside": index not in main,
+            "corrected": after,
+            "first_sentence": index == main[0] == 0 and "concluding" not in ahead and "=" not in sentence.text,
+            "last_sentence": index == main[-1],
+            "on_topic": self._question.is_restated_by(sentence),
+        }
+        lost = {"bold"} & ahead
+        for mention, _ in reversed(self._standing(index, after)):
+            own = set(mention.traits) if _is_main(mention) else set()
+            if "result" in ahead:
+                mention.traits |= {"overtaken"} if "result" in mention.traits or index else set()
+                mention.traits -= {"concluding", "result", "alone"}
+            elif "concluding" in ahead and (later or "concluding" not in mention.traits):
+                mention.traits -= {"concluding", "result", "total", "alone"}
+            if operands.intersection(_NUMERAL.findall(text, mention.start, mention.end)[-1:]):
+                mention.traits.add("reused")
+            mention.traits = (mention.traits - lost) | {name for name, holds in shared.items() if holds}
+            ahead |= own
 
     def _best(self, standing: list[Said]) -> list[Said]:
-        if len(standing) < 2:
+        if not 1 < len(standing) <= _MAX_WEIGHED:
             return standing
         weights, scores = table("weights"), []
         for said in standing:

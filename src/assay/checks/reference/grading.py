@@ -1,21 +1,18 @@
 """Holds an answer against a reference, by the quickest way that is safe."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
 from assay.checks.reference.hidden import visible
 from assay.checks.reference.result import Grade
-from assay.checks.reference.shortcut import plain_result
-from assay.maths import Comparison, MathsError, evaluate, parse
-from assay.maths.tree import minus
+from assay.checks.reference.shortcut import SHORT_QUESTION, is_spelled_alike, plain_result
+from assay.maths import Comparison, MathsError, equivalent, parse
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,99}|[1-9]\d{0,2}(?:,\d{3}){2,9})(?:\.(?:\d\d?|\d{4,20}))?", re.ASCII)
 _FRACTION = re.compile(r"(-?)(?:\\[dt]?frac\{(\d{1,99})\}\{([1-9]\d{0,99})\}|(\d{1,99})/([1-9]\d{0,99}))", re.ASCII)
-_SURD = re.compile(r"(?:[-+\d(){}^ ]|\\(?:[dt]?frac|sqrt|pi)\b)+", re.ASCII)
+_CLOSED = re.compile(r"(?:[-+\d(){}^ ]|\\(?:[dt]?frac|sqrt|pi)\b)+", re.ASCII)
 _FORMULA = re.compile(r"[-+\d(\\](?!text|math)[^<>]*")
-_SPACE = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
 
 
 def grade(answer: str, reference: str, question: str | None = None) -> Grade:
@@ -24,7 +21,7 @@ def grade(answer: str, reference: str, question: str | None = None) -> Grade:
     if plain:
         (start, end), after = plain
         wanted = reference[1:-1] if reference.count("$") == 2 and reference[0] == reference[-1] == "$" else reference
-        if (equal := _settle(text[start:end], wanted.strip(), after)) is not None:
+        if (equal := _settle(text[start:end], wanted.strip(), after, question)) is not None:
             return Grade(Comparison(equal), (start, end), text[start:end])
 
     # The readers of sentences and units take a tenth of a second to load.
@@ -37,23 +34,31 @@ def grade(answer: str, reference: str, question: str | None = None) -> Grade:
     return grade_by_reading(text, reference, question)
 
 
-def _settle(said: str, wanted: str, after: str) -> bool | None:
-    """What can be told without units, rounding or the question; None leaves it to a full reading."""
+def _settle(said: str, wanted: str, after: str, question: str | None) -> bool | None:
+    """What can be told without units or rounding; None leaves it to a full reading."""
     if _DECIMAL.fullmatch(wanted) and _DECIMAL.fullmatch(amount := said.removeprefix("\\$").removeprefix("$")):
         equal = Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
         return None if _begins_with_unit(after) or (amount != said and not equal) else equal
-    if after or not _FORMULA.fullmatch(said):
+    if _begins_with_unit(after) or not _FORMULA.fullmatch(said):
         return None
-    if _SPACE.sub("", said.replace("\\dfrac", "\\frac")) == _SPACE.sub("", wanted.replace("\\dfrac", "\\frac")):
+    if is_spelled_alike(said, wanted):
         return True
-    # An equal value in another form may only repeat the question, so these settle differences alone.
-    values = _rational(said), _rational(wanted)
-    if None not in values:
-        return None if values[0] == values[1] else False
-    if _SURD.fullmatch(said) and _SURD.fullmatch(wanted) and "\\" in said + wanted:
-        with suppress(MathsError):
-            return False if evaluate(minus(parse(said), parse(wanted))) else None
-    return None
+    equal = _compare_closed(said, wanted)
+    # An equal value in another form may only repeat a short question.
+    return None if equal and question and len(question) <= SHORT_QUESTION else equal
+
+
+def _compare_closed(said: str, wanted: str) -> bool | None:
+    """Fractions and surds. Without LaTeX, 3-5 may be a range."""
+    one, other = _rational(said), _rational(wanted)
+    if one is not None and other is not None:
+        return one == other
+    if not (_CLOSED.fullmatch(said) and _CLOSED.fullmatch(wanted)) or "\\" not in said + wanted:
+        return None
+    try:
+        return equivalent(parse(said), parse(wanted)).equal
+    except MathsError:
+        return None
 
 
 def _rational(text: str) -> Fraction | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from assay.checks.reference.cues import UNSPACED, Token, fold, listed, plain_tokens, singular, table
+from assay.checks.reference.cues import Token, fold, listed, plain_tokens, singular, table
 from assay.checks.reference.focus import IN_PASSING, is_offered, note_focus
 from assay.checks.reference.markup import BOX
 from assay.checks.reference.mention import Mention
@@ -24,7 +24,6 @@ _PARTICIPLE = re.compile(r"\w{3,}(?:ed|ing)")
 _BEFORE_A_VERB = ("You ", " you ", "I ", "We ", " we ", "They ", " they ", " can ", " will ", " would ", " should ")
 _ITEM_BREAK = re.compile(r",? and |,? & |[,;] ")
 _REMARK = re.compile(r" \(([^()]+)\)$")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _SIGNS = "+#∅"
 OTHER_WORDS = Comparison(False, "", "text_mismatch")
 _IN_PART = Comparison(None, "it names a part of the reference, or more than it", "partial_match")
@@ -128,6 +127,8 @@ class NameTarget:
         pieces = [(start, end, True) for start, end in places]
         starts, ends = {start for start, _ in places}, {end for _, end in places}
         text, tokens = sentence.flat.text, sentence.tokens
+        # A reference such as "Oxygen" has its capital only from standing alone, and is a plain word in a sentence.
+        by_capitals = self._whole.is_name and not any(text[start].islower() for start in starts)
         for index, token in enumerate(tokens):
             if not _is_word(token):
                 continue
@@ -141,15 +142,13 @@ class NameTarget:
                 hyphened
                 or numeral
                 or (beside and capital and len(token.text) > 2 and token.text not in self._question.roots)
-            ):
-                pieces.append((token.start, token.end, False))
-            elif not token.tags - _NOUN_TAGS and self._is_new(sentence, token, tokens[index + 1 : index + 2], beside):
+            ) or (not token.tags - _NOUN_TAGS and self._is_new(sentence, index, beside, by_capitals)):
                 pieces.append((token.start, token.end, False))
         return sorted(pieces)
 
-    def _is_new(self, sentence: Sentence, token: Token, following: list[Token], beside: bool) -> bool:
+    def _is_new(self, sentence: Sentence, index: int, beside: bool, by_capitals: bool) -> bool:
         """Whether a word could be, or be a part of, an answer of the reference's kind."""
-        text = sentence.flat.text
+        text, token, following = sentence.flat.text, sentence.tokens[index], sentence.tokens[index + 1 : index + 2]
         capital = text[token.start].isupper()
         if root(token.text) in self._question.roots:
             part_of_name = capital and self._whole.is_name and beside and token is not sentence.opener
@@ -160,19 +159,11 @@ class NameTarget:
             return False
         if following and _PARTICIPLE.fullmatch(token.text) and following[0].tags & {"preposition", "distancing"}:
             return False
-        if not self._whole.is_name or sentence.flat.has(BOX, token.start) or not self._has_names(sentence):
+        if not by_capitals or sentence.flat.has(BOX, token.start):
             return not (beside and _INFLECTED.fullmatch(token.text))
         if token is sentence.opener and following and not beside:
-            after = following[0]
-            return "preposition" not in after.tags and not _INFLECTED.fullmatch(token.text[:-1] + "x") and capital
+            return capital and "preposition" not in following[0].tags
         return capital or (beside and token.text.isdigit())
-
-    def _has_names(self, sentence: Sentence) -> bool:
-        """A reference such as "Oxygen" has its capital only from standing alone, and is a plain word in a sentence."""
-        places = self._whole.places(sentence)
-        return not any(sentence.flat.text[start].islower() for start, _ in places) and not _UNSPACED.search(
-            self._whole.text
-        )
 
     def _joins(self, sentence: Sentence, span: list[int], start: int, end: int, known: bool) -> bool:
         text = sentence.flat.text

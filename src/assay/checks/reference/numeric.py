@@ -8,8 +8,9 @@ from functools import cached_property
 from assay.checks.reference.amounts import compare_values, in_base_units, is_rounding
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question, root, squeeze
+from assay.checks.reference.question import Question, root
 from assay.checks.reference.scanner import scan
+from assay.checks.reference.shortcut import SHORT_QUESTION, is_spelled_alike, squeeze
 from assay.checks.reference.value import Value, try_parse
 from assay.checks.reference.worded import in_words
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
@@ -22,10 +23,10 @@ from assay.text.facts import Date, Identifier, Quantity, Time
 
 SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
 _LONGEST_LIST = 64
-_SHORT_QUESTION = 120
 _BARE_LIST = re.compile(r"-?\d+(?:,\d+)+")
 _STRUCTURE = re.compile(r"[,;=<>≤≥≠±∓∈∪∅ℝ|]|\\(?!d?frac|sqrt|pi\b)")
 _DECLARATION = re.compile(r"[a-z] ?(?:\\in|∈) ?(?:\\mathbb ?\{?[ZNR]\}?|[ℤℕℝZN])")
+_POINT_NAME = re.compile(r"\A[A-Z] ?(?=\()")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
 
 
@@ -168,7 +169,7 @@ class NumericTarget:
         if (
             said == squeeze(self.text)
             or said.replace(",", "").isdecimal()
-            or len(self.question.source) > _SHORT_QUESTION
+            or len(self.question.source) > SHORT_QUESTION
         ):
             return False
         repeated = re.search(rf"(?<![\d.]){re.escape(said)}(?!\.?\d)", self.question.squeezed)
@@ -178,7 +179,7 @@ class NumericTarget:
         values = _values(mention)
         if len(values) > _LONGEST_LIST and not self.plural:
             return SEVERAL
-        if squeeze(text) == squeeze(self.text) and not any(value.fact for value in values):
+        if is_spelled_alike(text, self.text) and not any(value.fact for value in values):
             return EQUAL
         if self._tree is not None or self.wanted.items:
             whole = self._compare_whole(mention, text, context)
@@ -237,6 +238,7 @@ class NumericTarget:
         if self.wanted.items and any(value.unit or (value.fact and not value.quantity) for value in (*values, *wanted)):
             return self._compare_items(values, wanted, ordered, context)
         tree = self._tree or _listed(wanted, self.wanted.alternatives)
+        text = _POINT_NAME.sub("", text) if sequence(tree) else text
         readings = [try_parse(text, grouping=grouping) for grouping in ((True, False) if "," in text else (True,))]
         given = [reading for reading in readings if reading] or [_listed(values, mention.alternatives)]
         outcomes = [equivalent(reading, tree, ordered=ordered) for reading in given]

@@ -1,7 +1,7 @@
 """An answer as sentences."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -26,7 +26,7 @@ class Sentence:
     end: int
     opens_paragraph: bool = False
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self.flat.text[self.start : self.end]
 
@@ -42,7 +42,7 @@ class Sentence:
     def tags(self) -> frozenset[str]:
         return frozenset().union(*(token.tags for token in self.tokens))
 
-    @property
+    @cached_property
     def opener(self) -> Token:
         return next((token for token in self.tokens if token.text[0].isalnum()), NOTHING)
 
@@ -57,7 +57,7 @@ def read_sentences(flat: Flat) -> list[Sentence]:
     for line in _LINE.finditer(flat.text):
         spans = _split(flat, *line.span())
         if found and _announces(last_line):
-            found[-1].end = spans[0][1]
+            found[-1] = replace(found[-1], end=spans[0][1])
             found += [Sentence(flat, *span) for span in spans[1:]]
         else:
             after_gap = not found or flat.text.count("\n", found[-1].end, line.start()) > 1
@@ -92,6 +92,11 @@ def _split(flat: Flat, start: int, end: int) -> list[tuple[int, int]]:
 def _ends(line: str, at: int) -> bool:
     """The splitter also cuts where a sentence is merely long, and in "3. März"."""
     day = _DAY.search(line, max(at - 4, 0), at)
-    if day and (facts := read_facts(line[day.start() : at + 20])) and facts[0].span[1] > len(day[0]):
+    if (
+        day
+        and line[at + 1 : at + 2].isalpha()
+        and (facts := read_facts(line[day.start() : at + 20]))
+        and facts[0].span[1] > len(day[0])
+    ):
         return False
     return bool(_ENDED.search(line, max(at - 2, 0), at))

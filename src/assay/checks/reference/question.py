@@ -8,6 +8,7 @@ from itertools import pairwise
 from assay.checks.reference.cues import Token, fold, plain_tokens, singular, tagged
 from assay.checks.reference.markup import MATH, Flat, flatten
 from assay.checks.reference.passage import Sentence
+from assay.checks.reference.shortcut import squeeze
 from assay.text.facts import Fact, Unit
 from assay.text.reader import read_facts
 from assay.text.units import unit_at
@@ -17,17 +18,12 @@ _LAST_CLAUSE = re.compile(r"[^,;()\d]*\Z")
 _OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
 _OPERATOR = re.compile(r"[-+=^<>(]")
-_NOT_SPELLING = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
 _ENDING_OF_VERB = re.compile(r"(?<=\w\w\w)(?:ing|ed|e)$")
 
 
 def root(word: str) -> str:
     """Enough of a word to know it again in an answer."""
     return _ENDING_OF_VERB.sub("", singular(fold(word)))
-
-
-def squeeze(text: str) -> str:
-    return _NOT_SPELLING.sub("", text).replace("\\dfrac", "\\frac")
 
 
 def _topic(tokens: list[Token]) -> set[str]:

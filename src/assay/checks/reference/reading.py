@@ -111,9 +111,8 @@ def _grade_from(text: str, start: int, reference: str, question: Question) -> Gr
     if not wanted.text:
         return Grade(Comparison(None, "the reference is empty", "empty_reference"))
     target = target_of(wanted, question)
-    if (target is None or isinstance(target, NameTarget)) and _wording(flat.text) == _wording(wanted.text):
-        if len(wanted.text) > 2 or flat.text.strip(" .\n") == wanted.text:
-            return Grade(EQUAL, _whole(text), flat.text.strip())
+    if (target is None or isinstance(target, NameTarget)) and _is_worded_alike(flat.text, wanted.text):
+        return Grade(EQUAL, _whole(text), flat.text.strip())
     sentences = read_sentences(flat)
     if target is None:
         return _grade_by_gist(sentences, wanted, question)
@@ -124,8 +123,14 @@ def _grade_from(text: str, start: int, reference: str, question: Question) -> Gr
     return result
 
 
-def _wording(text: str) -> list[str]:
-    return [token.text for token in plain_tokens(text.strip().rstrip(".!。"))]
+def _is_worded_alike(text: str, reference: str) -> bool:
+    """Case counts only in a symbol or a formula."""
+    text = text.strip().rstrip(".!。")
+    if len(reference) <= 2 or "\\" in reference or "^" in reference:
+        return text == reference
+    if len(text) > 2 * len(reference):
+        return False
+    return [word.text for word in plain_tokens(text)] == [word.text for word in plain_tokens(reference.rstrip("!"))]
 
 
 def _grade_by_gist(sentences: list[Sentence], reference: Sentence, question: Question) -> Grade:

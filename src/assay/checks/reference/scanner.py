@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from assay.checks.reference.cues import listed
 from assay.checks.reference.markup import BOX, MATH
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
@@ -26,15 +27,13 @@ _ATOM = re.compile(
 )
 _TOUCHING = re.compile(rf"[\d\\(){{}}⁰¹²³⁴-⁹₀-₉{re.escape(_OPERATORS)}]")
 _SPACED_OPERATOR = re.compile(r"[+−*×·÷/^=≈<>≤≥≠±∪∩∈]")
-_SMALL_WORDS = frozenset(
-    "a an and or for if is the of to in on at as by so be it we no not yes per are was all has but".split()
-)
-_SPELLED_OUT = frozenset({"and", "or", "min", "max", "sec", "floor", "abs", "binomial", "factorial", "alpha", "beta"})
+_SMALL_WORDS, _ALSO_WORDS = listed("scanner", "small_words"), listed("scanner", "also_words")
 _NOUN = re.compile(r"[ -]([^\W\d_]{2,})(?: ([^\W\d_]{2,}))?(?: ([^\W\d_]{2,}))?")
 _AMBIGUOUS_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![.,]?\d)")
 _COMMA_LANGUAGES = frozenset({"de", "es", "fr", "it", "pt", "nl", "sv", "pl", "tr", "id"})
 _DIGIT_GROUPS = re.compile(r"-?[1-9]\d{0,2} \d{3}(?!\d)")
 _ATTRIBUTIVE = re.compile(r"\d-[a-z]{3}")
+_WORKING = re.compile(r"(?<=[a-z}_]\{)[-+\d (){}^]+(?=\})|(?<=[a-z)][_(])\d+")
 _ALGEBRAIC = re.compile(r"[-\d./]+ ?([A-Za-z])(?:\^\{?\d\}?|[²³])?")
 
 
@@ -67,7 +66,11 @@ class _Scanner:
         self._text = sentence.text
         self._offset = sentence.start
         self._styles = sentence.flat.styles[sentence.start : sentence.end]
-        self._facts = read_facts(self._text, decimal=_decimal_mark(self._text))
+        self._facts = read_facts(_WORKING.sub(self._blank_working, self._text), decimal=_decimal_mark(self._text))
+
+    def _blank_working(self, found: re.Match[str]) -> str:
+        """The numbers inside a piece of LaTeX are the grammar's to read, and reading them twice is slow."""
+        return "\0" * len(found[0]) if self._in_math(found.start()) else found[0]
 
     def mentions(self) -> list[Mention]:
         found: list[Mention] = []
@@ -131,7 +134,7 @@ class _Scanner:
         beside = bool(_SPACED_OPERATOR.match(before.strip()[-1:]) or _SPACED_OPERATOR.match(after.strip()[:1]))
         beside |= len(word) == 1 and (before == "- " or after == " -")
         if is_vocabulary(word):
-            return word not in _SPELLED_OUT or (touches and word not in ("and", "or"))
+            return word not in _ALSO_WORDS or (touches and word not in ("and", "or"))
         if len(word) > 3 or word > "\u03ff":
             return touches and word.isascii() and any(is_vocabulary(word[at : at + 3]) for at in (0, 1))
         if self._in_math(start):
@@ -144,8 +147,8 @@ class _Scanner:
         return word.lower() not in _SMALL_WORDS and (touches or (beside and not before[:1].isdigit() and len(word) < 3))
 
     def _follows_function(self, start: int) -> bool:
-        word = self._text[max(start - 8, 0) : start].split()[-1]
-        return word.lstrip("-+*/(0123456789") not in _SPELLED_OUT and is_vocabulary(word.lstrip("-+*/(0123456789"))
+        word = self._text[max(start - 8, 0) : start].rstrip().rpartition(" ")[2].lstrip("-+*/(0123456789")
+        return word not in _ALSO_WORDS and word.isalpha() and is_vocabulary(word)
 
     def _paired(self, atoms: list[_Atom]) -> list[_Atom]:
         """Brackets that hold words, that stand apart as a remark does, or that have no partner, are prose."""
@@ -206,7 +209,8 @@ class _Scanner:
         value.whole = self._text[run[0].start : run[-1].end] if len(sides) > 1 else value.text
         if len(values) > 1:
             value.earlier = values[0][0]
-            computed = not any(map(self._is_variable, sides[-2])) and any(atom.fact for atom in sides[-2])
+            digits = any(atom.fact or self._text[atom.start].isdigit() for atom in sides[-2])
+            computed = digits and not any(map(self._is_variable, sides[-2]))
             value.subject = "" if computed or not sides[0] else self._text[run[0].start : sides[0][-1].end]
             traits |= {"result", "continues", "computed"} if computed else {"result"}
         value.approximate = "≈" in self._text[max(run[0].start - 2, 0) : sides[-1][0].start]

@@ -5,9 +5,14 @@ import re
 from assay.checks.reference.cues import plain_tokens, tagged
 from assay.core.verdict import Span
 
+SHORT_QUESTION = 120
+"""A question of up to this many characters may be no more than a sum to work out."""
+
 _NEAR = 160
 _BOX = "\\boxed{"
 _CUSTOMARY = ("The answer is", "The final answer is", ", the answer is", ", the final answer is")
+_SPACE = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
+_MAY_BE_HUGE = re.compile(r"[\^!]|\*\*|binom")
 _BRACE = re.compile(r"\\.|[{}]")
 _STATED = re.compile(
     r"(?:\A|\n|\. )(?:Final Answer: )?(?:The (?:final )?answer is:?|(?:Final )?Answer:|(?<=\n)A:|####) "
@@ -19,8 +24,30 @@ _PLAIN_WORDS = re.compile(r"[A-Za-z .,'!\n]*")
 _BEARS_ON_WHAT_FOLLOWS = frozenset({"negation", "negated_verb", "alternative", "and", "maybe", "example"})
 _BEARS_ON_THE_SENTENCE = frozenset({"disbelief", "unsure", "hearsay"})
 _HARMLESS = frozenset(
-    {"function", "filler", "preposition", "distancing", "copula", "linking", "total", "label", "pause"}
+    {
+        "subordinate",
+        "and",
+        "example",
+        "function",
+        "filler",
+        "preposition",
+        "distancing",
+        "copula",
+        "linking",
+        "total",
+        "label",
+        "pause",
+    }
 )
+
+
+def squeeze(formula: str) -> str:
+    return _SPACE.sub("", formula).replace("\\dfrac", "\\frac")
+
+
+def is_spelled_alike(one: str, other: str) -> bool:
+    """Whether two formulas are the same text, and so plainly within the limits that neither need be computed."""
+    return len(one) <= _NEAR and squeeze(one) == squeeze(other) and not _MAY_BE_HUGE.search(one)
 
 
 def plain_result(text: str) -> tuple[Span, str] | None:

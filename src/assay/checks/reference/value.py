@@ -9,7 +9,6 @@ from assay.maths.tokens import is_vocabulary
 from assay.maths.tree import Number
 from assay.text.facts import Fact, Identifier, Quantity, Unit
 
-
 _WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]+")
 
 
