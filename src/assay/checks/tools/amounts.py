@@ -169,7 +169,11 @@ def _computed(prices: list[_Sum], talk: Conversation) -> Iterator[tuple[Fraction
     terms = [*((one, -1) for one in less), *((one, 1) for one in named if talk.hints("increase"))]
     for base, used in bases + totals:
         yield from ((base * factor, used) for factor in factors)
-        yield from ((base + sign * other.value, [*used, other]) for other, sign in terms if other not in used)
+        for other, sign in terms:
+            # One item's price less another's means something only where the user speaks of a difference.
+            is_peer = sign < 0 and other.mention.record.is_json and other.mention.series == used[0].mention.series
+            if other not in used and (not is_peer or talk.hints("gap")):
+                yield base + sign * other.value, [*used, other]
 
 
 def _is_deduction(mention: Mention) -> bool:

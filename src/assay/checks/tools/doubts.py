@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from assay.checks.tools.calls import Note
 from assay.checks.tools.conversation import Conversation, Mention
 from assay.checks.tools.slots import Slot
-from assay.checks.tools.words import marks, says
+from assay.checks.tools.words import marks, pieces, says
 from assay.checks.values import show
 from assay.text.facts import Identifier
+from assay.text.words import senses_of, stem
 
 FREE = Note("pass", "traced", "")
 _MAX_WEIGHED = 20
@@ -42,8 +43,10 @@ def settle(slot: Slot, matches: Sequence[Mention], talk: Conversation, alike: Ca
     rivals = (mention for mention in talk.spare if mention not in matched and alike(mention))
     if rival := next((rival for rival in rivals if _supersedes(rival, said, slot, talk)), None):
         return doubt(slot, f"but the user gave {show(rival.fact.text)}", found[:1])
-    if not said and (rival := _better_named(found, talk)):
+    if not said and (rival := _better_named(found, slot, talk)):
         return doubt(slot, f"but the user's words fit the record of {show(rival.fact.text)} better", [rival])
+    if slot.kind == "id" and (state := _done_already(found[-1:], slot)):
+        return doubt(slot, f"whose record says {show(state)} already", found[-1:])
     return traced(found[:1])
 
 
@@ -59,17 +62,25 @@ def _supersedes(rival: Mention, said: Sequence[Mention], slot: Slot, talk: Conve
     return rival.follows("correction") or (changed and not says(slot.key, "origin"))
 
 
-def _better_named(found: Sequence[Mention], talk: Conversation) -> Mention | None:
+def _better_named(found: Sequence[Mention], slot: Slot, talk: Conversation) -> Mention | None:
     """A value like this one, in a record that has all of the user's words that its own has, and more."""
+    # "Pay" asks for the call, and does not pick out the bill that is paid.
+    wanted = talk.wanted - senses_of(" ".join(pieces(slot.call.name)))
     series = {match.series for match in found}
-    own = [_named(match, talk) for match in found]
+    own = [match.record.senses & wanted for match in found]
     for mention in talk.mentions:
         if mention.series in series and not mention.by_user and getattr(mention.fact, "bound", "exactly") == "exactly":
-            named = _named(mention, talk)
+            named = mention.record.senses & wanted
             if all(words < named for words in own) and talk.used.isdisjoint(marks(mention.fact)):
                 return mention
     return None
 
 
-def _named(mention: Mention, talk: Conversation) -> frozenset[str]:
-    return mention.record.senses & talk.wanted
+def _done_already(found: Sequence[Mention], slot: Slot) -> str | None:
+    """The "paid" of a record that a call of `pay_bill` names."""
+    verb = "".join(pieces(slot.call.name)[:1])
+    states = (text for match in found if match.record.is_json for text in match.record.texts)
+    return next(
+        (text for text in states if text.lower().endswith("d") and text.lower() != verb and stem(text) == stem(verb)),
+        None,
+    )
