@@ -24,7 +24,9 @@ class CachedGrounding(Grounding):
 def untouched(verdict: Verdict) -> set[int]:
     """The places in the original answer whose characters are still in the repaired one."""
     places: list[int | None] = list(range(len(verdict.original.answer)))
-    for edit in sorted(verdict.repairs, key=lambda edit: (edit["attempt"], -edit["span"][0])):
+    for edit in sorted(
+        (edit for edit in verdict.repairs if edit["kept"]), key=lambda edit: (edit["attempt"], -edit["span"][0])
+    ):
         places[slice(*edit["span"])] = [None] * len(edit["new"])
     return {place for place in places if place is not None}
 
@@ -39,7 +41,7 @@ def fault_spans(row: Row) -> list[tuple[int, int]]:
 def survives(row: Row, verdict: Verdict) -> bool:
     """Whether a faulty span is left: all of its letters and digits, or over half of them and no correction in it."""
     left, text = untouched(verdict), row["answer"]
-    corrected = any(edit["new"] and edit["evidence"] for edit in verdict.repairs)
+    corrected = any(edit["new"] and edit["evidence"] for edit in verdict.repairs if edit["kept"])
     for start, end in fault_spans(row):
         kept = [place in left for place in range(start, end) if text[place].isalnum()]
         if kept and (all(kept) or (2 * sum(kept) > len(kept) and not corrected)):

@@ -8,11 +8,12 @@ from assay import Check, Evidence, Finding, Outcome
 class Marked(Check):
     """Stands in for grounding, so that a test says what is found and shows what repair makes of it.
 
-    `faults` maps wrong text to what the source has in its place, or to None where no source supports it.
+    `faults` maps wrong text to what the source has in its place, to a tuple of the sentence that contradicts it, or
+    to None where no source supports it.
     """
 
     name, version, can_admit = "grounding", "1", True
-    faults: dict[str, str | None]
+    faults: dict[str, str | tuple[str] | None]
 
     def run(self, case, context):
         findings = [
@@ -23,12 +24,15 @@ class Marked(Check):
         return Outcome(findings or [Finding(check=self.name, status="pass", code="supported", message="Fine.")])
 
     def _fault(self, span, right, source):
-        at = source.index(right) if right else 0
-        evidence = [Evidence(source=0, span=(at, at + len(right)))] if right else []
-        code = "quantity_mismatch" if right else "unsupported_claim"
-        return Finding(
-            check=self.name, status="fail", code=code, message=code, span=span, expected=right, evidence=evidence
-        )
+        code, expected, against = "quantity_mismatch", right, right
+        if not isinstance(right, str):
+            code, expected, against = (
+                ("contradicted_claim", None, right[0]) if right else ("unsupported_claim", None, "")
+            )
+        at = source.index(against)
+        evidence = [Evidence(source=0, span=(at, at + len(against)))] if against else []
+        found = {"code": code, "message": code, "span": span, "expected": expected, "evidence": evidence}
+        return Finding(check=self.name, status="fail", **found)
 
 
 @pytest.fixture

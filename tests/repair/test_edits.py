@@ -119,6 +119,7 @@ def test_a_figure_that_depends_on_a_corrected_one_is_worked_out_again_or_dropped
         ("It opened in May 2018.", {"May 2018": "3 June 2019"}, "It opened on 3 June 2019.", "It opened in June 2019."),
         ("It is due March 12.", {"March 12": "2025-03-14"}, "It is due 2025-03-14.", "It is due March 14."),
         ("A year is 12 × $45 = $540.", {"$540": "$20"}, "Joining is $20.", None),
+        ("Monday is windiest, at 48 km/h.", {"48 km/h": "35 km/h"}, "Monday: 35 km/h. Friday: 48 km/h.", None),
         ("For four people it is £450.", {"£450": "£150"}, "The deposit is £150 per person.", None),
         ("They took $45,000 off.", {"$45,000": "$720,000"}, "It was $720,000.", None),
         ("Four nights at €135 is €675.", {"€675": "€135"}, "A room is €135.", None),
@@ -178,6 +179,25 @@ def test_what_remains_must_answer_the_question(mended, question, answer, wanted)
     assert mended(answer, {"BAD": None}, question=question) == wanted
 
 
+@pytest.mark.parametrize(
+    ("source", "case", "wanted"),
+    [
+        ("Gift cards are not refundable.", {}, "Gift cards are not refundable."),
+        ("Gift cards are not refundable.", {"open_sources": [0]}, None),
+        ("They are not refundable gift cards.", {}, None),
+        ("Parking is not free.", {}, None),
+    ],
+)
+def test_a_contradicted_answer_gives_way_to_the_sources_sentence_if_that_can_stand_alone(mended, source, case, wanted):
+    faults = {"Gift cards are refundable": (source,)}
+    assert mended("Yes. Gift cards are refundable.", faults, source, "Is a gift card refundable?", **case) == wanted
+
+
+def test_a_figure_for_the_users_own_count_is_not_copied(mended):
+    answer, source = "For two loaves you need 1.5 kg of flour.", "You need 500 g of flour."
+    assert mended(answer, {"1.5 kg": "500 g"}, source, "How much flour for two loaves?") is None
+
+
 def test_the_text_is_not_made_to_differ_from_the_call_beside_it(marked):
     tools = [{"name": "refund", "parameters": {"type": "object", "properties": {"amount": {"type": "number"}}}}]
 
@@ -222,7 +242,9 @@ def test_the_listed_edits_make_the_repaired_answer(marked, answer):
     guard = Guard(policy=Policy(only=["grounding"]), repair=True, checks=[marked(DAYS | {"BAD": None})])
     verdict = guard.check({"question": "Can I after 60 days?", "answer": answer, "sources": [RETURNS]})
     assert "repair" not in [finding.check for finding in verdict.findings]
-    for edit in sorted(verdict.repairs, key=lambda edit: (edit["attempt"], -edit["span"][0])):
+    for edit in sorted(
+        (edit for edit in verdict.repairs if edit["kept"]), key=lambda edit: (edit["attempt"], -edit["span"][0])
+    ):
         start, end = edit["span"]
         assert answer[start:end] == edit["old"]
         answer = answer[:start] + edit["new"] + answer[end:]

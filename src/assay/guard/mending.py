@@ -9,6 +9,7 @@ from assay.guard.decide import Examined
 from assay.guard.policy import Policy
 from assay.repair.calls import Calls
 from assay.repair.editing import by_edits
+from assay.repair.restating import is_contradiction
 from assay.repair.rewriting import by_model, entry_of, outcome_of
 from assay.repair.settings import Panel, RepairSettings
 from assay.repair.settling import put_to_panel
@@ -48,7 +49,7 @@ def _only_grounding_doubts(case: Case, first: Examined, policy: Policy) -> bool:
 
 
 def _is_mere_doubt(fault: Finding) -> bool:
-    is_clash = fault.status == "fail" or fault.code.endswith("_mismatch") or fault.code == "opposite_word"
+    is_clash = fault.status == "fail" or is_contradiction(fault)
     return fault.span is not None and fault.step is None and not is_clash
 
 

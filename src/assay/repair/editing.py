@@ -8,6 +8,7 @@ from assay.repair.draft import Draft, Edit
 from assay.repair.drops import RESTS_ON_FIGURE, Drops
 from assay.repair.loop import rewrite_loop
 from assay.repair.remainder import survives_drops
+from assay.repair.restating import restatements
 from assay.repair.trial import ADMITTED, Mended, Trial, risk
 
 _ROUNDS = 10
@@ -15,17 +16,26 @@ _ROUNDS = 10
 
 
 def by_edits(trial: Trial) -> Mended | None:
-    editor, before = _Editor(trial), trial.attempts
+    """The answer's own words are kept if they can be, and only then do a source's take their place."""
+    if mended := _edited(trial, []):
+        return mended
+    restated = list(restatements(trial))
+    return _edited(trial, restated) if restated else None
+
+
+def _edited(trial: Trial, restated: list[Edit]) -> Mended | None:
+    editor, before = _Editor(trial, restated), trial.attempts
     result = rewrite_loop(Draft(trial.answer), score=editor.score, rewrite=editor.rewrite, rewrites=_ROUNDS)
     if not result.converged:
         return None
     draft = result.best.payload
-    return Mended(trial.verdict(draft.text), range(before + 1, trial.attempts + 1), is_whole=not draft.dropped)
+    attempts = range(before + 1, trial.attempts + 1)
+    return Mended(trial.verdict(draft.text), attempts, is_whole=not (draft.dropped or restated))
 
 
 class _Editor:
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
+    def __init__(self, trial: Trial, restated: list[Edit]) -> None:
+        self._trial, self._restated = trial, restated
         self._outcome = str(trial.first.verdict.decision)
         self._corrected = trial.answer
 
@@ -43,11 +53,11 @@ class _Editor:
         if self._outcome == "does_not_answer":
             return None
         faults = [fault for fault in self._trial.faults(draft.text) if fault.step is None]
-        if edits := Corrections(draft, self._trial).edits(faults):
+        if edits := (not draft.edits and self._restated) or Corrections(draft, self._trial).edits(faults):
             mended = draft.edited(edits, dropping=False)
         elif edits := self._dependents(draft) or self._drops(draft).edits(faults) or []:
             mended = draft.edited(edits, dropping=True)
-        if not edits or not mended.text.strip() or (mended.dropped and self._is_json):
+        if not edits or not mended.text.strip() or ((mended.dropped or self._restated) and self._is_json):
             return None
         # A corrected figure answers in place of the conclusion that was drawn from the wrong one.
         is_correction = not mended.dropped or all(edit.code == RESTS_ON_FIGURE[0] for edit in mended.edits)

@@ -19,6 +19,7 @@ from assay.text.words import read_words
 
 _CENT = Fraction(1, 100)
 _REACH = 40
+_WORKED_OUT = r"{working}|(?!{not_superlative})\b[a-z]{3,}est\b"
 _RATED = re.compile(r"\b(?:per|each)\b[^,.;]*$", re.IGNORECASE)
 _JOINED = re.compile(r"(?<=\w)-(?=[^\W\d]+$)")
 _PERIOD = re.compile(r"\b(second|minute|hour|day|night|week|month|year|mile|litre|liter|metre|meter|dollar|euro)s?$")
@@ -37,11 +38,11 @@ def fits(old: Fact, new: Fact, sentence: str, passage: Passage, asked: str) -> b
         return True
     if (new.high and old.bound not in ("exactly", "about")) or (old.value == new.value and _is_vaguer(new, old)):
         return False
-    working = {found[0].lower() for found in pattern("{working}").finditer(f"{asked}\n{sentence}")}
-    if any(word not in source.lower() for word in working):
+    if any(found[0].lower() not in source.lower() for found in pattern(_WORKED_OUT).finditer(f"{asked}\n{sentence}")):
         return False
-    counts = [fact for fact in (*others, *users) if isinstance(fact, Quantity) and not same(fact, old)]
-    if _is_rate(new, source) and not _is_rate(old, sentence) and any(_is_new(fact, source, old) for fact in counts):
+    counts = [fact for fact in (*others, *users) if isinstance(fact, Quantity) and _is_new(fact, source, old)]
+    is_for_user = any(count in others and same(count, figure) for count in counts for figure in users)
+    if is_for_user or (counts and _is_rate(new, source) and not _is_rate(old, sentence)):
         return False
     return bool(old.unit) or _counts_the_same(old, new, sentence, passage)
 

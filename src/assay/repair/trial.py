@@ -34,7 +34,7 @@ class Mended:
     attempts: range
     """Those that led to it."""
     is_whole: bool = True
-    """Nothing was dropped."""
+    """Nothing of the answer was dropped or restated."""
 
 
 class Trial:
