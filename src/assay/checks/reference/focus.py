@@ -32,6 +32,8 @@ def note_focus(mention: Mention, sentence: Sentence, question: Question) -> None
     words = {root(token.text) for token in before or after}
     if question.topic and 2 * len(question.topic & words) >= min(len(question.topic), 3):
         mention.traits.add("fits")
+        if question.topic <= words:  # a clause that says all of the question back answers it, wherever it stands
+            mention.traits.discard("subordinate")
     if not before and after and after[0].text.isalpha():
         mention.traits.add("subject")
     if sentence.flat.text.endswith((" is a ", " is an "), 0, mention.start):

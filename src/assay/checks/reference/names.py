@@ -155,7 +155,7 @@ class NameTarget:
             return part_of_name or root(token.text) in self._question.offered
         if token.text.isdigit() and self._whole.text[-1].isdigit():
             return True
-        if not beside and text.endswith(_BEFORE_A_VERB, 0, token.start):
+        if not beside and (text.endswith(_BEFORE_A_VERB, 0, token.start) or self._is_of_the_topic(sentence, index)):
             return False
         if following and _PARTICIPLE.fullmatch(token.text) and following[0].tags & {"preposition", "distancing"}:
             return False
@@ -164,6 +164,13 @@ class NameTarget:
         if token is sentence.opener and following and not beside:
             return capital and "preposition" not in following[0].tags
         return capital or (beside and token.text.isdigit())
+
+    def _is_of_the_topic(self, sentence: Sentence, index: int) -> bool:
+        """ "Brazilians" where Brazil is asked of, or the "natural" of "hardest natural mineral"."""
+        around = [root(token.text) for token in sentence.tokens[max(index - 1, 0) : index + 2]]
+        word, topic = root(sentence.tokens[index].text), self._question.topic
+        opens_with_topic = not index and any(len(known) > 4 and word.startswith(known) for known in topic)
+        return opens_with_topic or (len(around) == 3 and {around[0], around[2]} <= topic)
 
     def _joins(self, sentence: Sentence, span: list[int], start: int, end: int, known: bool) -> bool:
         text = sentence.flat.text

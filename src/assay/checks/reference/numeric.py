@@ -27,6 +27,7 @@ _BARE_LIST = re.compile(r"-?\d+(?:,\d+)+")
 _STRUCTURE = re.compile(r"[,;=<>≤≥≠±∓∈∪∅ℝ|]|\\(?!d?frac|sqrt|pi\b)")
 _DECLARATION = re.compile(r"[a-z] ?(?:\\in|∈) ?(?:\\mathbb ?\{?[ZNR]\}?|[ℤℕℝZN])")
 _POINT_NAME = re.compile(r"\A[A-Z] ?(?=\()")
+_MAY_BE_GROUPED = re.compile(r"\d,\d{3}")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
 
 
@@ -56,7 +57,7 @@ class NumericTarget:
         """The reference as a whole, where it is more than a single value."""
         value = self._value
         if self.wanted.items:
-            return try_parse(self.text, grouping=False) if " " not in self.text else try_parse(self.text)
+            return try_parse(self.text, grouping=" " in self.text)
         if value.fact and value.whole == value.text:
             listed = _BARE_LIST.fullmatch(value.text) and not _GROUPED.fullmatch(value.text)
             return try_parse(value.text, grouping=False) if listed else None
@@ -110,7 +111,7 @@ class NumericTarget:
         values = _values(mention)
         if all(map(self._is_echo, values)):
             mention.traits.add("echo")
-        if self.question.leads_to(sentence, mention.start, mention.end):
+        if "distanced" not in mention.traits and self.question.leads_to(sentence, mention.start, mention.end):
             mention.traits.add("beside_topic")
         if (fits := self._fits(mention, values[-1])) is not None:
             mention.traits.add("fits" if fits else "misfit")
@@ -125,8 +126,12 @@ class NumericTarget:
         wanted, quantity, question = self._value, value.quantity, self.question
         if self._tree is not None or wanted.has_variables:
             return True if mention.items or not value.fact else None
-        if isinstance(value.fact, Date) and isinstance(wanted.fact, Date):
-            return value.fact.kind == wanted.fact.kind or value.fact.weekday is not None
+        if isinstance(value.fact, Date):
+            return (
+                not isinstance(wanted.fact, Date)
+                or value.fact.kind == wanted.fact.kind
+                or value.fact.weekday is not None
+            )
         if quantity and wanted.quantity and quantity.ordinal != wanted.quantity.ordinal:
             return False
         if quantity and quantity.worded and quantity.value == 1 and not quantity.unit:
@@ -217,7 +222,7 @@ class NumericTarget:
         outcome = compare_values(value, self._value, self.question, context)
         if not outcome.equal and value.earlier and self._is_restatement(value):
             return compare_values(value.earlier, self._value, self.question, context)
-        if outcome.equal and value.subject and not self._names_what_is_asked(value, marked):
+        if outcome.equal and value.subject and not value.has_variables and not self._names_what_is_asked(value, marked):
             return Comparison(None, "it is an equation that has not been solved", "no_answer")
         return outcome
 
@@ -239,7 +244,7 @@ class NumericTarget:
             return self._compare_items(values, wanted, ordered, context)
         tree = self._tree or _listed(wanted, self.wanted.alternatives)
         text = _POINT_NAME.sub("", text) if sequence(tree) else text
-        readings = [try_parse(text, grouping=grouping) for grouping in ((True, False) if "," in text else (True,))]
+        readings = [try_parse(text), try_parse(text, grouping=False) if _MAY_BE_GROUPED.search(text) else None]
         given = [reading for reading in readings if reading] or [_listed(values, mention.alternatives)]
         outcomes = [equivalent(reading, tree, ordered=ordered) for reading in given]
         if (

@@ -17,6 +17,7 @@ _STARTED_BY = {
     "tentative": {"maybe"},
     "unclaimed": {"hearsay", "unsure"},
     "unsure": {"unsure"},
+    "faulted": {"fault"},
     "conditional": {"condition"},
     "subordinate": {"subordinate"},
     "after_contrast": {"contrast", "rethinking"},
@@ -49,6 +50,8 @@ class Reach:
         if self.last_value and {"total", "concluding"} <= tags:  # "21 km in total" looks back
             self.last_value.traits.add("total")
         elif tags:
+            if "belief" in tags and forces & {"negated", "faulted"}:
+                forces.add("unclaimed")
             self._end_forces(token)
             forces.update(force for force, cues in _STARTED_BY.items() if tags & cues)
             forces.update({"aside"} if opens and "checking" in tags else ())
@@ -64,7 +67,7 @@ class Reach:
             forces -= {"conditional", "subordinate", "total"}
         if tags & NEW_CLAUSE:
             self.last_value = None
-            forces.discard("unsure")
+            forces -= {"unsure", "faulted"}
         if tags & NEW_CLAUSE or "copula" in tags:
             forces.discard("negated")
         # The main verb ends a clause that describes its subject: "the number who came is 5".

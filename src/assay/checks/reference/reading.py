@@ -197,9 +197,7 @@ def _verdict_of(outcomes: list[Comparison]) -> Comparison:
 
 
 def _is_put_forward(mention: Mention) -> bool:
-    return bool(mention.traits & {"boxed", "bold"}) or (
-        "marked" in mention.traits and "distanced" not in mention.traits
-    )
+    return bool(mention.traits & {"boxed", "bold"}) or {"marked", "after_copula"} <= mention.traits
 
 
 def _doubt(found: Found, target: Target) -> Comparison | None:

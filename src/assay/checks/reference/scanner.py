@@ -148,7 +148,7 @@ class _Scanner:
 
     def _follows_function(self, start: int) -> bool:
         word = self._text[max(start - 8, 0) : start].rstrip().rpartition(" ")[2].lstrip("-+*/(0123456789")
-        return word not in _ALSO_WORDS and word.isalpha() and is_vocabulary(word)
+        return word not in _ALSO_WORDS and word.isalpha() and len(word) > 1 and word != "pi" and is_vocabulary(word)
 
     def _paired(self, atoms: list[_Atom]) -> list[_Atom]:
         """Brackets that hold words, that stand apart as a remark does, or that have no partner, are prose."""

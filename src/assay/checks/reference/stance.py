@@ -125,7 +125,7 @@ def _note_what_follows(mention: Mention, parts: list[Token | Mention], negated_q
         denies = "rejected" in part.tags or ("negated_verb" in part.tags and not negated_question)
         if (denies and not linked) or (linked and "fault" in part.tags):
             mention.stance = "denied"
-        elif linked and "hearsay" in part.tags:
+        elif (linked and "hearsay" in part.tags) or ("maybe" in part.tags and part.text.startswith("is ")):
             mention.stance = "unclaimed"
         if not (part.tags & {"copula", "linking", "filler"} or part.text in ("would", ")")) or part.text in ":=":
             return
