@@ -4,6 +4,7 @@ Only the held-out groups are used, so no weight was fitted on any row. They are 
 calibrates, as `assay calibrate` does, and the other half measures.
 """
 
+import argparse
 import random
 from statistics import fmean
 
@@ -24,8 +25,8 @@ class CachedGrounding(Grounding):
         return super().run(case, CachedContext(context.fast, context.admit_at, context.refuse_at))
 
 
-def judged_groups() -> Groups:
-    guard, sets = Guard(policy=loosened(Policy()), checks=[CachedGrounding()]), labelled_sets()
+def judged_groups(*, fast: bool) -> Groups:
+    guard, sets = Guard(policy=loosened(Policy(fast=fast)), checks=[CachedGrounding()]), labelled_sets()
     groups: dict[str, list[Judged]] = {}
     for name in PUBLIC:
         for row in filter(held_out, sets[name]):
@@ -57,7 +58,9 @@ def summary(groups: Groups, max_error: float) -> str:
 
 
 def main() -> None:
-    groups = judged_groups()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fast", action="store_true", help="use no model")
+    groups = judged_groups(fast=parser.parse_args().fast)
     print(f"{sum(map(len, groups)):,} rows in {len(groups):,} groups, halved {SPLITS} times.\n")
     print(
         "| `--max-error` | Splits with a policy | Other rows admitted | Wrong among them | Wrong, each source counting "

@@ -3,6 +3,7 @@
 import json
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -31,15 +32,16 @@ def counts(pairs: Outcomes) -> dict[str, tuple[int, int]]:
     return {name: (sum(values), len(values)) for name, values in flags.items()}
 
 
-def on_clinc(model: CachedEmbedding) -> dict[str, Outcomes]:
+def on_clinc() -> dict[str, Outcomes]:
     options: dict[str, list[str]] = {}
     for text, label in clinc("examples"):
         options.setdefault(str(label), []).append(text)
-    chooser = Chooser(options, model=model)
-    results = {"CLINC150, not calibrated": outcomes(chooser, clinc("test"))}
-    for max_error in (0.05, 0.02):
-        chooser.calibrate(clinc("calibration"), max_error=max_error)
-        results[f"CLINC150, max_error {max_error}"] = outcomes(chooser, clinc("test"))
+    with patch("assay.choice.embedder.load_embedding", return_value=CachedEmbedding()):
+        chooser = Chooser(options)
+        results = {"CLINC150, not calibrated": outcomes(chooser, clinc("test"))}
+        for max_error in (0.05, 0.02):
+            chooser.calibrate(clinc("calibration"), max_error=max_error)
+            results[f"CLINC150, max_error {max_error}"] = outcomes(chooser, clinc("test"))
     return results
 
 
@@ -72,7 +74,7 @@ def _ranking_costs(precision: type) -> str:
 
 
 def main() -> None:
-    results = on_clinc(CachedEmbedding())
+    results = on_clinc()
     results |= {f"Support bots, {given}": on_bots(given) for given in ("examples", "description")}
     print("| | In scope, answered rightly | Out of scope, refused | Wrong among answered |\n|---|---|---|---|")
     for name, pairs in results.items():

@@ -159,6 +159,7 @@ def test_files_that_are_no_chooser(chooser, tmp_path):
         (["a", "b"], as_written, "`options` must be a dict"),
         ({"a": []}, as_written, "'a' has no examples"),
         ({"a": " "}, as_written, "description of 'a' is empty"),
+        ({"a": {"examples": ["1"]}}, as_written, "not a dict"),
         ({"a": None}, as_written, "must be text"),
         ({"a": ["1", ""]}, as_written, "an example of 'a' is empty"),
         ({1: ["1"]}, as_written, "label 1 must be text"),

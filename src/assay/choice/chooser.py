@@ -12,7 +12,7 @@ from assay.choice import saving, space
 from assay.choice.arrays import PLACES, Array, finite, setting
 from assay.choice.calibration import tighten
 from assay.choice.conformal import sphere
-from assay.choice.embedder import ModelLike, embed, name_of, require_text
+from assay.choice.embedder import ModelLike, embed, name_of, require_text, small_talk
 from assay.choice.records import CHOICE, LedgerLike, record
 from assay.choice.region import Region
 from assay.choice.rule import Choice, Ranking, decide
@@ -43,6 +43,8 @@ def _examples(options: Mapping[str, str | Iterable[str]]) -> dict[str, list[str]
     examples = {}
     for label, given in options.items():
         require_text(f"the label {label!r}", label)
+        if isinstance(given, Mapping):
+            raise InputError(f"the option {label!r} must be a list of examples or a description, not a dict")
         texts = given
         if isinstance(given, str) or not isinstance(given, Iterable):
             # A label is often the most telling word that a description has.
@@ -74,7 +76,8 @@ class Chooser:
         ledger: "LedgerLike | None" = None,
     ) -> None:
         self._set_up(_examples(options), model, radius, delta, ledger)
-        self._fit(embed(self._texts, model=model))
+        embeddings = embed(self._texts, model=model)
+        self._fit(embeddings, small_talk(model, embeddings.shape[1]))
 
     def _set_up(
         self,
@@ -89,9 +92,9 @@ class Chooser:
         self._widest = space.default_radius(len(self._texts)) if radius is None else setting("radius", radius, least=0)
         self._setting = _Setting(self._widest, setting("delta", delta, least=0))
 
-    def _fit(self, embeddings: Array) -> None:
-        self._embeddings = embeddings
-        self._space = space.Space(embeddings, [len(texts) for texts in self._options.values()])
+    def _fit(self, embeddings: Array, talk: Array) -> None:
+        self._embeddings, self._talk = embeddings, talk
+        self._space = space.Space(embeddings, [len(texts) for texts in self._options.values()], talk)
         self._centres = Vocabulary.from_embeddings(self._options, self._space.centres())
 
     @property
@@ -184,14 +187,15 @@ class Chooser:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the examples, their embeddings and the settings to one file."""
         about: dict[str, Json] = {"space": space.VERSION, "model": name_of(self._model), "widest": self._widest}
-        saving.write(path, saving.Saved(options=self._options, **about, **self._setting._asdict()), self._embeddings)
+        saved = saving.Saved(options=self._options, **about, **self._setting._asdict())
+        saving.write(path, saved, self._embeddings, self._talk)
 
     @classmethod
     def load(
         cls, path: str | os.PathLike[str], *, model: ModelLike = DEFAULT_MODEL, ledger: "LedgerLike | None" = None
     ) -> Self:
         """A saved chooser. Whatever it is called, `model` must give the vectors that the examples had."""
-        saved, embeddings = saving.read(path)
+        saved, embeddings, talk = saving.read(path)
         chooser = cls.__new__(cls)
         chooser._set_up(_examples(saved.options), model, saved.widest, saved.delta, ledger)
         every = math.ceil(len(embeddings) / _PROBES)
@@ -201,6 +205,6 @@ class Chooser:
             raise InputError(
                 f"{path}: it was fitted with a different embedding model ({fitted}); give that as the model"
             )
-        chooser._fit(embeddings)
+        chooser._fit(embeddings, talk)
         chooser._setting = _Setting(saved.radius, saved.delta, saved.bound)
         return chooser

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from importlib.resources import files
 from typing import TypeAlias
 
 import numpy as np
@@ -45,3 +46,11 @@ def embed(texts: Sequence[str], *, model: ModelLike = DEFAULT_MODEL) -> Array:
     if len(vectors) != len(listed):
         raise InputError(f"the model must give a vector for each text; it gave {len(vectors)} for {len(listed)}")
     return np.array(vectors)  # a function may write its next result over this one
+
+
+def small_talk(model: ModelLike, size: int) -> Array:
+    """The mean vector of greetings and the like. A caller's function is given no text but the caller's own."""
+    if callable(model):
+        return np.zeros(size)
+    phrases = files("assay.choice").joinpath("small_talk.txt").read_text("utf-8").splitlines()
+    return np.asarray(embed(phrases, model=model).mean(axis=0, dtype=np.float64))

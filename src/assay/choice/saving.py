@@ -18,7 +18,7 @@ _KEY = "assay.chooser"
 
 
 class Saved(BaseModel):
-    """All of a chooser but its examples' embeddings."""
+    """All of a chooser but its vectors."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -32,19 +32,21 @@ class Saved(BaseModel):
     bound: Bound | None
 
 
-def write(path: str | os.PathLike[str], saved: Saved, embeddings: Array) -> None:
-    content = save({"embeddings": embeddings.copy(order="C")}, {_KEY: json.dumps(saved.model_dump())})
+def write(path: str | os.PathLike[str], saved: Saved, embeddings: Array, small_talk: Array) -> None:
+    vectors = {"embeddings": embeddings.copy(order="C"), "small_talk": small_talk}
+    content = save(vectors, {_KEY: json.dumps(saved.model_dump())})
     try:
         Path(path).write_bytes(content)
     except OSError as error:
         raise InputError(f"{path}: cannot write there: {error.strerror}") from None
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Saved, Array]:
+def read(path: str | os.PathLike[str]) -> tuple[Saved, Array, Array]:
     try:
         with safe_open(path, "numpy") as file:
             saved = Saved.model_validate(json.loads((file.metadata() or {})[_KEY]))
             embeddings = finite("its embeddings", file.get_tensor("embeddings"), dimensions=2)
+            small_talk = finite("its small talk", file.get_tensor("small_talk"), size=embeddings.shape[1])
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
@@ -54,4 +56,4 @@ def read(path: str | os.PathLike[str]) -> tuple[Saved, Array]:
         raise InputError(f"{path}: another version of Assay fitted it, so its settings do not hold; fit it again")
     if len(embeddings) != sum(map(len, saved.options.values())):
         raise InputError(f"{path}: not a saved chooser: it does not hold one embedding for each example")
-    return saved, embeddings
+    return saved, embeddings, small_talk

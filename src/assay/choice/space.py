@@ -2,7 +2,8 @@
 
 With a few examples it is the embeddings' own space. The more there are, the more two things are learned from them:
 directions in which one option's examples differ are shrunk, and a text is drawn to the options of the examples that
-it resembles. A text that resembles none is lifted along an axis of its own, away from every centre.
+it resembles. A text that resembles none, or only small talk, is lifted along an axis of its own, away from
+every centre.
 """
 
 import math
@@ -20,6 +21,8 @@ _WHITENING_PRIOR = 1500
 _DRAWING_PRIOR = 200
 _NEIGHBOURS = 96
 _RIDGE = 0.2
+_LIKE = 0.45
+_SMALL_TALK_KEEPS = 0.1  # enough to keep the order of the options
 
 
 def unit(vectors: Array) -> Array:
@@ -44,7 +47,7 @@ def default_radius(examples: int) -> float:
 
 
 class Space:
-    def __init__(self, embeddings: Array, counts: Sequence[int]) -> None:
+    def __init__(self, embeddings: Array, counts: Sequence[int], small_talk: Array) -> None:
         """`embeddings` has the examples of each option in turn, and `counts` says how many each has."""
         vectors, sizes = unit(embeddings), np.array(counts)
         starts = np.cumsum(sizes) - sizes
@@ -58,7 +61,7 @@ class Space:
         variances = spreads**2 * vectors.shape[1] / max(float(spreads @ spreads), 1e-9)  # their mean over all axes is 1
         self._shrinking = 1 - 1 / np.sqrt(1 + variances * spare / _WHITENING_PRIOR)
 
-        self._examples = self._whitened(vectors)
+        self._examples, self._small_talk = self._whitened(vectors), self._whitened(unit(small_talk))
         self._centres = unit(np.add.reduceat(self._examples, starts))
 
     def _whitened(self, vectors: Array) -> Array:
@@ -70,14 +73,16 @@ class Space:
     def place(self, embedding: Array) -> Array:
         """Where one text lies: a unit vector, as the centres are."""
         vector = self._whitened(unit(embedding))
-        if self._drawing:
-            vector = (1 - self._drawing) * vector + self._drawing * self._interpolated(vector)
+        cosines = self._examples @ vector
+        if cosines.max() < _LIKE < self._small_talk @ vector:  # "hi" is fairly like any short request
+            vector = _SMALL_TALK_KEEPS * vector
+        elif self._drawing:
+            vector = (1 - self._drawing) * vector + self._drawing * self._interpolated(cosines)
         square = float(vector @ vector)
         return np.append(vector / math.sqrt(max(square, 1)), math.sqrt(max(1 - square, 0)))
 
-    def _interpolated(self, vector: Array) -> Array:
+    def _interpolated(self, cosines: Array) -> Array:
         """Kernel ridge regression from the nearest examples to their options' centres."""
-        cosines = self._examples @ vector
         nearest = np.argsort(-cosines, kind="stable")[:_NEIGHBOURS]
         examples = self._examples[nearest]
         likeness = _kernel(examples @ examples.T) + _RIDGE * np.eye(len(nearest))

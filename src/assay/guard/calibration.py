@@ -138,9 +138,10 @@ def record_self_model(ledger: Ledger, policy: Policy, rows: Sequence[Judged], bo
     # The event comes first because only a write makes a ledger that is not there yet.
     ledger.append([Event("calibration", {"admit_at": policy.admit_at, **asdict(bound), "upper": bound.upper})])
     judge, parent, memory = Judge(policy), ledger.self_model(), ledger.snapshot()
-    named = [] if policy.fast else [one["model"] for one in judge.stored_policy["checks"].values() if "model" in one]
+    stored: dict[str, Json] = judge.stored_policy
+    named = [] if policy.fast else [one["model"] for one in stored["checks"].values() if "model" in one]
     model = SelfModel(
-        policy=judge.stored_policy,
+        policy=stored,
         checks=judge.versions,
         models={name: revision or "default" for name, _, revision in (str(one).partition("@") for one in named)},
         memory=memory,

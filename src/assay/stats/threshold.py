@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from numbers import Real
 
 from assay.core.errors import AssayError, InputError
 from assay.stats.binomial import at_most, upper_bound
@@ -43,8 +44,8 @@ class Bound:
 
 def fewest_rows(max_error: float) -> int:
     """How many admitted rows it takes to pass with none wrong."""
-    if not 0 < max_error < 1:
-        raise InputError(f"the largest error must lie between 0 and 1, such as 0.05 for 5%; found {max_error}")
+    if not (isinstance(max_error, Real) and 0 < float(max_error) < 1):
+        raise InputError(f"the largest error must lie between 0 and 1, such as 0.05 for 5%; found {max_error!r}")
     return math.ceil(min(math.log(_RISK) / math.log1p(-max_error), 2**53))
 
 
