@@ -1,6 +1,7 @@
 import pytest
 
-from assay import Guard, PolicyError
+from assay import Guard, Policy, PolicyError
+from assay.guard.registry import load_checks
 
 PLUGIN = """
 import assay
@@ -53,3 +54,8 @@ def test_an_installed_check_runs_where_the_policy_names_it(tmp_path, monkeypatch
     assert Guard().check(case).decision == "admitted"
     assert guard_of(tmp_path, "[checks.short]").check(case).decision == "admitted"
     assert guard_of(tmp_path, "[checks.short]\nmost = 3").check(case).reason == "length"
+
+
+def test_citations_uses_the_model_that_grounding_names():
+    policy = Policy(checks={"grounding": {"model": "a/folder", "open_sources": True}})
+    assert {check.name: check for check in load_checks(policy)}["citations"].model == "a/folder"

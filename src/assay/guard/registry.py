@@ -44,6 +44,9 @@ def _class_of(name: str) -> type[Check]:
 
 def _build(name: str, policy: Policy, given: Check | None) -> Check:
     settings = policy.checks.get(name, {})
+    if name == "citations":  # one model serves both, so a host with no network names its folder once
+        grounding = policy.checks.get("grounding", {})
+        settings = {key: grounding[key] for key in ("model", "provider") if key in grounding} | settings
     if given is not None and not settings:
         return given
     kind = _class_of(name) if given is None else type(given)

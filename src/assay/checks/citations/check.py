@@ -1,30 +1,13 @@
-"""The check itself: marks that exist, quotations that are in the sources, and claims that their sources bear."""
+"""The check's settings. Its readers load on the first case that has sources, so that others start quickly."""
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from assay.checks.citations.bearing import Bearing
-from assay.checks.citations.findings import NAME, fault, finding
-from assay.checks.citations.quotations import Quotation, quotations
-from assay.checks.citations.quotes import Quotes
-from assay.checks.citations.scope import citations, scopes
+from assay.checks.citations.findings import NAME
 from assay.checks.grounding import Grounding
-from assay.checks.grounding.query import Conversation
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome
-from assay.core.verdict import Finding
 from assay.models.entailment import DEFAULT_MODEL
 from assay.models.runtime import CPU
-from assay.text.citable import Catalogue, Document, documents, ids_of
-from assay.text.marks import Mark, blank, find_marks
-
-_ESTIMATED_FAULT = -0.8
-"""Fixed, not fitted: a mark fails only on strong evidence, and is otherwise undecided."""
-
-_WORD = re.compile(r"\w")
-_SUBSCRIPTED = re.compile(r"\b\w+(?=\[)")
 
 
 class Citations(Check):
@@ -41,61 +24,6 @@ class Citations(Check):
     def run(self, case: Case, context: Context) -> Outcome | None:
         if case.sources is None or not case.answer:
             return None
-        sources = documents(case.sources, case.open_sources)
-        marks = _marks(case.answer, sources)
-        text = blank(case.answer, (mark.span for mark in marks))
-        quoted = quotations(text, citations(case.answer, marks))
-        if not marks and not quoted:
-            return None
-        marks = [mark for mark in marks if not _is_quoted(mark, quoted, text)]
-        catalogue, talk = Catalogue(sources, marks), Conversation(case.question, case.history)
-        quotes = Quotes(case, sources, catalogue)
-        bearing = Bearing(Grounding(model=self.model, provider=self.provider), talk, context, sources, catalogue)
+        from assay.checks.citations.answer import judge
 
-        unknown = {one.span: one for one in _unknown_marks(case, marks, sources, catalogue)}
-        findings = list(filter(None, map(quotes.judge, quoted)))
-        # A mark on a quotation has been judged by the quotation's own words.
-        settled = {citation for quotation in quoted for citation in quotation.citations}
-        for scope in scopes(text, citations(case.answer, marks), talk.question) if marks else ():
-            if (lone := unknown.get(scope.citation.span)) and lone.status == "fail":
-                unknown[lone.span] = lone.model_copy(update={"expected": bearing.right_marks(scope)})
-            elif scope.citation not in settled and all(map(catalogue.find, scope.citation.labels)):
-                findings.append(bearing.judge(scope))
-        findings += unknown.values()
-        if not marks and not findings:
-            return None
-        failed = any(one.status == "fail" for one in findings)
-        return Outcome(sorted(findings, key=lambda one: one.span or (0, 0)), _ESTIMATED_FAULT if failed else None)
-
-
-def _marks(answer: str, sources: Sequence[Document]) -> list[Mark]:
-    """`rows[1].` is a subscript where the answer has `rows[0]` too, or a source has brackets after that word."""
-    marks = find_marks(answer, ids_of(sources))
-    attached = {word.end(): word[0] for word in _SUBSCRIPTED.finditer(answer)} if marks else {}
-    if not attached:
-        return marks
-    texts = [blank(answer, (mark.span for mark in marks)), *(str(source.content) for source in sources)]
-    names = {name for text in texts for name in _SUBSCRIPTED.findall(text)}
-    return [mark for mark in marks if attached.get(mark.span[0]) not in names]
-
-
-def _is_quoted(mark: Mark, quoted: Sequence[Quotation], text: str) -> bool:
-    """A mark amid quoted words is the source's own footnote."""
-    place = bisect_right(quoted, mark.span[0], key=lambda quotation: quotation.span[0])
-    return place > 0 and _WORD.search(text, mark.span[1], quoted[place - 1].span[1]) is not None
-
-
-def _unknown_marks(case: Case, marks: list[Mark], sources: list[Document], catalogue: Catalogue) -> Iterator[Finding]:
-    count = max((source.number or 0 for source in sources), default=0)
-    # The marks may count passages that were pasted into the prompt, which are no sources.
-    pasted = {label for mark in find_marks(case.question or "") for label in mark.labels}
-    unlisted = bool(case.open_sources) and not count and not ids_of(sources)
-    for span, labels in marks:
-        if not (unknown := [label for label in labels if not catalogue.find(label)]):
-            continue
-        if unlisted or pasted.issuperset(unknown):
-            yield finding("undecided", "mark_unchecked", f"Source {unknown[0]} is not among the case's sources.", span)
-        else:
-            numbers = {0: "there are none", 1: "there is only source 1"}.get(count, f"they run from 1 to {count}")
-            detail = numbers if unknown[0].isdigit() else "no source has that id"
-            yield fault("unknown_source", f"The answer cites source {unknown[0]}, but {detail}.", span)
+        return judge(case, case.answer, Grounding(model=self.model, provider=self.provider), context)
