@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from assay.checks.citations.findings import NAME
 from assay.checks.grounding import Grounding
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome
@@ -13,7 +12,7 @@ from assay.models.runtime import CPU
 class Citations(Check):
     """Right citations do not make a right answer, so this check can refuse but not admit."""
 
-    name: ClassVar[str] = NAME
+    name: ClassVar[str] = "citations"
     version: ClassVar[str] = "1"
 
     model: str = DEFAULT_MODEL
