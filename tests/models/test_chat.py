@@ -1,11 +1,12 @@
 import asyncio
 import pickle
 import socket
+import sys
 import threading
 
 import pytest
 
-from assay import InputError
+from assay import AssayError, InputError
 from assay.models.replies import total_cost
 from assay.repair import Endpoint, FunctionModel, Reply, ScriptedModel
 from tests.fake_endpoint import completion
@@ -102,6 +103,12 @@ def test_a_bad_set_up_is_refused_without_repeating_a_secret(settings):
     with pytest.raises(InputError) as raised:
         Endpoint("m", **{"base_url": "http://localhost/v1"} | settings)
     assert KEY not in str(raised.value)
+
+
+def test_a_missing_extra_is_named_with_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "openai", None)
+    with pytest.raises(AssayError, match=r'pip install "\.\[llm\]"'):
+        Endpoint("m", base_url="http://localhost/v1")
 
 
 def test_a_function_gets_the_form_and_the_options_that_it_asks_for():

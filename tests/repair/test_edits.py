@@ -160,7 +160,9 @@ def test_a_figure_is_copied_in_the_answers_manner_and_only_if_it_counts_the_same
     ],
 )
 def test_a_dropped_sentence_leaves_nothing_dangling(mended, answer, wanted):
-    assert mended(answer, {"BAD": None, "WORSE": None}) == wanted
+    faults = {"BAD": None, "WORSE": None}
+    assert mended(answer, faults) == wanted
+    assert mended(answer.replace("\n", "\r\n"), faults) == (wanted and wanted.replace("\n", "\r\n"))
 
 
 @pytest.mark.parametrize(
@@ -255,3 +257,12 @@ def test_a_crash_in_repair_leaves_the_first_decision(marked, monkeypatch):
     monkeypatch.setattr("assay.guard.mending.by_edits", lambda trial: 1 / 0)
     verdict = Guard(repair=True, checks=[marked(DAYS)]).check({"answer": "You have 90 days.", "sources": [RETURNS]})
     assert (verdict.decision, verdict.findings[-1].code) == ("refused", "repair_crashed")
+
+
+@pytest.mark.full
+def test_two_in_five_of_the_refused_hard_cases_are_repaired(shared_rows):
+    verdicts = Guard(repair=True).check_many(
+        row for row in shared_rows("cases/grounding.jsonl") if row["right"] is False
+    )
+    refused = [verdict for verdict in verdicts if (verdict.original or verdict).decision == "refused"]
+    assert 5 * sum(verdict.decision == "repaired" for verdict in refused) >= 2 * len(refused) > 0

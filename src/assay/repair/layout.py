@@ -16,7 +16,8 @@ Why = tuple[str, Sequence[Evidence]]
 
 _NUMBERED = re.compile(r"([ \t>]*(?:\*\*)?(?:step )?)(\d{1,2})[.):](?:\*\*)? ", re.IGNORECASE)
 _LABEL = re.compile(r"(?:[\w'’-]+ +){0,3}[\w'’-]+ *:\s")
-_BLANK_LINES = re.compile(r"\n?(?:[ \t\r]*\n)*")
+_LINE_END = re.compile(r"\r?\n")
+_BLANK_LINES = re.compile(r"(?:[ \t\r]*\n)*")
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,11 @@ class Sentence:
 class Layout:
     def __init__(self, text: str, ids: Collection[str] = ()) -> None:
         self.text = text
-        breaks = [-1, *(found.start() for found in re.finditer("\n", text)), len(text)]
+        breaks = [found.span() for found in _LINE_END.finditer(text)]
+        starts, ends = [0, *(end for _, end in breaks)], [*(start for start, _ in breaks), len(text)]
         self.sentences: list[Sentence] = []
         for found in statements(blank_marks(text, ids)):
-            line = breaks[bisect_left(breaks, found.span[0]) - 1] + 1, breaks[bisect_left(breaks, found.span[1])]
+            line = starts[bisect_right(starts, found.span[0]) - 1], ends[bisect_left(ends, found.span[1])]
             self.sentences.append(Sentence(found.span, found.text, found.role, line))
 
     def at(self, span: Span) -> range:
@@ -98,15 +100,15 @@ class Layout:
     def _before(self, line: Span) -> int:
         """A line at the end takes the line ends above it along."""
         start = line[0]
-        while start and self.text[start - 1] == "\n":
+        while start and self.text[start - 1] in "\r\n":
             start -= 1
         return start
 
     def _after(self, line: Span) -> int:
         """A paragraph of its own takes the empty lines below it along."""
         is_paragraph = line[0] == 0 or self.text.endswith(("\n\n", "\n\r\n"), 0, line[0])
-        gap = _BLANK_LINES.match(self.text, line[1])
-        return gap.end() if gap and is_paragraph else line[1] + 1
+        gap = (_BLANK_LINES if is_paragraph else _LINE_END).match(self.text, line[1])
+        return gap.end() if gap else line[1]
 
     def _from_line(self, line: Span, places: Sequence[int], dropped: Mapping[int, Why]) -> Iterator[Edit]:
         starts = [*(self._start(place) for place in places), line[0] + len(self.text[slice(*line)].rstrip())]
