@@ -3,7 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from assay.checks.reference.cues import plain_tokens, tagged
+from assay.checks.reference.cues import plain_tokens, table, tagged
 from assay.checks.reference.question import Question, root
 from assay.checks.reference.value import Value
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse
@@ -38,7 +38,7 @@ def compare_values(given: Value, wanted: Value, question: Question, context: str
     if outcome.equal is False and _is_in_scale(given, wanted, question):
         return EQUAL
     if outcome.equal:
-        return _compare_bounds(given, wanted, question) or _compare_nouns(given, wanted, context) or EQUAL
+        return _compare_bounds(given, wanted, question) or _compare_nouns(given, wanted, question, context) or EQUAL
     if outcome.equal is False and given.quantity and wanted.quantity and may_be_same(given.quantity, wanted.quantity):
         return _VAGUE
     return outcome
@@ -240,7 +240,7 @@ def _compare_bounds(given: Value, wanted: Value, question: Question) -> Comparis
     )
     if (
         bound == wanted_bound
-        or (given.opens_box and wanted_bound == "exactly")
+        or (given.fills_box and wanted_bound == "exactly")
         or (bound == "exactly" and wanted_bound not in _STRICT)
     ):
         return None
@@ -249,16 +249,18 @@ def _compare_bounds(given: Value, wanted: Value, question: Question) -> Comparis
     return Comparison(None if bound == "exactly" else False, "the bounds differ", "bound_mismatch")
 
 
-def _compare_nouns(given: Value, wanted: Value, context: str) -> Comparison | None:
-    """5 apples are not 5 pears, though 5 ways may be 5 orders."""
-    if not wanted.nouns or not given.nouns or given.unit:
-        return (
-            Comparison(None, "it counts something else", "unit_mismatch")
-            if wanted.nouns and given.unit and not wanted.unit
-            else None
-        )
+def _compare_nouns(given: Value, wanted: Value, question: Question, context: str) -> Comparison | None:
+    """5 apples are not 5 pears, nor is 5 km east 5 km west."""
+    if not wanted.nouns:
+        return None
     said = {root(token.text) for token in plain_tokens(context)}
-    counts = not next(tagged(plain_tokens(given.nouns[0]))).tags
-    if counts and not {root(noun) for noun in wanted.nouns} <= said:
-        return Comparison(None, "it counts something else", "unit_mismatch")
+    missing = {root(noun) for noun in wanted.nouns} - said
+    for pair in table("names")["opposites"]:
+        one, other = ({root(word) for word in side.split()} for side in pair)
+        for own, opposite in ((one, other), (other, one)):
+            if missing & own and not said & own:
+                return Comparison(False if said & opposite else None, "the direction differs or is missing")
+    counts = given.nouns and not next(tagged(plain_tokens(given.nouns[0]))).tags
+    if (given.unit and not wanted.unit) or (missing and counts) or (wanted.unit and missing - question.roots):
+        return Comparison(None, "it may count something else", "unit_mismatch")
     return None

@@ -1,4 +1,4 @@
-"""Finds the answer that a text really gives. It never looks at the reference's value, so it cannot be led by it."""
+"""Finds the answer that a text really gives. It knows only the reference's kind, so it cannot be led by its value."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,8 @@ class Found:
 
 
 def _stands(mention: Mention) -> bool:
-    return mention.stance == "asserted" and ("boxed" in mention.traits or "operand" not in mention.traits)
+    whole = "partial" not in mention.traits and ("boxed" in mention.traits or "operand" not in mention.traits)
+    return whole and mention.stance == "asserted"
 
 
 def _is_main(mention: Mention) -> bool:
@@ -178,7 +179,7 @@ class Finder:
             self._place(index, main, after)
         standing = [said for index in indexes for said in self._standing(index, after)]
         answers = self._best([said for said in standing if "symbolic" not in said.mention.traits])
-        doubts = [index for index in places if "unsure" in self._sentences[index].tags]
+        doubts = [index for index in places if "unsure" in self._sentences[index].tags and not self._is_aside(index)]
         if doubts and answers:
             overcome = self._sentences[doubts[-1]].end <= answers[0].mention.start
             return answers if overcome and answers[0].mention.traits & {"concluding", "after_contrast"} else []

@@ -37,8 +37,8 @@ def grade(answer: str, reference: str, question: str | None = None) -> Grade:
 def _settle(said: str, wanted: str, after: str, question: str | None) -> bool | None:
     """What can be told without units or rounding; None leaves it to a full reading."""
     if _DECIMAL.fullmatch(wanted) and _DECIMAL.fullmatch(amount := said.removeprefix("\\$").removeprefix("$")):
-        equal = Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
-        return None if _begins_with_unit(after) or (amount != said and not equal) else equal
+        same = Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
+        return None if _begins_with_unit(after) or (amount != said and not same) else same
     if _begins_with_unit(after) or not _FORMULA.fullmatch(said):
         return None
     if is_spelled_alike(said, wanted):

@@ -12,7 +12,7 @@ from assay.checks.reference.question import Question, root
 from assay.checks.reference.scanner import scan
 from assay.checks.reference.shortcut import SHORT_QUESTION, is_spelled_alike, squeeze
 from assay.checks.reference.value import Value, try_parse
-from assay.checks.reference.worded import in_words
+from assay.checks.reference.worded import in_words, with_shares
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
 from assay.maths.comparison import EQUAL, every, some
 from assay.maths.regions import is_region
@@ -85,6 +85,8 @@ class NumericTarget:
             if any(mention.value.fact or mention.value.marked for mention in found)
             else in_words(sentence) or found
         )
+        if self._value.quantity and 0 < self._value.quantity.base < 1 and self._value.quantity.kind != "measure":
+            found = with_shares(sentence, found)
         algebra = self._value.has_variables or self._value.letter or self.wanted.items or self._tree is not None
         for mention in found:
             value: Value = mention.value

@@ -84,7 +84,8 @@ class Reach:
         mention.traits |= {"boxed", "marked"} if boxed else {"marked"} if "answer_due" in self.forces else set()
         if self.brackets and sentence.flat.text[sentence.start] != "(" and "label" not in mention.traits:
             mention.traits.add("bracketed")
-        mention.stance = self._boxed_stance() if boxed else self._stance(sentence)
+        asked = sentence.flat.text[sentence.end - 1] == "?"
+        mention.stance = "unclaimed" if asked else self._boxed_stance() if boxed else self._stance(sentence)
         self.since_negation += 1
         self.last_value, self.opens_clause = mention, False
         if mention.stance == "asserted" and {"marked", "after_copula"} <= mention.traits:
@@ -97,7 +98,7 @@ class Reach:
         return "unclaimed" if "unsure" in self.forces or {"conditional", "unclaimed"} <= self.forces else "asserted"
 
     def _stance(self, sentence: Sentence) -> Stance:
-        if self.forces & {"unclaimed", "conditional"} or sentence.flat.text[sentence.end - 1] == "?":
+        if self.forces & {"unclaimed", "conditional"}:
             return "unclaimed"
         if self.forces & {"negated", "disbelieved"}:
             return "denied"

@@ -133,6 +133,7 @@ class _Scanner:
         touches |= len(word) == 1 and (after[:1] == "-" or before[-1:] in ("-", ")")) and not after[1:].isalpha()
         beside = bool(_SPACED_OPERATOR.match(before.strip()[-1:]) or _SPACED_OPERATOR.match(after.strip()[:1]))
         beside |= len(word) == 1 and (before == "- " or after == " -")
+        beside |= word == "x" and before[:1].isdigit() and after[1:].isdigit()
         if is_vocabulary(word):
             return word not in _ALSO_WORDS or (touches and word not in ("and", "or"))
         if len(word) > 3 or word > "\u03ff":
@@ -215,7 +216,8 @@ class _Scanner:
             traits |= {"result", "continues", "computed"} if computed else {"result"}
         value.approximate = "≈" in self._text[max(run[0].start - 2, 0) : sides[-1][0].start]
         value.marked = any(style & BOX for style in self._styles[run[0].start : run[-1].end])
-        value.opens_box = value.marked and not (run[0].start > 1 and self._styles[run[0].start - 2] & BOX)
+        beside = (*self._styles[max(run[0].start - 2, 0) : run[0].start][:1], *self._styles[end + 1 : end + 2])
+        value.fills_box = value.marked and not any(style & BOX for style in beside)
         if _ATTRIBUTIVE.search(value.text):
             traits.add("lead_in")
         if nouns := _NOUN.match(self._text, end):

@@ -21,7 +21,9 @@ _STATED = re.compile(
 _LEAD_IN = re.compile(r"(?:\A|[a-z]{2}[:,]?\s|\.\s|[=≈])[\s$*]*(?:\\[(\[]\s*)?\Z")
 _CLOSERS = re.compile(r"[\s$*]*(?:(\.?)\s*\\[)\]])?[\s$*]*")
 _PLAIN_WORDS = re.compile(r"[A-Za-z .,'!\n]*")
-_BEARS_ON_WHAT_FOLLOWS = frozenset({"negation", "negated_verb", "alternative", "and", "maybe", "example"})
+_BEARS_ON_WHAT_FOLLOWS = frozenset(
+    {"negation", "negated_verb", "alternative", "and", "maybe", "example", "applied_before"}
+)
 _BEARS_ON_THE_SENTENCE = frozenset({"disbelief", "unsure", "hearsay"})
 _HARMLESS = frozenset(
     {
@@ -96,7 +98,7 @@ def _is_plain_lead_in(before: str) -> bool:
         return True
     tokens = list(tagged(plain_tokens(before, start)))
     near = [token for token in tokens if token.text.isalpha() or token.tags][-3:]
-    if any(token.tags & _BEARS_ON_WHAT_FOLLOWS for token in near):
+    if any(token.tags & _BEARS_ON_WHAT_FOLLOWS or token.text in ("minus", "negative") for token in near):
         return False
     return not any(token.tags & _BEARS_ON_THE_SENTENCE for token in tokens)
 

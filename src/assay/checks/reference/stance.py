@@ -111,7 +111,8 @@ def _note_place(mention: Mention, before: Token, after: Token, sentence: Sentenc
         "after_preposition": "preposition" in before.tags,
         "distanced": "distancing" in before.tags,
         "marked": "chosen" in before.tags or "approved" in after.tags,
-        "operand": before.tags & {"label", "applied_before"} or "applied_after" in after.tags,
+        "operand": "label" in before.tags,
+        "partial": "applied_before" in before.tags or "applied_after" in after.tags,
     }
     mention.traits.update(name for name, holds in traits.items() if holds)
 

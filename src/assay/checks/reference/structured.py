@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from assay.checks.reference.cues import table
+from assay.checks.reference.cues import listed, table
 from assay.core.jsontext import Json, dumps, loads, number_text
 from assay.core.verdict import Span
 
@@ -39,7 +39,8 @@ def read_json(text: str) -> Json:
 def _field(record: dict[str, Json], text: str, span: Span) -> Field:
     names = {name.lower().replace(" ", "_"): name for name in record}
     known = (names[name] for name in table("names")["json_keys"].split() if name in names)
-    key = next(known, next(iter(record)) if len(record) == 1 else None)
+    lone = len(record) == 1 and listed("names", "other_keys").isdisjoint(next(iter(names)).split("_"))
+    key = next(known, next(iter(record)) if lone else None)
     if key is None or record[key] is None:
         return Field("", span)
     value = record[key]

@@ -37,8 +37,8 @@ class Value:
     """The side before the last."""
     approximate: bool = False
     marked: bool = False
-    opens_box: bool = False
-    """Words before it, such as "at least", are then outside the box and no part of the answer."""
+    fills_box: bool = False
+    """Words beside it, such as "at least", are then outside the box and no part of the answer."""
     nouns: list[str] = field(default_factory=list)
     """The words that follow it."""
 

@@ -18,3 +18,17 @@ def in_words(sentence: Sentence) -> list[Mention]:
         return []
     last, digits = words[-1], str(FOREIGN[words[-1].text])
     return [Mention(last.start, last.end, Value(digits, read_fact(digits), whole=digits))]
+
+
+def with_shares(sentence: Sentence, mentions: list[Mention]) -> list[Mention]:
+    """The mentions, with "3 out of 4" and "1 in 6" as fractions."""
+    joined: list[Mention] = []
+    for mention in mentions:
+        last = joined[-1] if joined else None
+        linked = last and sentence.flat.text[last.end : mention.start] in (" out of ", " in ")
+        if last and linked and last.value.whole.isdecimal() and mention.value.whole.isdecimal():
+            text = f"{last.value.text}/{mention.value.text}"
+            joined[-1] = Mention(last.start, mention.end, Value(text, read_fact(text), whole=text))
+        else:
+            joined.append(mention)
+    return joined
