@@ -230,6 +230,8 @@ class Finder:
                 mention.traits -= {"concluding", "result", "alone"}
             elif "concluding" in ahead and (later or "concluding" not in mention.traits):
                 mention.traits -= {"concluding", "result", "total", "alone"}
+            elif "computed" in mention.traits and any(map(_is_main, later)):
+                mention.traits.discard("result")
             if operands.intersection(_NUMERAL.findall(text, mention.start, mention.end)[-1:]):
                 mention.traits.add("reused")
             mention.traits = (mention.traits - lost) | {name for name, holds in shared.items() if holds}

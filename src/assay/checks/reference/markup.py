@@ -10,7 +10,7 @@ MATH, BOX, BOLD = 1, 2, 4
 
 _ENVIRONMENT = r"\{(?:align|aligned|equation|gather|eqnarray|split)\*?\}"
 _MARKUP = re.compile(
-    rf"""(?:(?=[\\{{}}$&,<`^=*_\#\r\n\t\u200b-\u200d\u2060\ufeff→⇒⟹]|->|\ [ \t])|^)(?:  # a quick test first
+    rf"""(?:(?=[\\{{}}$&,<`^=*_\#\r\n\t\u200b-\u200d\u2060\ufeff→⇒⟹]|->|plus|\ [ \t])|^)(?:  # a quick test first
       (?P<box>\\(?:boxed|fbox|framebox)\s*\{{) | (?P<bold_text>\\(?:textbf|mathbf)\s*\{{)
     | (?P<text>\\(?:text(?:it|rm|normal)?|mathrm|mbox|operatorname|emph)\s*\{{)
     | (?P<matrix>\\(?:begin|end)\{{(?:[pbv]?matrix|array|cases)\}})
@@ -19,7 +19,7 @@ _MARKUP = re.compile(
     | (?P<unseen>(?<=\d)(?:\{{,\}}|,\\!\ ?|\\,)(?=\d{{3}}(?!\d)) | <<[^<>\n]{{1,200}}>> | [\u200b-\u200d\u2060\ufeff]
         | \\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-zA-Z])\.? | \\! | ```[a-z]*|` | </?(?:p|em|i|u|code)>)
     | (?P<ordinal>(?<=\d)\^\{{?\\(?:text|mathrm)\{{(?:st|nd|rd|th)\}}\}}?)
-    | (?P<symbol>\{{,\}}|\^\s?\\circ|\^\{{\\circ\}}|\\[a-zA-Z]+|\\.|[→⇒⟹]|=>|->)
+    | (?P<symbol>\{{,\}}|\^\s?\\circ|\^\{{\\circ\}}|\\[a-zA-Z]+|\\.|[→⇒⟹]|=>|->|plus\ or\ minus\ )
     | (?P<bold>(?<![\w)])(?:\*\*|__)(?=\S)|(?<=\S)(?:\*\*|__)(?![\w(])|(?<=:)\*\*|</?(?:b|strong)>)
     | (?P<tag>(?i:</?(?:final_)?answer>))
     | (?P<final>(?<!\S)\#{{4}}(?=\ ?[-$\\]?\.?\d(?!\d?\.\ \w)|[^\n]{{1,40}}\s*\Z)|^A:(?=\ [-$]?\.?\d[^\n]*\s*\Z))
@@ -34,6 +34,7 @@ _INLINE_MATH = re.compile(
 )
 _PRICE = re.compile(r" ?-?(?:\.?\d|\\(?:boxed|d?frac)|\*\*\d)")
 _SYMBOLS = {
+    "plus or minus ": "±",
     **{r"\$": "$", r"\%": "%", r"\#": "#", r"\&": "&", "{,}": ".", r"\euro": "€", r"\pounds": "£", r"\Omega": "Ω"},
     **{r"\times": "×", r"\cdot": "·", r"\approx": "≈", r"\mu": "μ", r"\boxed": "answer: "},
     **dict.fromkeys((r"^\circ", r"^ \circ", r"^{\circ}", r"\degree", r"\textdegree"), "°"),

@@ -22,10 +22,11 @@ _STARTED_BY = {
     "subordinate": {"subordinate"},
     "after_contrast": {"contrast", "rethinking"},
     "concluding": {"concluding"},
+    "continuing": {"continuing"},
     "total": {"total"},
     "answer_named": {"answer"},
 }
-_TRAITS = frozenset({"subordinate", "after_contrast", "concluding", "total", "aside"})
+_TRAITS = frozenset({"subordinate", "after_contrast", "concluding", "continuing", "total", "aside"})
 _MAIN_VERBS = ("is", "are", ":", "=")
 
 

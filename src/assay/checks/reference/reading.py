@@ -200,11 +200,25 @@ def _is_put_forward(mention: Mention) -> bool:
     return bool(mention.traits & {"boxed", "bold"}) or {"marked", "after_copula"} <= mention.traits
 
 
+def _may_replace(later: Mention, chosen: Mention) -> bool:
+    """Whether the working goes on past the value that was chosen."""
+    if later.start < chosen.start or later.stance != "asserted" or chosen.traits & {"marked", "bold"}:
+        return False
+    if later.traits & (_IN_PASSING | {"symbolic", "operand", "misfit"}):
+        return False
+    bare_sum = "computed" in chosen.traits and not chosen.traits & {"concluding", "beside_topic"}
+    goes_on = "continuing" in later.traits and "continuing" not in chosen.traits
+    return goes_on or (bare_sum and not later.traits & _OF_THE_WORKING)
+
+
 def _doubt(found: Found, target: Target) -> Comparison | None:
-    """What keeps an equal value from being admitted: it is named only in passing, or is denied afterwards."""
+    """What keeps an equal value from being admitted: it is named in passing, is only working, or is denied later."""
     last = found.answers[-1].mention
     if all(said.mention.traits & _IN_PASSING and not _is_put_forward(said.mention) for said in found.answers):
         return Comparison(None, "it names the value only in passing", "no_answer")
+    rivals = [said for said in found.others if _may_replace(said.mention, last)]
+    if any(not target.compare(*said).equal for said in rivals[-_MAX_CANDIDATES:]):
+        return _AMBIGUOUS
     denials = [said for said in found.others if said.mention.stance == "denied" and said.mention.start > last.start]
     if "boxed" not in last.traits and any(target.compare(*said).equal for said in denials[-_MAX_CANDIDATES:]):
         return _AMBIGUOUS
