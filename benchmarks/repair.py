@@ -21,14 +21,17 @@ class CachedGrounding(Grounding):
         return super().run(case, CachedContext(context.fast, context.admit_at, context.refuse_at))
 
 
-def untouched(verdict: Verdict) -> set[int]:
-    """The places in the original answer whose characters are still in the repaired one."""
-    places: list[int | None] = list(range(len(verdict.original.answer)))
-    for edit in sorted(
-        (edit for edit in verdict.repairs if edit["kept"]), key=lambda edit: (edit["attempt"], -edit["span"][0])
-    ):
+def fates(verdict: Verdict) -> list[str]:
+    """For each character of the original answer, whether it was "kept", "dropped" or "corrected"."""
+    fate = ["kept"] * len(verdict.original.answer)
+    places: list[int | None] = list(range(len(fate)))
+    edits = (edit for edit in verdict.repairs if edit["kept"])
+    for edit in sorted(edits, key=lambda edit: (edit["attempt"], -edit["span"][0])):
+        for place in places[slice(*edit["span"])]:
+            if place is not None:
+                fate[place] = "corrected" if edit["new"] and edit["evidence"] else "dropped"
         places[slice(*edit["span"])] = [None] * len(edit["new"])
-    return {place for place in places if place is not None}
+    return fate
 
 
 def fault_spans(row: Row) -> list[tuple[int, int]]:
@@ -39,14 +42,10 @@ def fault_spans(row: Row) -> list[tuple[int, int]]:
 
 
 def survives(row: Row, verdict: Verdict) -> bool:
-    """Whether a faulty span is left: all of its letters and digits, or over half of them and no correction in it."""
-    left, text = untouched(verdict), row["answer"]
-    corrected = any(edit["new"] and edit["evidence"] for edit in verdict.repairs if edit["kept"])
-    for start, end in fault_spans(row):
-        kept = [place in left for place in range(start, end) if text[place].isalnum()]
-        if kept and (all(kept) or (2 * sum(kept) > len(kept) and not corrected)):
-            return True
-    return False
+    """Whether a faulty span is left: any letter or digit of it, with no correction inside it."""
+    fate, text = fates(verdict), row["answer"]
+    spans = ({fate[place] for place in range(*span) if text[place].isalnum()} for span in fault_spans(row))
+    return any("kept" in found and "corrected" not in found for found in spans)
 
 
 def measure(name: str, rows: list[Row], *, show: bool) -> None:
@@ -60,7 +59,7 @@ def measure(name: str, rows: list[Row], *, show: bool) -> None:
         if verdict.original:
             counts[label, "repaired"] += 1
             counts[label, "refused and repaired"] += was_refused
-            counts["kept"] += len(untouched(verdict)) / len(row["answer"])
+            counts["kept"] += fates(verdict).count("kept") / len(row["answer"])
             counts["survives"] += survives(row, verdict)
         if show and (verdict.original or (was_refused and label == "wrong")):
             ending = repr(verdict.answer) if verdict.original else verdict.repairs and verdict.repairs[-1]["outcome"]

@@ -187,12 +187,19 @@ def test_what_remains_must_answer_the_question(mended, question, answer, wanted)
         ("Gift cards are not refundable.", {}, "Gift cards are not refundable."),
         ("Gift cards are not refundable.", {"open_sources": [0]}, None),
         ("They are not refundable gift cards.", {}, None),
+        ("Gift boxes are not refundable.", {}, None),
         ("Parking is not free.", {}, None),
     ],
 )
 def test_a_contradicted_answer_gives_way_to_the_sources_sentence_if_that_can_stand_alone(mended, source, case, wanted):
     faults = {"Gift cards are refundable": (source,)}
     assert mended("Yes. Gift cards are refundable.", faults, source, "Is a gift card refundable?", **case) == wanted
+
+
+def test_a_name_is_corrected_unless_it_is_what_was_asked_about(mended):
+    answer, source = "Bob built the mill.", "Tom built the mill."
+    assert mended(answer, {"Bob": "Tom"}, source, "Who built the mill?") == source
+    assert mended(answer, {"Bob": "Tom"}, source, "What did Bob build?") is None
 
 
 def test_a_figure_for_the_users_own_count_is_not_copied(mended):

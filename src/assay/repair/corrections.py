@@ -51,6 +51,8 @@ class Corrections:
         edit = self._edit(span, new, fault)
         old, now = edit.figures or (None, None)
         passage, places = self._trial.shelf.holding(fault.evidence[0]), self._layout.at(span)
+        if old is None and weighty(self._text[slice(*span)]) & weighty(self._trial.asked):
+            return None  # with another name in it, the sentence would no longer be about what was asked
         if old is None or now is None or old.span != span or passage is None or not places:
             return edit
         sentence = self._layout.sentences[places[0]]

@@ -48,9 +48,11 @@ def _stands_alone(passage: Passage) -> bool:
 
 
 def _speaks_of(passage: Passage, sentence: Sentence, asked: str) -> bool:
-    """It has half the words of the sentence or the question, and no figure had to be worked out for them."""
+    """It is about what was asked, has half the words of the sentence or the question, and needs no working."""
     given, ours, theirs = weighty(passage.text), weighty(sentence.text), weighty(asked)
     if sentence.role not in ("sentence", "item") or (passage.label and not weighty(passage.label) & (ours | theirs)):
+        return False
+    if not ours & theirs <= given | weighty(passage.label):  # a price of delivery, where that of a helmet was asked
         return False
     if len({language_of(passage.text), language_of(f"{asked}\n{sentence.text}")} - {None}) > 1:
         return False
