@@ -22,11 +22,11 @@ from benchmarks.grounding_data import OWN, CachedContext, Row, case_of, labelled
 
 DECAY = 0.7
 # One-word faults are rare in the public sets and common in use, and BEGIN's many rows are much alike.
-SET_WEIGHTS = {OWN: 3.0, "summedits": 1.5, "wice": 2.0, "begin_wow": 0.5}
+SET_WEIGHTS = {OWN: 3.0, "summedits": 1.5, "wice": 2.0, "begin_wow": 0.7}
 MIN_GROUPS = 2
 # More evidence against a claim never raises its probability, nor does more for it lower it.
 RISING = {"best_cover", "cover", "near_cover", "source_cover", "pair_cover", "entailment", "best_entailment"}
-RISING |= {"figures_borne", "figures_derived"}
+RISING |= {"figures_borne", "figures_derived", "fields_agreeing", "swap_entailment"}
 FREE = {"words", "is_heading", "passages", "figures_loose"}
 
 
@@ -36,6 +36,7 @@ class Example:
 
     dataset: str
     row: Row
+    span: tuple[int, int]
     right: bool | None
     missing: tuple[list[str], list[str]]
     features: dict[str, float]
@@ -61,8 +62,8 @@ def examples_of(dataset: str, row: Row, reader: Reader) -> Iterator[Example]:
     for claim in found:
         dossier = Dossier(Query(claim, talk), index)
         if assess_by_rule(dossier) is None:
-            right, judged = _label(row, claim.span, len(found)), model_features(reader.read(dossier))
-            yield Example(dataset, row, right, missing_senses(dossier), features(dossier), judged)
+            right, judged = _label(row, claim.span, len(found)), model_features(*reader.read(dossier))
+            yield Example(dataset, row, claim.span, right, missing_senses(dossier), features(dossier), judged)
 
 
 def harmless_words(examples: list[Example]) -> dict[str, int]:

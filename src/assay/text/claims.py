@@ -57,7 +57,8 @@ def claims(answer: str, question: str | None = None, ids: Collection[str] = ()) 
 
 def _claims_in(statement: Statement, asked: frozenset[str]) -> Iterator[Claim]:
     if statement.role in ("code", "cell"):
-        yield Claim(statement.span, statement.text, statement.role, statement.label)
+        if statement.text.strip("{}[]();,-–— "):
+            yield Claim(statement.span, statement.text, statement.role, statement.label)
         return
     text, start = blank(pattern("framing"), statement.text), statement.span[0]
     denial = pattern("denial").match(text)
@@ -93,7 +94,7 @@ def _asserted(text: str, given: frozenset[str]) -> Iterator[Span]:
 def _claims_nothing(clause: str) -> bool:
     if clause.rstrip(" \"”')").endswith(("?", "？")):
         return not pattern("leading_question").search(clause)
-    return bool(pattern("abstention").search(clause) or pattern("referral").match(clause))
+    return any(pattern(name).search(clause) for name in ("abstention", "referral", "pleasantry"))
 
 
 def _is_courtesy(clause: str) -> bool:

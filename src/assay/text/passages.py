@@ -10,7 +10,7 @@ from assay.core.verdict import Evidence, Span
 from assay.text.sentences import sentences
 from assay.text.statements import MAX_LABEL_CHARS, squeeze, statements
 
-Form = Literal["prose", "question", "field", "true", "false", "null"]
+Form = Literal["prose", "heading", "question", "field", "true", "false", "null"]
 
 _KEY_GAP = re.compile(r"[_\s.-]+|(?<=[a-z])(?=[A-Z])(?!Fi\b)")
 _NAMING_KEYS = ("name", "title", "label", "product", "item", "plan", "sku", "id")
@@ -31,7 +31,12 @@ class Passage:
     start: int = 0
     path: str | None = None
     currency: str = ""
-    """The currency that a field's record names."""
+    unit: str = ""
+    """The currency and the unit that a field's record names."""
+    list_length: int = 0
+    """Of the innermost list that holds a field."""
+    is_one_of_many: bool = False
+    """Whether it is in a table or a list of records, where only its label tells it from its like."""
 
     def evidence(self, span: Span | None = None) -> Evidence:
         """Where the passage, or a span of its text, is in its source."""
@@ -47,8 +52,8 @@ class Passage:
 
     def reading(self, *, labelled: bool = True) -> str:
         """The passage as a sentence."""
-        text, label = squeeze(self.text), self.label if labelled else ""
-        if self.form in ("prose", "question"):
+        text, label = squeeze(self.text).rstrip(":") or ":", self.label if labelled else ""
+        if self.form in ("prose", "heading", "question"):
             label = " ".join(dict.fromkeys(label.split())) if self.path else label
             text = f"{label}{' ' if label.endswith('?') else ': '}{text}" if label else text
             return text if text[-1] in ".!?\"”'。" else f"{text}."
@@ -80,10 +85,16 @@ def passages_of(source: Json, index: int) -> list[Passage]:
     if isinstance(source, str):
         return list(_prose(source, index))
     fields = list(_fields(source, index, "", "", ""))
-    currencies = {field.record: field.text for field in fields if field.key == "currency" and field.form == "field"}
-    if not currencies:
-        return fields
-    return [replace(field, currency=currencies.get(field.record, currencies.get("", ""))) for field in fields]
+    named = {(field.record, field.key): field.text for field in fields if field.form == "field"}
+    return [
+        replace(
+            field,
+            currency=named.get((field.record, "currency"), named.get(("", "currency"), "")),
+            unit=named.get((field.record, "unit"), ""),
+            is_one_of_many=field.form != "prose" and (field.record or "").rpartition("/")[2].isdigit(),
+        )
+        for field in fields
+    ]
 
 
 def _prose(text: str, source: int) -> Iterator[Passage]:
@@ -91,10 +102,12 @@ def _prose(text: str, source: int) -> Iterator[Passage]:
     for statement in statements(text):
         is_question = statement.text.endswith(("?", "？"))
         form: Form = "question" if is_question else "prose"
+        if statement.role == "heading" and not is_question:
+            form = "heading"
         if statement.role == "cell":
             form = _FLAGS.get(statement.text.lower(), "field")
             row, _, column = statement.label.rpartition(", ")
-            yield Passage(source, statement.text, form, row, column.lower(), statement.span[0])
+            yield Passage(source, statement.text, form, row, column.lower(), statement.span[0], is_one_of_many=True)
         else:
             yield Passage(source, statement.text, form, asked or statement.label, "", statement.span[0])
         asked = squeeze(statement.text)[-MAX_LABEL_CHARS:] if is_question else ""
@@ -102,7 +115,7 @@ def _prose(text: str, source: int) -> Iterator[Passage]:
 
 def _fields(value: Json, source: int, path: str, label: str, key: str) -> Iterator[Passage]:
     if isinstance(value, dict):
-        naming = _naming_key(value) if path else None
+        naming = _naming_key(value, in_list=path.rpartition("/")[2].isdigit()) if path else None
         for name, item in value.items():
             owner = (label, key, str(value[naming]) if naming and name != naming else "")
             above = " ".join(part for part in owner if part)[-MAX_LABEL_CHARS:]
@@ -110,7 +123,8 @@ def _fields(value: Json, source: int, path: str, label: str, key: str) -> Iterat
             yield from _fields(item, source, pointer, above, _KEY_GAP.sub(" ", name).strip().lower()[:MAX_LABEL_CHARS])
     elif isinstance(value, list) and value:
         for position, item in enumerate(value):
-            yield from _fields(item, source, f"{path}/{position}", label, key)
+            for field in _fields(item, source, f"{path}/{position}", label, key):
+                yield field if field.list_length else replace(field, list_length=len(value))
     elif value is None or value == "":
         yield Passage(source, "null", "null", label, key, path=path)
     elif isinstance(value, bool | list):
@@ -124,7 +138,8 @@ def _fields(value: Json, source: int, path: str, label: str, key: str) -> Iterat
             yield Passage(source, text[start:end], _FLAGS.get(text.lower(), "field"), label, key, path=path)
 
 
-def _naming_key(record: dict[str, Json]) -> str | None:
+def _naming_key(record: dict[str, Json], *, in_list: bool) -> str | None:
     """The key whose value tells this record from others like it."""
     short = [key for key, value in record.items() if isinstance(value, str) and 0 < len(value) <= 60]
-    return next((key for wanted in _NAMING_KEYS for key in short if key.lower().split("_")[-1] == wanted), None)
+    named = (key for wanted in _NAMING_KEYS for key in short if key.lower().split("_")[-1] == wanted)
+    return next(named, short[0] if in_list and short and short[0] == next(iter(record)) else None)

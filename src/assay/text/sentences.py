@@ -14,6 +14,7 @@ MAX_SENTENCE_CHARS = 480
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # sentencex takes "5 g. The" and "9 p.m. We" for abbreviations within a sentence.
 _MISSED_END = re.compile(r"(?<=[a-z0-9]\.) +(?=(?:The|This|These|That|It|We|You|Your|They|There|If|Do|Please) )")
+_MARKER = re.compile(r"\s*\w{1,12}\)")
 _PAUSES = (re.compile(r"[.!?][\"”']? "), re.compile("[;:] |[；，]"), re.compile(", "), re.compile(r"\s"))
 # sentencex pairs quotation marks over all that it is given, so it is given a bounded part at a time.
 _WINDOW_CHARS = 4_000
@@ -27,9 +28,15 @@ def sentences(text: str) -> list[Span]:
         ends.update(
             start + found["end_index"] for found in sentencex.get_sentence_boundaries("en", readable[start:end])
         )
-    cuts = sorted(end for end in ends if end <= len(text))
+    cuts = sorted(end for end in ends if end <= len(text) and not _is_in_brackets(readable, end))
     pieces = (piece for pair in pairwise(cuts) for piece in _pieces(readable, *pair, MAX_SENTENCE_CHARS))
     return [span for piece in pieces if (span := trim(text, piece))]
+
+
+def _is_in_brackets(text: str, place: int) -> bool:
+    """sentencex takes the "17)" of "(item 17)" for the marker of a list."""
+    before = text[max(place - 40, 0) : place]
+    return before.rfind("(") > before.rfind(")") and _MARKER.match(text, place) is not None
 
 
 def trim(text: str, span: Span, edges: str | None = None) -> Span | None:

@@ -74,7 +74,7 @@ class _Reader:
         self.raw, self.text = text, blank(_MARKUP, text)
         self.heading = self.lead_in = self.parent = ""
         self.columns: list[str] | None = None
-        self.fenced = False
+        self.fenced = self.introduced = False
 
     def read(self, span: Span) -> Iterator[Statement]:
         line = self.raw[span[0] : span[1]]
@@ -115,8 +115,6 @@ class _Reader:
             self.lead_in = self._label(found[-1].span) if introduces or is_title else ""
             self.introduced = introduces
         yield from found
-
-    introduced = False
 
     def _title(self) -> str:
         return self.lead_in if self.introduced else ""

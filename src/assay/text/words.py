@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections import Counter
 from functools import cache, lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import Stemmer
 
@@ -18,12 +18,12 @@ _LETTER = rf"[^\W\d_{_UNSPACED}]"
 # A hyphen beside a very short part (e-mail, Wi-Fi, take-out) is spelling, and not a gap between words.
 _WORD = rf"(?i:(?:e|wi|co|re|pre)-)?{_LETTER}+(?:-(?:in|out|up|off)\b(?!-))?(?:['’]{_LETTER}{{1,2}}\b)?"
 _TOKEN = re.compile(rf"(?P<word>\d+(?:[.,]\d+)*|[{_UNSPACED}]|{_WORD})|(?P<stop>[;:!?()—。；]|\.(?!\w)| - )|[,，]")
-_NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il", "de")
+_NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il")
+_COUNTING = ("content", "number")
 _ZERO_DECIMALS = re.compile(r"\.0+$")
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     text: str
     span: Span
     stem: str
@@ -32,11 +32,8 @@ class Word:
     kind: Kind
     clause: int
     negated: bool
-
-    @property
-    def counts(self) -> bool:
-        """Whether it says something that a source would have to say too."""
-        return self.kind in ("content", "number")
+    counts: bool
+    """Whether it says something that a source would have to say too."""
 
 
 @cache
@@ -103,7 +100,7 @@ def read_words(text: str) -> list[Word]:
             clause, negated = clause + 1, False
         if negated and root in ("onli", "just") and words[-1].stem == "not":  # "not only" denies nothing
             negated = False
-        words.append(Word(token[0], token.span(), root, sense, kind, clause, negated))
+        words.append(Word(token[0], token.span(), root, sense, kind, clause, negated, kind in _COUNTING))
         negated, after_comma = negated or kind == "negation", False
     return words
 
@@ -111,7 +108,7 @@ def read_words(text: str) -> list[Word]:
 def senses_of(text: str) -> frozenset[str]:
     """The senses of the words that count. Quicker than `read_words`, for indexing long sources."""
     entries = (_entry(word) for word, _ in _TOKEN.findall(text) if word)
-    return frozenset(sense for _, sense, kind, _ in entries if kind in ("content", "number"))
+    return frozenset(sense for _, sense, kind, _ in entries if kind in _COUNTING)
 
 
 @cache
@@ -135,26 +132,35 @@ def _contrasts() -> dict[str, frozenset[str]]:
     return found
 
 
+@lru_cache(maxsize=2**12)
 def opposites(root: str) -> frozenset[str]:
     """The stems that say something else in the same place: "after" for "before", "unsafe" for "safe"."""
-    prefixed = {f"{prefix}{root}" for prefix in _NEGATING_PREFIXES}
-    prefixed |= {root.removeprefix(prefix) for prefix in _NEGATING_PREFIXES} - {root}
-    return _contrasts().get(root, frozenset()) | {word for word in prefixed if min(len(word), len(root)) >= 4}
+    longer = {f"{prefix}{end}" for prefix in _NEGATING_PREFIXES for end in (root, root.removesuffix("e"))}
+    shorter = {
+        root.removeprefix(prefix) + end for prefix in _NEGATING_PREFIXES if root.startswith(prefix) for end in ("", "e")
+    }
+    return _contrasts().get(root, frozenset()) | {word for word in longer | shorter if min(len(word), len(root)) >= 4}
 
 
 @cache
-def _languages() -> dict[str, frozenset[str]]:
-    return {code: frozenset(words.split()) for code, words in _vocabulary()["languages"].items()}
+def _languages() -> dict[str, list[str]]:
+    """For each common word, the languages that have it."""
+    found: dict[str, list[str]] = {}
+    for code, words in _vocabulary()["languages"].items():
+        for word in words.split():
+            found.setdefault(word, []).append(code)
+    return found
 
 
 def language_of(text: str) -> str | None:
     """A language code, "other" for a script that is not Latin, or None if the text is too short to tell."""
-    letters = [letter for letter in text if letter.isalpha()]
+    letters = [] if text.isascii() else [letter for letter in text if letter.isalpha()]
     if sum(letter > "\u024f" for letter in letters) * 4 > len(letters):
         return "other"
-    words = [word for word in re.findall(r"\w+", text) if not word.isupper()]
-    plain = [word.lower() for index, word in enumerate(words) if index == 0 or word.islower()]
-    votes = {code: sum(word in common for word in plain) for code, common in _languages().items()}
-    best = max(votes, key=votes.__getitem__)
-    accented = any(not word.isascii() for word in plain)
-    return best if votes[best] + accented >= (1 if best == "en" else 2) and votes[best] else None
+    words = re.findall(r"\w+", text)
+    plain = [word.lower() for word in words[:1] if not word.isupper()] + [word for word in words[1:] if word.islower()]
+    languages = _languages()
+    votes = Counter(code for word in plain for code in languages.get(word, ()))
+    best = max(votes, key=lambda code: (votes[code], code == "en"), default=None)
+    is_sure = best is not None and votes[best] + (not "".join(plain).isascii()) >= 2
+    return best if best == "en" or is_sure else None

@@ -1,12 +1,12 @@
 """Weighs one claim: first by what can be computed, and by the model only where that leaves a doubt."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from assay.checks.grounding.estimate import probability, weights
 from assay.checks.grounding.evidence import Dossier
 from assay.checks.grounding.faults import Account, fault, quoted, unborne_figure, whole
 from assay.checks.grounding.features import Judged, features, missing_senses, model_features, novelty
-from assay.checks.grounding.verbatim import is_copied
+from assay.checks.grounding.verbatim import shown_by
 from assay.core.check import Context
 from assay.core.jsontext import Json
 from assay.models.errors import ModelError
@@ -17,7 +17,7 @@ UNKNOWN = 0.5
 _REFUTED = 0.02
 _CONTRADICTED = 0.25
 _SETTLED = 0.04
-_ENTAILED = 0.9
+_ENTAILED, _PLAUSIBLE = 0.9, 0.1
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ class Assessment:
     support: Account | None = None
     """What bears it out. None where it cannot be admitted whatever the probability; `bar` then says why."""
     bar: Account | None = None
-    judged: Judged = field(default=())
 
 
 @dataclass(frozen=True)
@@ -40,18 +39,28 @@ class Reader:
     model: str
     provider: str
 
-    def read(self, dossier: Dossier) -> Judged:
-        """A wider premise is read only if the first does not settle the claim."""
-        judged: list[Json] = []
+    def read(self, dossier: Dossier) -> tuple[Judged, Judged]:
+        """Judgements of the claim, and of its changed words.
+
+        A wider premise is read only if the first does not settle the claim. The model overlooks one changed word in
+        a long sentence that it would otherwise accept, so it is then shown each such word in a short phrase.
+        """
+        judged = []
         for premise in dossier.premises:
-            request = [self.model, premise, dossier.hypothesis]
-            judgement = self.context.observe("entailment", request, lambda pair=request[1:]: self._judge(*pair))  # type: ignore[misc]
-            if isinstance(judgement, str):
-                raise ModelError(judgement)
-            judged.append(judgement)
-            if judgement[0] >= _ENTAILED:
+            judged.append(self._observe(premise, dossier.hypothesis))
+            if judged[-1][0] >= _ENTAILED:
                 break
-        return judged
+        is_accepted = any(entailment >= _PLAUSIBLE for entailment, _, _ in judged)
+        return judged, [self._observe(*pair) for pair in dossier.contrasts if is_accepted]
+
+    def _observe(self, premise: str, hypothesis: str) -> list[float]:
+        request = [self.model, premise, hypothesis]
+        judgement: list[float] | str = self.context.observe(
+            "entailment", request, lambda: self._judge(premise, hypothesis)
+        )
+        if isinstance(judgement, str):
+            raise ModelError(judgement)
+        return judgement
 
     def _judge(self, premise: str, hypothesis: str) -> Json:
         from assay.models.entailment import load_entailment
@@ -71,24 +80,22 @@ def assess(dossier: Dossier, reader: Reader) -> Assessment:
         reason = f"Only a model could tell whether the sources say {quoted(dossier.query.claim.text)}"
         return _conclude(dossier, estimate, (), whole(dossier, "needs_model", reason))
     try:
-        judged = reader.read(dossier)
+        judged, contrasts = reader.read(dossier)
     except ModelError as error:
         return _without_estimate(dossier, whole(dossier, "model_unavailable", f"The claim was not checked: {error}"))
-    return _conclude(dossier, probability(known | model_features(judged), "with_model"), judged, None)
+    return _conclude(dossier, probability(known | model_features(judged, contrasts), "with_model"), judged, None)
 
 
 def assess_by_rule(dossier: Dossier) -> Assessment | None:
     """The claims that no estimate is made of."""
     claim = dossier.query.claim
-    is_code = claim.role == "code"
-    if (
-        entry := next((one for one in dossier.related if is_copied(claim.text, one)), None)
-        if is_code
-        else dossier.shown_by
-    ):
+    if not dossier.index.entries:
+        nothing = Account("insufficient_evidence", "There are no sources to check this against.", claim.span)
+        return Assessment(UNKNOWN, nothing, bar=nothing)
+    if entry := shown_by(dossier):
         support = Account("supported", "The source says the same.", claim.span, [entry.passage.evidence()])
         return Assessment(SHOWN, support, support)
-    if is_code:
+    if claim.role == "code":
         reason = "This line of code is in no source, and code is not checked."
         return _without_estimate(dossier, whole(dossier, "unchecked_code", reason))
     if dossier.is_foreign:
@@ -107,13 +114,21 @@ def _without_estimate(dossier: Dossier, bar: Account) -> Assessment:
     return Assessment(_REFUTED if refuted else UNKNOWN, against, bar=bar)
 
 
+def is_refuted(dossier: Dossier) -> bool:
+    """Whether a figure or a field says otherwise, so plainly that no estimate may outweigh it."""
+    figures = [figure for figure in dossier.figures if not figure.is_small_word]
+    is_absent = any(figure.standing in ("mismatch", "missing") for figure in figures)
+    is_misplaced = any(figure.standing == "misplaced" and figure.is_sole_rival for figure in figures)
+    return is_absent or is_misplaced or any(clash and clash.strength == 1 for clash in dossier.flags)
+
+
 def _conclude(dossier: Dossier, estimate: float, judged: Judged, bar: Account | None) -> Assessment:
     """No estimate outweighs a figure: a contradicted one refuses, and one that is not borne out bars admission."""
-    if any(figure.is_contradicted and figure.is_sole_rival for figure in dossier.figures):
-        estimate = min(estimate, _CONTRADICTED)
+    if is_refuted(dossier) or (not dossier.chosen and len(dossier.query.plain_words) > 1):
+        estimate = min(estimate, _CONTRADICTED * (1 + estimate) / 2)
     if unborne := next((one for one in dossier.figures if not one.is_borne and not one.is_small_word), None):
         bar = unborne_figure(dossier, unborne)
     if bar is None and not dossier.chosen:
         bar = whole(dossier, "low_margin", f"No passage was found that bears on {quoted(dossier.query.claim.text)}")
     support = None if bar else whole(dossier, "supported", "The sources bear this out.", passages=4)
-    return Assessment(estimate, fault(dossier, judged), support, bar, judged)
+    return Assessment(estimate, fault(dossier, judged), support, bar)

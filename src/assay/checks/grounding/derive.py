@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import combinations, permutations
 from typing import Literal
 
+from assay.checks.grounding.likeness import is_year
 from assay.checks.grounding.mentions import Mention
 from assay.text.compare import follows
 from assay.text.facts import Date, Fact, Quantity, Time, Unit
@@ -35,10 +36,16 @@ def derivations(claimed: Fact, given: Sequence[Mention], counts: Sequence[Mentio
     if not isinstance(claimed, Quantity) or claimed.high is not None or claimed.ordinal:
         return
     given, counts = given[:MAX_OPERANDS], counts[:MAX_OPERANDS]
-    results = (_sums(claimed, given, counts), _products(claimed, given, counts), _ratios(given), _durations(given))
+    results = [_sums(claimed, given, counts), _products(claimed, given, counts)]
+    results += [_ratios(given)] if claimed.kind in ("number", "percent") else []
+    results += [_durations(given)] if claimed.kind in ("number", "measure") else []
     for value, unit, operation, operands in (result for group in results for result in group):
+        if operation in ("sum", "difference", "product") and claimed.bound == "exactly" and value != claimed.value:
+            continue  # whoever adds up gives the result in full, or says "about"
+        if value <= 0 or (unit is claimed.unit and not claimed.value / 2 <= value <= claimed.value * 2):
+            continue
         exact = replace(claimed, value=value, unit=unit, bound="exactly", other=None)
-        if value > 0 and any(operand.passage for operand in operands) and follows(claimed, exact):
+        if any(operand.passage for operand in operands) and follows(claimed, exact):
             yield Derivation(operation, operands)
 
 
@@ -53,10 +60,18 @@ def _amounts(like: Quantity, given: Sequence[Mention], *, bare: bool = True) -> 
             value = convert(fact.value, fact.unit.amount or fact.unit, like.unit.amount or like.unit)
         else:
             is_field = mention.passage is not None and mention.passage.form == "field"
-            value = fact.value if bare and (like.unit is None or is_field) else None
+            is_beside_unit = like.unit is not None and any(_has_unit(one, mention, like) for one in given)
+            value = (
+                fact.value if bare and not is_year(fact) and (like.unit is None or is_field or is_beside_unit) else None
+            )
         if value is not None:
             found.append((value, mention))
     return found
+
+
+def _has_unit(one: Mention, beside: Mention, like: Quantity) -> bool:
+    """Whether a figure in the same sentence has the unit that a bare number leaves out: "23 km, up from 21"."""
+    return one.passage is beside.passage and isinstance(one.fact, Quantity) and one.fact.unit == like.unit
 
 
 def _numbers(given: Sequence[Mention]) -> list[tuple[Quantity, Mention]]:
@@ -98,7 +113,10 @@ def _scales(factor: Quantity, amount: Mention, by: Mention) -> bool:
     if factor.kind == "money":
         return by.passage is None and amount.fact.kind == "number"
     is_rate = isinstance(amount.fact, Quantity) and amount.fact.unit is not None and amount.fact.unit.amount is not None
-    return factor.unit is None or is_rate or by.passage is None or by.passage.form == "field"
+    is_period = (
+        amount.fact.kind == "money" and factor.unit is not None and factor.unit.name in ("day", "week", "month", "year")
+    )
+    return factor.unit is None or is_rate or is_period or by.passage is None or by.passage.form == "field"
 
 
 def _as_rate(fact: Fact, claimed: Quantity) -> Fraction | None:
@@ -111,12 +129,20 @@ def _as_rate(fact: Fact, claimed: Quantity) -> Fraction | None:
 def _ratios(given: Sequence[Mention]) -> Iterator[_Result]:
     percent = read_unit("%")
     for (first, one), (second, other) in permutations(_numbers(given), 2):
-        if second.base and (first.unit and first.unit.dimension) == (second.unit and second.unit.dimension):
-            ratio = first.base / second.base
+        if (ratio := _ratio(first, second, together=one.passage is other.passage)) is not None:
             yield ratio, None, "ratio", (one, other)
             if first.kind != "percent":
-                yield 100 * abs(ratio - 1), percent, "percentage", (one, other)
+                yield abs(ratio - 1) * 100, percent, "percentage", (one, other)
                 yield 100 * ratio, percent, "percentage", (one, other)
+
+
+def _ratio(first: Quantity, second: Quantity, *, together: bool) -> Fraction | None:
+    if is_year(first) or is_year(second) or first.ordinal or second.ordinal:
+        return None
+    if first.unit and second.unit:
+        value = convert(first.value, first.unit.amount or first.unit, second.unit.amount or second.unit)
+        return None if value is None or not second.value else value / second.value
+    return first.value / second.value if second.value and (together or first.unit == second.unit) else None
 
 
 def _seconds(fact: Fact, year: int) -> int | None:
@@ -151,8 +177,7 @@ def _durations(given: Sequence[Mention]) -> Iterator[_Result]:
 def _month(fact: Fact) -> int | None:
     if isinstance(fact, Date) and fact.year and fact.month:
         return fact.year * 12 + fact.month
-    is_year = isinstance(fact, Quantity) and fact.unit is None and len(fact.text) == 4 and 1000 < fact.value < 2200
-    return int(fact.value) * 12 if is_year and isinstance(fact, Quantity) else None
+    return int(fact.value) * 12 if isinstance(fact, Quantity) and is_year(fact) else None
 
 
 def _moments(claimed: Date | Time, given: Sequence[Mention], counts: Sequence[Mention]) -> Iterator[Derivation]:

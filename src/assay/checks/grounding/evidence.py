@@ -2,18 +2,26 @@
 
 from dataclasses import replace
 from functools import cached_property
+from heapq import nlargest
+
+from rapidfuzz.fuzz import ratio
 
 from assay.checks.grounding.figures import Figure, figures
+from assay.checks.grounding.flags import flag_clashes
 from assay.checks.grounding.index import MAX_PREMISE_WORDS, Entry, Index, premise, weigh
 from assay.checks.grounding.query import Query
-from assay.checks.grounding.verbatim import is_verbatim
-from assay.checks.grounding.wording import Clash, flag_clashes, names, polarity_clashes, swaps
+from assay.checks.grounding.wording import Clash, names, polarity_clashes, swaps
 from assay.text.facts import Quantity
+from assay.text.statements import squeeze
 from assay.text.words import Word, language_of
 
 _ROOM_FOR_MORE = 45
+_SHORT_CLAIM = 8
 _SMALL_SOURCES = 12
 _MAX_HOLDERS = 8
+_MAX_LOOKED_AT = 200
+_MAX_CONTRASTS = 3
+_PHRASE = 3
 
 
 class Dossier:
@@ -23,6 +31,14 @@ class Dossier:
         self.query, self.index = query, index
         self.related = index.related(query.sought, query.context) or index.related([], query.talk.asked)
         self.chosen = index.cover(query.senses, self.related)
+
+    @property
+    def nearest(self) -> list[Entry]:
+        """The passages to show beside the claim: those chosen, or else the one that looks most like it."""
+        text = self.query.claim.text
+        return self.chosen or nlargest(
+            1, self.index.entries[:_MAX_LOOKED_AT], lambda one: ratio(text, one.passage.text)
+        )
 
     @cached_property
     def covered(self) -> frozenset[str]:
@@ -68,19 +84,25 @@ class Dossier:
         sources = {entry.passage.source for entry in self.nearby}
         numbers = [word.sense for word in self.query.words if word.counts and word not in self.query.plain_words]
         holders = [one for sense in numbers for one in self.index.holding(sense)[:_MAX_HOLDERS]]
-        pool = [*self.nearby, *(one for one in holders if one.passage.source in sources)]
+        around = self.index.beside(self.chosen[0], 8) if self.chosen else []
+        pool = [*self.nearby, *around, *(one for one in holders if one.passage.source in sources)]
         # A claim in another language, or in quite other words, may share none with its source.
         pool += self.index.entries[:_SMALL_SOURCES] if not self.chosen else []
         return figures(self.query, self.chosen, list(dict.fromkeys(pool)))
+
+    @cached_property
+    def flags(self) -> list[Clash | None]:
+        """For each field of yes, no or null that the claim speaks of: how they clash, or None if they agree."""
+        prose = frozenset().union(*(entry.own for entry in self.nearby if entry.passage.form in ("prose", "field")))
+        return list(flag_clashes(self.query, self.related, prose))
 
     @cached_property
     def clashes(self) -> list[Clash]:
         """Strongest first."""
         if not self.chosen:
             return []
-        prose = frozenset().union(*(entry.own for entry in self.nearby if entry.passage.form in ("prose", "field")))
         found = [
-            *flag_clashes(self.query, self.related, prose),
+            *(clash for clash in self.flags if clash),
             *polarity_clashes(self.query, self.chosen),
             *swaps(self.query, self.chosen, self.covered),
         ]
@@ -97,50 +119,35 @@ class Dossier:
 
     @cached_property
     def premises(self) -> list[str]:
-        """The chosen passages; then, if they are few, the same with those around them."""
+        """The chosen passages; then, for a short claim that few words could mislead, the same with more around them."""
         borne = [one for figure in self.figures for one in (figure.derivation.operands if figure.derivation else ())]
         terms = [entry for entry in self.nearby if any(one.passage is entry.passage for one in borne)]
         chosen = list(dict.fromkeys([*self.chosen, *terms]))
         sums = "".join(_as_sum(figure) for figure in self.figures if figure.standing == "derived")
         wider, length = list(chosen), sum(entry.length for entry in chosen)
-        for entry in self.nearby[len(self.chosen) :] if length < _ROOM_FOR_MORE else ():
+        for entry in self._further() if length < _ROOM_FOR_MORE and len(self.query.senses) <= _SHORT_CLAIM else ():
             if entry not in wider and length + entry.length <= MAX_PREMISE_WORDS - 15:
                 wider.append(entry)
                 length += entry.length
         found = [premise(chosen, self.query.senses), premise(wider, self.query.senses | self.query.context)]
         return [text + sums for text in dict.fromkeys(found[: 1 + (wider != chosen)]) if text]
 
+    def _further(self) -> list[Entry]:
+        asked = self.index.related(self.query.sought, self.query.talk.asked)[:3] if self.query.talk.asked else []
+        on_topic = [entry for entry in asked if len(entry.senses & (self.query.senses | self.query.talk.asked)) > 1]
+        return [*on_topic, *self.nearby]
+
     @cached_property
-    def shown_by(self) -> Entry | None:
-        """The passage that says just what the claim says, unless another fits the question better."""
-        if not all(figure.standing == "stated" for figure in self.figures):
-            return None
-        if self.query.is_terse:
-            return self._answers_tersely()
-        said = [self.hypothesis, self.hypothesis.removeprefix(f"{self.query.claim.label}: ")]
-        entry = next((one for one in self.related[:3] if any(is_verbatim(text, one) for text in said)), None)
-        if entry is None or any(figure.lead > 0 for figure in self.figures if figure.rival):
-            return None
-        asked = self.query.context - self.query.senses
-        elsewhere = any(len(asked & one.senses) > len(asked & entry.senses) for one in self.related[:3])
-        return None if elsewhere and (entry.passage.label or self.query.claim.label or self._leans) else entry
-
-    @property
-    def _leans(self) -> bool:
-        """Whether the claim opens with a pronoun, so that the same words may be about another thing."""
-        return self.query.words[0].stem in ("it", "they", "this", "he", "she", "these")
-
-    def _answers_tersely(self) -> Entry | None:
-        """A bare figure is shown where the source ties it, and no other, to most of what was asked."""
-        if self.query.plain_words or len(self.figures) != 1 or self.query.claim.role != "sentence":
-            return None
-        figure, asked = self.figures[0], self.query.talk.asked
-        entry = next((one for one in self.nearby if figure.source and one.passage is figure.source.passage), None)
-        if entry is None or (figure.rival and figure.lead >= -0.5) or any(word.negated for word in entry.words):
-            return None
-        return (
-            entry if self.query.senses - self.query.talk.asked and len(asked - entry.senses) * 3 <= len(asked) else None
-        )
+    def contrasts(self) -> list[tuple[str, str]]:
+        """For each word that stands where the passage has another: a phrase with the source's word, and the claim's."""
+        text, words = self.query.claim.text, self.query.words
+        found = []
+        for clash in [clash for clash in self.clashes if clash.instead][:_MAX_CONTRASTS]:
+            place = next(place for place, word in enumerate(words) if word.span == clash.span)
+            start, end = words[max(place - _PHRASE, 0)].span[0], words[: place + _PHRASE + 1][-1].span[1]
+            changed = f"{text[start : clash.span[0]]}{clash.instead}{text[clash.span[1] : end]}"
+            found.append((squeeze(changed), squeeze(text[start:end])))
+        return list(dict.fromkeys(found))
 
 
 def _as_written(figure: Figure) -> str | None:

@@ -39,7 +39,7 @@ def quoted(text: str) -> str:
 
 def whole(dossier: Dossier, code: str, message: str, *, passages: int = 1) -> Account:
     """An account of the whole claim, beside its nearest passages."""
-    evidence = [entry.passage.evidence() for entry in dossier.chosen[:passages]]
+    evidence = [entry.passage.evidence() for entry in dossier.nearest[:passages]]
     return Account(code, message, dossier.query.claim.span, evidence)
 
 
@@ -54,7 +54,8 @@ def fault(dossier: Dossier, judged: Judged) -> Account:
         # Another word in the same place may only say more, so it takes the model to call it a contradiction.
         is_clear = clash.strength >= _CLEAR_CLASH and clash.code != "word_mismatch" and not entailed
         if is_clear or (contradicted and clash.strength >= _CLEAR_CLASH / 2):
-            return Account(clash.code, clash.message, query.in_answer(clash.span), [clash.evidence], clash.expected)
+            expected = clash.instead if clash.code == "name_mismatch" else None
+            return Account(clash.code, clash.message, query.in_answer(clash.span), [clash.evidence], expected)
     if absent := next((one for one in dossier.figures if not one.is_borne and not one.is_small_word), None):
         return unborne_figure(dossier, absent)
     if contradicted and dossier.is_on_topic:
@@ -67,7 +68,7 @@ def unborne_figure(dossier: Dossier, figure: Figure) -> Account:
     if figure.is_contradicted:
         return _wrong_figure(dossier, figure)
     fact = figure.said.fact
-    nearest = [entry.passage.evidence() for entry in dossier.chosen[:1]]
+    nearest = [entry.passage.evidence() for entry in dossier.nearest[:1]]
     if figure.derivation:
         terms = " and ".join(one.fact.text for one in figure.derivation.operands)
         message = f"No source gives {fact.text}. It may be the {figure.derivation.operation} of {terms}."

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from assay.checks.grounding.evidence import Dossier
 from assay.checks.grounding.index import weigh, weight
-from assay.checks.grounding.wording import reversal
+from assay.checks.grounding.wording import displaced_names, reversal
 from assay.text.words import Word, fold, sense_list, stem_list, word_list
 
 Features = dict[str, float]
@@ -48,7 +48,7 @@ def _coverage(dossier: Dossier) -> Features:
 
 
 def _figures(dossier: Dossier) -> Features:
-    found = [figure for figure in dossier.figures if not figure.is_small_word or figure.standing == "mismatch"]
+    found = [figure for figure in dossier.figures if not figure.is_small_word]
 
     def count(*standings: str) -> int:
         return sum(figure.standing in standings for figure in found)
@@ -78,7 +78,11 @@ def _clashes(dossier: Dossier) -> Features:
     )
     found = {code: max((one.strength for one in dossier.clashes if one.code == code), default=0.0) for code in codes}
     found["null_field"] = found.pop("unsupported_claim")
-    return found | {"reversal": reversal(dossier.query, dossier.chosen[0]) if dossier.chosen else 0.0}
+    return found | {
+        "fields_agreeing": dossier.flags.count(None),
+        "reversal": sum(reversal(dossier.query, best) for best in dossier.chosen[:1]),
+        "displaced_names": sum(displaced_names(dossier.query, best) for best in dossier.chosen[:1]),
+    }
 
 
 def _force(dossier: Dossier) -> Features:
@@ -88,7 +92,9 @@ def _force(dossier: Dossier) -> Features:
     theirs = [word for entry in dossier.chosen for word in entry.words]
 
     def has(words: Sequence[Word], name: str) -> bool:
-        return any(word.stem in stem_list(name) for word in words)
+        if name == "hedge":
+            return any(word.stem in stem_list(name) for word in words)
+        return any(word.text.lower() in word_list(name) for word in words)  # "provided" is not "provides"
 
     return {
         "widened": has(ours, "universal") and not has(theirs, "universal"),
@@ -119,7 +125,7 @@ def missing_senses(dossier: Dossier) -> tuple[list[str], list[str]]:
     return [one for one in senses if one not in dossier.known], [one for one in senses if one not in dossier.covered]
 
 
-def model_features(judged: Judged) -> Features:
+def model_features(judged: Judged, contrasts: Judged) -> Features:
     entailed = [entailment for entailment, _, _ in judged] or [0.0]
     contradicted = [contradiction for _, _, contradiction in judged] or [0.0]
     return {
@@ -127,6 +133,8 @@ def model_features(judged: Judged) -> Features:
         "best_entailment": _log_odds(max(entailed)),
         "contradiction": _log_odds(contradicted[0]),
         "least_contradiction": _log_odds(min(contradicted)),
+        "swap_entailment": _log_odds(min((entailment for entailment, _, _ in contrasts), default=1.0)),
+        "swap_contradiction": _log_odds(max((contradiction for _, _, contradiction in contrasts), default=0.0)),
     }
 
 

@@ -7,6 +7,7 @@ changes nothing.
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from functools import cached_property
+from heapq import nsmallest
 from itertools import pairwise
 
 from assay.checks.grounding.mentions import Mention, source_mentions
@@ -18,6 +19,7 @@ MAX_POSTINGS = 4_000
 """How many index entries one claim may read, rarest words first. It keeps the work linear."""
 MAX_RELATED = 24
 MAX_PREMISE_WORDS = 85
+_RERANKED = 6
 _RECORD_WORDS = 40
 _LIGHT = 0.4
 
@@ -39,9 +41,10 @@ class Entry:
         is_flag = passage.form in ("true", "false", "null")
         # A key such as `TakeOut` is one word in prose.
         joined = " ".join(first + second for first, second in pairwise(passage.key.split()))
-        self.key = senses_of(f"{passage.key} {joined}")
+        self.key_words = senses_of(passage.key) if passage.key else frozenset()
+        self.key = self.key_words | senses_of(joined) if joined else self.key_words
         self.own = self.key if is_flag else self.key | senses_of(passage.text)
-        self.senses = self.own | senses_of(passage.label)
+        self.senses = self.own | senses_of(passage.label) if passage.label else self.own
         self.commonplace: frozenset[str] = frozenset()
         """The senses of a field's key that the keys beside it have too."""
 
@@ -76,7 +79,7 @@ class Index:
                 self._postings[sense].append(entry)
                 self._sources[sense].add(entry.passage.source)
         for entry in (entry for entry in self.entries if len(entry.key) > 1):
-            others = (other.key for other in self.beside(entry, 4) if other.key != entry.key)
+            others = (other.key for other in self.beside(entry, 6) if other.key != entry.key)
             entry.commonplace = entry.key & frozenset().union(*others)
 
     def sources_of(self, sense: str) -> Set[int]:
@@ -95,12 +98,20 @@ class Index:
             found.update((entry.position, entry) for entry in self.holding(sense)[:budget])
             budget = max(budget - len(self.holding(sense)), 0)
 
-        def overlap(entry: Entry) -> float:
-            own, labelled = weigh(senses & entry.own), weigh(senses & entry.senses)
-            return 0.3 * own + 0.7 * labelled + 0.3 * weigh((context - senses) & entry.senses)
+        ties, light = context - senses, sense_list("light")
 
-        best = sorted(found.values(), key=lambda entry: (-overlap(entry), len(entry.senses), entry.passage.text))
-        return sorted(best[:MAX_RELATED], key=lambda entry: -overlap(entry) - 0.3 * len(pairs & entry.pairs))
+        def overlap(entry: Entry) -> float:
+            shared = senses & entry.senses
+            score = len(shared) - (1 - _LIGHT) * len(shared & light)
+            if entry.passage.label:
+                score -= 0.3 * weigh(shared - entry.own)
+            is_heading = entry.passage.form == "heading"  # what stands under it has its words too, and says more
+            return score + (0.3 * weigh(ties & entry.senses) if ties else 0.0) - 0.4 * is_heading
+
+        scores = {entry: round(overlap(entry), 3) for entry in found.values()}
+        best = nsmallest(MAX_RELATED, scores, key=lambda entry: (-scores[entry], len(entry.senses), entry.passage.text))
+        leaders = sorted(best[:_RERANKED], key=lambda entry: -scores[entry] - 0.3 * len(pairs & entry.pairs))
+        return leaders + best[_RERANKED:]
 
     def beside(self, entry: Entry, reach: int) -> list[Entry]:
         """The passages of the same source within `reach` places, nearest first."""
@@ -116,7 +127,8 @@ class Index:
         candidates = [*related[1:], *self.beside(related[0], 1)]
         while missing:
             room = MAX_PREMISE_WORDS - sum(entry.length for entry in chosen)
-            gains = [(_gain(entry, senses, missing, chosen), entry) for entry in candidates if entry.length <= room]
+            useful = (entry for entry in candidates if not missing.isdisjoint(entry.senses))
+            gains = [(_gain(entry, senses, missing, chosen), entry) for entry in useful if entry.length <= room]
             gain, best = max(gains, key=lambda pair: pair[0], default=(0.0, related[0]))
             if gain < 1:
                 break
@@ -151,7 +163,9 @@ def premise(chosen: Sequence[Entry], senses: frozenset[str]) -> str:
     rank = {entry.passage.source: -place for place, entry in enumerate(reversed(chosen))}
     readings, label = [], ""
     for entry in sorted(chosen, key=lambda entry: (rank[entry.passage.source], entry.position)):
-        needed = bool(senses & (entry.senses - entry.own)) and (entry.passage.key or entry.passage.label != label)
+        is_wanted = bool(senses & (entry.senses - entry.own)) or entry.passage.key.isdigit()
+        is_wanted |= entry.passage.is_one_of_many
+        needed = is_wanted and (entry.passage.key or entry.passage.label != label)
         readings.append(entry.passage.reading(labelled=bool(needed)))
         label = entry.passage.label if needed else label
     return " ".join(readings)

@@ -1,26 +1,32 @@
 """Typed facts, each tied to the words that say what it is a figure of."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from assay.checks.grounding.query import overlaps
-from assay.core.verdict import Evidence
+from assay.core.verdict import Evidence, Span
 from assay.text.compare import comparable
-from assay.text.facts import Date, Fact, Quantity, Time
+from assay.text.facts import Fact, Quantity, Time
 from assay.text.passages import Passage
 from assay.text.reader import read_facts
 from assay.text.units import read_unit
-from assay.text.words import Word, sense_list, senses_of, stem
+from assay.text.words import Word, read_words, sense_list, senses_of, stem
 
 _PART = re.compile(r"[,;，；(]\s|[，；()]|\s(?:and|but|while|whereas|or|und|y|et|with|then)\s")
 _OWN, _SHARED, _OTHERS = 1.0, 0.7, 0.15
+_REACH = 8
 _LINKS = frozenset({"from", "to", "by", "until"})
-_WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_RANGE = re.compile(r"\s*(?:to|through|thru|until|till|[-–—])\s*")
-_DAY_GROUPS = {"weekday": _WEEK[:5], "weekend": _WEEK[5:]}
+_DAY_HINT = re.compile(r"day|daily|weekend|\b(?:mon|tue|wed|thu|fri|sat|sun)", re.IGNORECASE)
+_SHORT_DAYS = re.compile("(mon|tue|wed|thu|fri|sat|sun)(?: (mon|tue|wed|thu|fri|sat|sun))?")
+_DAY_GROUPS = {"weekday": WEEK[:5], "weekend": WEEK[5:]}
+_EVERY_DAY = re.compile(r"\b(?:daily|every ?day|(?:seven|7) days a week)\b", re.IGNORECASE)
+_KEY_UNITS = {"c": "°C", "f": "°F", "g": "gram", "m": "metre", "s": "second", "pct": "%", "kmh": "km/h"}
 _MONEY_KEYS = "price cost total amount fee balance rate tax subtotal due paid refund charge discount shipping deposit"
 
 
@@ -31,6 +37,7 @@ class Mention:
     """How closely each sense is tied to the fact, from 0 to 1."""
     noun: str = ""
     """What a bare number counts."""
+    negated: bool = False
     passage: Passage | None = None
 
     def evidence(self) -> list[Evidence]:
@@ -43,33 +50,65 @@ class Mention:
 
 def mentions(text: str, words: Sequence[Word], facts: Sequence[Fact], context: Mapping[str, float]) -> list[Mention]:
     """A word belongs to the facts in its part of the sentence. Where that part has none, it belongs to them all."""
-    cuts = [cut.start() for cut in _PART.finditer(text) if not any(overlaps(cut.span(), fact.span) for fact in facts)]
-    placed = [(word, bisect_right(cuts, word.span[0]), word.sense) for word in words if word.counts]
-    placed += [(word, bisect_right(cuts, word.span[0]), day) for word, day in _implied_days(text, words)]
+    inside = {position for fact in facts for position in range(*fact.span)}
+    cuts = [cut.start() for cut in _PART.finditer(text) if cut.start() not in inside]
+    senses = [
+        (word, word.sense) for word in words if word.counts and (word.span[0] not in inside or word.kind != "number")
+    ]
+    senses += _implied_days(text, words) if any(isinstance(fact, Time) for fact in facts) else []
+    placed = [_Placed(word.span, sense, bisect_right(cuts, word.span[0])) for word, sense in senses]
+    # A number after a capital is part of a name ("Locker 12"), and says what the other figures are of.
+    named = [word for name, word in pairwise(words) if word.kind == "number" and name.text.istitle() and name.counts]
+    starts, negations = [word.span[0] for word in words], [word for word in words if word.kind == "negation"]
     found = []
-    for fact in facts:
-        alike = [other for other in facts if other is not fact and comparable(fact, other)]
-        part, taken = bisect_right(cuts, fact.span[0]), {bisect_right(cuts, other.span[0]) for other in alike}
-        about = dict(context)
-        for word, place, sense in placed:
-            if not any(overlaps(word.span, other.span) for other in (fact, *alike)):
-                tie = _OWN if place == part else _OTHERS if place in taken else _SHARED
-                about[sense] = max(about.get(sense, 0.0), tie * (0.5 if sense in sense_list("light") else 1.0))
-        before = [word.stem for word in words if word.span[1] <= fact.span[0]][-1:]
-        about.update({f"<{link}": _SHARED for link in before if link in _LINKS})
-        after = [word.sense for word in words if 0 <= word.span[0] - fact.span[1] <= 1 and word.kind == "content"]
-        found.append(Mention(fact, about, after[0] if after else ""))
+    for place, fact in enumerate(facts):
+        around = facts[max(place - _REACH, 0) : place + _REACH + 1]
+        alike = [other.span for other in around if other is not fact and comparable(fact, other)]
+        about = dict(context) | {word.sense: _OWN for word in named if not overlaps(word.span, fact.span)}
+        for sense, tie in _ties(fact.span, alike, placed, cuts):
+            about[sense] = max(about.get(sense, 0.0), tie * (0.5 if sense in sense_list("light") else 1.0))
+        first, last = bisect_left(starts, fact.span[0]), bisect_left(starts, fact.span[1])
+        before = words[max(first - 3, 0) : first]
+        about.update({f"<{word.stem}": _SHARED for word in before[-1:] if word.stem in _LINKS})
+        after = [
+            word.sense for word in words[last : last + 1] if word.span[0] - fact.span[1] <= 1 and word.kind == "content"
+        ]
+        # The "no" of "no more than 5" is part of a bound, which the reader has taken in.
+        found.append(Mention(fact, about, "".join(after), any(word not in before for word in negations)))
     return found
+
+
+class _Placed(NamedTuple):
+    span: Span
+    sense: str
+    part: int
+
+
+def _ties(
+    fact: Span, alike: Sequence[Span], placed: Sequence[_Placed], cuts: Sequence[int]
+) -> Iterator[tuple[str, float]]:
+    part, taken = bisect_right(cuts, fact[0]), {bisect_right(cuts, other[0]) for other in alike}
+    words = [word for word in placed if not any(overlaps(word.span, span) for span in (fact, *alike))]
+    # In "the desk opens at 9 and closes at 5", the second part has no subject of its own, and takes the first's.
+    earliest = min([fact, *alike])[0]
+    opening = [word for word in words if word.span[0] < earliest]
+    own_opening = sum(word.part == part and word.span[0] < fact[0] for word in words)
+    subject = opening[: len(opening) - own_opening] if own_opening <= 1 else []
+    for word in words:
+        is_own = word.part == part or word in subject
+        yield word.sense, _OWN if is_own else _OTHERS if word.part in taken else _SHARED
 
 
 def _implied_days(text: str, words: Sequence[Word]) -> list[tuple[Word, str]]:
     """The days that "Monday to Friday" and "weekends" stand for."""
     implied = [(word, day) for word in words for day in _DAY_GROUPS.get(word.stem, ())]
-    days = [word for word in words if word.stem in _WEEK]
+    if every := _EVERY_DAY.search(text):
+        implied += [(word, day) for word in words if word.span[1] == every.end() for day in WEEK]
+    days = [word for word in words if word.stem in WEEK]
     for first, last in pairwise(days):
         if _DAY_RANGE.fullmatch(text, first.span[1], last.span[0]):
-            start = _WEEK.index(first.stem)
-            implied += [(first, _WEEK[(start + step) % 7]) for step in range((_WEEK.index(last.stem) - start) % 7)]
+            start = WEEK.index(first.stem)
+            implied += [(first, WEEK[(start + step) % 7]) for step in range((WEEK.index(last.stem) - start) % 7)]
     return implied
 
 
@@ -77,13 +116,16 @@ def source_mentions(passage: Passage, words: Sequence[Word]) -> list[Mention]:
     if passage.form in ("true", "false", "null", "question"):
         return []
     facts = [_with_unit(fact, passage) for fact in read_facts(passage.text)]
-    context = dict.fromkeys(senses_of(f"{passage.label} {passage.key}"), _OWN) if facts else {}
+    if not facts:
+        return []
+    context = dict.fromkeys(senses_of(f"{passage.label} {passage.key}") | days_in(passage.key), _OWN)
     found = mentions(passage.text, words, facts, context)
     if passage.form == "field" and len(facts) == 2 and all(isinstance(fact, Time) for fact in facts):
         found = [
             replace(one, about={**one.about, link: _SHARED}) for one, link in zip(found, ("<from", "<to"), strict=True)
         ]
-    return [replace(mention, passage=passage) for mention in found]
+    counted = [word.sense for word in read_words(passage.key) if word.counts and word.stem not in ("count", "number")]
+    return [replace(one, passage=passage, noun=one.noun or "".join(counted[-1:])) for one in found]
 
 
 def _with_unit(fact: Fact, passage: Passage) -> Fact:
@@ -93,12 +135,20 @@ def _with_unit(fact: Fact, passage: Passage) -> Fact:
     key = [word.strip("()") for word in passage.key.split()]
     if "cents" in key:
         return replace(fact, value=fact.value / 100, step=fact.step / 100, unit=read_unit(passage.currency.upper()))
-    names = [" ".join(key[-2:]), *(key[-1:] if key[-2:-1] != ["per"] else []), *(word.upper() for word in key[-1:])]
+    names = [passage.unit] if passage.unit and key[-1:] in (["value"], ["result"], ["amount"], ["quantity"]) else []
+    names += [_KEY_UNITS[key[-1]]] if len(key) > 1 and key[-1] in _KEY_UNITS else []
+    names += [" ".join(key[-2:]), *(key[-1:] if key[-2:-1] != ["per"] else []), *(word.upper() for word in key[-1:])]
     if passage.currency and {stem(word) for word in key} & set(map(stem, _MONEY_KEYS.split())):
         names.append(passage.currency.upper())
     unit = next((unit for name in names if len(name) > 1 and (unit := read_unit(name))), None)
     return fact if unit is None else replace(fact, unit=unit, text=f"{fact.text} {unit.name}")
 
 
-def names_weekday(fact: Fact, senses: frozenset[str]) -> bool:
-    return isinstance(fact, Date) and fact.month is None and _WEEK[fact.weekday or 0] in senses
+def days_in(text: str) -> frozenset[str]:
+    """The days of the week that a text names or implies. In a key, `mon_fri` is a range."""
+    if not _DAY_HINT.search(text):
+        return frozenset()
+    if short := _SHORT_DAYS.fullmatch(text):
+        text = " to ".join(day for part in short.groups() if part for day in WEEK if day.startswith(part))
+    words = read_words(text)
+    return frozenset(day for _, day in _implied_days(text, words)) | {word.stem for word in words if word.stem in WEEK}

@@ -54,12 +54,13 @@ class Query:
         """Whether it is a reply such as "14 days.", which says nothing without its question."""
         is_short = len(self.claim.text.split()) <= _TERSE_WORDS or (bool(self.facts) and not self.plain_words)
         has_subject = any(word.stem in ("is", "are", "be") for word in self.words) and len(self.plain_words) > 1
+        has_subject |= ": " in self.claim.text
         return bool(self.talk.asked) and self.claim.role == "sentence" and is_short and not has_subject
 
     @cached_property
     def sought(self) -> list[Word]:
         """The words that its passages should hold."""
-        return read_words(self.hypothesis(self.claim))
+        return read_words(self.hypothesis(self.claim)) if self.is_terse or self.claim.label else self.words
 
     @cached_property
     def senses(self) -> frozenset[str]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from assay.checks.grounding.index import Entry, weigh
 from assay.checks.grounding.query import Query
 from assay.core.verdict import Evidence, Span
-from assay.text.words import Word, fold, opposites, sense_list, senses_of, word_list
+from assay.text.words import Word, opposites, sense_list
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,11 @@ class Clash:
     evidence: Evidence
     strength: float = 1.0
     """How much of the words around it agree, from 0 to 1."""
-    expected: str | None = None
+    instead: str | None = None
+    """The word that the passage has in that place."""
 
 
-def _clauses(words: Sequence[Word]) -> list[list[Word]]:
+def clauses(words: Sequence[Word]) -> list[list[Word]]:
     found: dict[int, list[Word]] = {}
     for word in words:
         found.setdefault(word.clause, []).append(word)
@@ -50,14 +51,14 @@ def _extent(words: Sequence[Word]) -> Span:
 
 def _counterparts(query: Query, chosen: Sequence[Entry]) -> Iterator[tuple[list[Word], list[Word], Entry, float]]:
     """Each clause of the claim, with the clause of a passage that is most like it, and the share that they have."""
-    theirs = [(clause, entry) for entry in chosen if entry.passage.form == "prose" for clause in _clauses(entry.words)]
-    for ours in _clauses(query.words):
-        senses = _senses(ours)
-        if theirs and senses:
-            shares = [weigh(senses & _senses(clause)) / weigh(senses) for clause, _ in theirs]
-            agrees = [_denies(ours, senses) == _denies(clause, senses) for clause, _ in theirs]
-            best = max(range(len(theirs)), key=lambda place: (shares[place], agrees[place]))
-            yield ours, *theirs[best], shares[best]
+    theirs = [(clause, entry) for entry in chosen if entry.passage.form == "prose" for clause in clauses(entry.words)]
+    held = [_senses(clause) for clause, _ in theirs]
+    for ours in clauses(query.words):
+        if theirs and (senses := _senses(ours)):
+            shares = [weigh(senses & one) / weigh(senses) for one in held]
+            tied = [pair for pair, share in zip(theirs, shares, strict=True) if share == max(shares)]
+            agreeing = (pair for pair in tied if _denies(ours, senses) == _denies(pair[0], senses))
+            yield ours, *next(agreeing, tied[0]), max(shares)
 
 
 def polarity_clashes(query: Query, chosen: Sequence[Entry]) -> Iterator[Clash]:
@@ -65,13 +66,14 @@ def polarity_clashes(query: Query, chosen: Sequence[Entry]) -> Iterator[Clash]:
     claim_stems = {word.stem for word in query.words}
     for ours, theirs, entry, share in _counterparts(query, chosen):
         shared = _senses(ours) & _senses(theirs)
-        stems = {word.stem for word in entry.words}
+        our_stems, their_stems = ({word.stem for word in clause} for clause in (ours, theirs))
         contrary = [
             (word, other)
             for word in ours
-            if word.stem not in stems or word.stem not in {other.stem for other in theirs}
+            if word.stem not in their_stems and not their_stems.isdisjoint(opposites(word.stem))
+            if word in query.plain_words or not word.counts
             for other in theirs
-            if other.stem not in {word.stem for word in ours} and other.stem in opposites(word.stem)
+            if other.stem not in our_stems and other.stem in opposites(word.stem)
             if word.counts or other.stem not in claim_stems
         ]
         reached = shared | {word.sense for pair in contrary for word in pair}
@@ -88,36 +90,6 @@ def polarity_clashes(query: Query, chosen: Sequence[Entry]) -> Iterator[Clash]:
             yield Clash("negation_mismatch", message, _extent(ours), entry.passage.evidence(_extent(theirs)), share)
 
 
-def flag_clashes(query: Query, related: Sequence[Entry], prose: frozenset[str]) -> Iterator[Clash]:
-    """Fields that are true, false or null where the claim says otherwise. `prose` is what the sources say in words."""
-    flags = [entry for entry in related if entry.passage.form in ("true", "false", "null")]
-    for clause in _clauses(query.words):
-        for word in (word for word in clause if word.counts and word.sense not in sense_list("light")):
-            named = [entry for entry in flags if word.sense in _naming(entry)]
-            denied = _denies(clause, frozenset([word.sense])) and (word.negated or not _denies_later_thing(clause))
-            if not named or any(entry.passage.form == ("false" if denied else "true") for entry in named):
-                continue
-            passage, senses = named[0].passage, _senses(clause)
-            matched = weigh(senses & senses_of(passage.key)) / max(weigh(senses_of(passage.key)), 1)
-            strength = max(matched, 0.5) * (0.6 if word.sense in prose else 1.0)
-            if passage.form == "null":
-                message = f'The answer speaks of "{word.text}", but the source has no value for {passage.key}.'
-                yield Clash("unsupported_claim", message, word.span, passage.evidence(), strength)
-            else:
-                verb = "denies" if denied else "asserts"
-                message = f'The answer {verb} "{word.text}"; the source has {passage.key}: {passage.text}.'
-                yield Clash("field_mismatch", message, word.span, passage.evidence(), strength)
-
-
-def _denies_later_thing(clause: Sequence[Word]) -> bool:
-    return any(word.negated and word.counts and word.sense not in sense_list("light") for word in clause)
-
-
-def _naming(entry: Entry) -> frozenset[str]:
-    """The senses that name a field: those of its key, less any that the keys beside it share."""
-    return entry.key - entry.commonplace - sense_list("light")
-
-
 def names(query: Query) -> list[Word]:
     """Words with a capital that the start of a sentence or a heading's title case does not account for."""
     text = query.claim.text
@@ -132,22 +104,28 @@ def names(query: Query) -> list[Word]:
 
 def swaps(query: Query, chosen: Sequence[Entry], known: frozenset[str]) -> Iterator[Clash]:
     """Words that stand where a passage has another, between the same neighbours."""
-    ours = query.words
+    ours, skipped = query.words, known | sense_list("light")
+    others = [
+        (entry, spot, other, {word.sense for word in entry.words[max(spot - 1, 0) : spot + 2]})
+        for entry in chosen
+        for spot, other in enumerate(entry.words)
+        if other.kind == "content" and other.sense not in query.senses
+    ]
     for place, word in enumerate(ours):
-        if word.kind != "content" or word.sense in known or word not in query.plain_words:
+        if word.kind != "content" or word.sense in skipped or word not in query.plain_words:
             continue
+        beside = {one.sense for one in ours[max(place - 1, 0) : place + 2]}
         matches = (
             (_agreement(ours, place, entry.words, spot), other, entry)
-            for entry in chosen
-            for spot, other in enumerate(entry.words)
-            if other.kind == "content" and other.sense not in query.senses
+            for entry, spot, other, around in others
+            if not beside.isdisjoint(around)
         )
         agreement, other, entry = max(matches, key=lambda match: match[0], default=(0.0, word, chosen[0]))
-        if agreement >= 1:
+        if agreement >= 0.8:
             is_name = word.text[0].isupper() and other.text[0].isupper() and place > 0
-            code, expected = ("name_mismatch", other.text) if is_name else ("word_mismatch", None)
+            code = "name_mismatch" if is_name else "word_mismatch"
             message = f'The answer says "{word.text}"; the source says "{other.text}".'
-            yield Clash(code, message, word.span, entry.passage.evidence(other.span), min(agreement / 4, 1), expected)
+            yield Clash(code, message, word.span, entry.passage.evidence(other.span), min(agreement / 4, 1), other.text)
 
 
 def _agreement(ours: Sequence[Word], place: int, theirs: Sequence[Word], spot: int) -> float:
@@ -164,14 +142,41 @@ def _agreement(ours: Sequence[Word], place: int, theirs: Sequence[Word], spot: i
 
 
 def reversal(query: Query, best: Entry) -> float:
-    """1 where two things have changed places about a word between them, and the voice has not changed to match."""
+    """Whether two things have changed places and the voice has not, or the voice has changed and their places not.
+
+    1 for two names, and a half for any two words about a third.
+    """
     ours, theirs = _places(query.words), _places(best.words)
-    shared = [sense for sense in ours if sense in theirs and ours[sense][1].counts][:12]
-    passive = [any(fold(word.text) in word_list("passive") for word in words) for words in (query.words, best.words)]
-    for first, middle, last in combinations(shared, 3):
-        if theirs[first][0] > theirs[middle][0] > theirs[last][0] and theirs[first][0] - theirs[last][0] <= 8:
-            return float(passive[0] == passive[1])
-    return 0.0
+    shared = [sense for sense in ours if sense in theirs and ours[sense][1].kind == "content"][:12]
+    is_turned = _is_passive(query.words) != _is_passive(best.words)
+    found = 0.0
+    for first, last in combinations(shared, 2):
+        inverted, gap = theirs[first][0] > theirs[last][0], abs(theirs[first][0] - theirs[last][0])
+        between = query.words[ours[first][0] + 1 : ours[last][0]]
+        is_linked = any(word.kind == "content" and word.text.islower() for word in between) and 1 < gap <= 9
+        if not is_linked or len(between) > 6 or inverted == is_turned:
+            continue
+        if all(side[sense][1].text[0].isupper() for side in (ours, theirs) for sense in (first, last)):
+            return 1.0
+        low, high = sorted((theirs[first][0], theirs[last][0]))
+        pivots = [word for word in between if word.counts and low < theirs.get(word.sense, (-1,))[0] < high]
+        found = 0.5 if pivots and (inverted or any(word.stem == "by" for word in between)) else found
+    return found
+
+
+def _is_passive(words: Sequence[Word]) -> bool:
+    return any(
+        after.stem == "by" and word.text.endswith(("ed", "en", "t", "ld", "wn", "de"))
+        for word, after in pairwise(words)
+    )
+
+
+def displaced_names(query: Query, best: Entry) -> int:
+    """How many of the claim's names its best passage lacks, where it has others that the claim lacks."""
+    theirs = [word for word in best.words if word.kind == "content" and word.text[0].isupper()]
+    if all(word.sense in query.senses or word is best.words[0] for word in theirs):
+        return 0
+    return sum(word.sense not in best.senses for word in names(query))
 
 
 def _places(words: Sequence[Word]) -> dict[str, tuple[int, Word]]:

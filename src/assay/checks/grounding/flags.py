@@ -1,0 +1,63 @@
+"""Holds a claim against the fields that are true, false or null."""
+
+from collections.abc import Iterator, Sequence
+
+from assay.checks.grounding.index import Entry, weigh
+from assay.checks.grounding.query import Query
+from assay.checks.grounding.wording import Clash, clauses
+from assay.text.words import Word, sense_list, word_list
+
+
+def flag_clashes(query: Query, related: Sequence[Entry], prose: frozenset[str]) -> Iterator[Clash | None]:
+    """For each field that the claim names, how they clash, or None. `prose` is what the sources say in words."""
+    flags = [entry for entry in related if entry.passage.form in ("true", "false", "null")]
+    is_unknown = any(word.text.lower() in word_list("unknown") for word in query.words) and any(
+        word.kind == "negation" or word.text.startswith("un") for word in query.words
+    )
+    for clause in clauses(query.words) if flags else ():
+        senses = frozenset(word.sense for word in clause if word.counts)
+        for word in (word for word in clause if word.counts and word.sense not in sense_list("light")):
+            named = {entry: _fit(entry, senses, query) for entry in flags if word.sense in _naming(entry)}
+            best = [entry for entry in named if named[entry] == max(named.values())]
+            denied = _is_denied(word, clause, best)
+            agreeing = ("false" if denied else "true", "null" if is_unknown else "")
+            if any(entry.passage.form in agreeing for entry in best):
+                yield None
+            elif best:
+                words = _naming(best[0]) & best[0].key_words
+                is_whole = word.sense not in words or weigh(senses & words) > 0.6 * weigh(words)
+                is_vague = best[0].passage.form == "null" and word.stem != word.sense
+                strength = 1.0 if is_whole and not is_vague else 0.5
+                yield _clash(word, best[0], denied, strength * (0.7 if word.sense in prose and not denied else 1.0))
+
+
+def _naming(entry: Entry) -> frozenset[str]:
+    """The senses that name a field: those of its key, less any that the keys beside it share."""
+    return entry.key - entry.commonplace - sense_list("light")
+
+
+def _fit(entry: Entry, senses: frozenset[str], query: Query) -> float:
+    """Of like fields in several records, the claim is about the one whose record it names."""
+    return weigh(senses & entry.key) + weigh((query.senses | query.context) & (entry.senses - entry.key))
+
+
+def _is_denied(word: Word, clause: Sequence[Word], named: Sequence[Entry]) -> bool:
+    """A negation reaches the word, or follows it and reaches nothing else: "parking is not available"."""
+    keys = frozenset().union(*(entry.senses for entry in named))
+    reached = [one for one in clause if one.negated and one.counts and one.sense not in sense_list("light")]
+    later = [one for one in clause if one.span[0] > word.span[0]][:6]
+    follows = any(one.kind == "negation" and one.stem not in ("no", "without", "non") for one in later)
+    is_off = any(one.text.lower() in word_list("absent") and one.sense not in keys for one in later[:4])
+    return (
+        word.negated or (follows and all(one.sense in keys or one.text.endswith("ed") for one in reached[:1]))
+    ) != is_off
+
+
+def _clash(word: Word, entry: Entry, denied: bool, strength: float) -> Clash:
+    passage = entry.passage
+    if passage.form == "null":
+        message = f'The answer speaks of "{word.text}", but the source has no value for {passage.key}.'
+        return Clash("unsupported_claim", message, word.span, passage.evidence(), strength)
+    verb = "denies" if denied else "asserts"
+    message = f'The answer {verb} "{word.text}"; the source has {passage.key}: {passage.text}.'
+    return Clash("field_mismatch", message, word.span, passage.evidence(), strength)
