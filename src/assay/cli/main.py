@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from assay.cli import calibrate, check, choose, ledger
+from assay.cli import calibrate, canon, check, choose, ledger
 from assay.core.errors import AssayError
 from assay.reports.status import complain
 
@@ -18,6 +18,9 @@ app.command(
 app.command("choose", epilog="Example: assay choose examples/requests.csv --examples examples/routes.csv")(
     choose.choose
 )
+app.command(
+    "canon", epilog="Example: assay canon arithmetic@v1 '0.1 + 0.2'", context_settings={"ignore_unknown_options": True}
+)(canon.canon)
 app.add_typer(ledger.app, name="ledger")
 
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from assay.core.case import Case
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json
+from assay.core.record import Testimony
 from assay.core.verdict import Finding
 
 Part = Literal["text", "tool_calls"]
@@ -44,6 +45,7 @@ class Context:
     refuse_at: float = -0.4
     observations: dict[str, Json] = field(default_factory=dict)
     replaying: bool = False
+    testimony: Testimony | None = None
 
     def observe(self, kind: str, request: Json, compute: Callable[[], Json]) -> Json:
         """The JSON that `compute` gives for `request`, recorded with the verdict.

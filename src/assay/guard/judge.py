@@ -88,13 +88,13 @@ class Judge:
         context = Context(policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying)
         calls = Calls(help or self.help, context)
         first = self._examine(case, context)
-        verdict = first.verdict
+        verdict, testimony = first.verdict, context.testimony
         is_whole = all(reply.ok for reply in calls.replies) and bool(case.answer)
         if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
             verdict = self._mend(case, first, context, calls)
         if calls.replies:
             verdict = verdict.model_copy(update={"cost": calls.cost})
-        return Record(case, verdict, self.stored_policy, self.versions, context.observations)
+        return Record(case, verdict, self.stored_policy, self.versions, context.observations, testimony)
 
     def _mend(self, case: Case, first: Examined, context: Context, calls: Calls) -> Verdict:
         from assay.guard.mending import mend

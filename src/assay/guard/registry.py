@@ -14,6 +14,7 @@ ENTRY_POINT = "assay.checks"
 # Named as an entry point names its class, so that a check which is not run is not imported either.
 _BUILT_IN = {
     "reference": "assay.checks.reference:Reference",
+    "witness": "assay.checks.witness:Witness",
     "grounding": "assay.checks.grounding:Grounding",
     "tools": "assay.checks.tools:Tools",
     "arithmetic": "assay.checks.arithmetic:Arithmetic",

@@ -1,7 +1,7 @@
 """The ledger as its users see it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Self
 
@@ -12,13 +12,14 @@ from assay.ledger import erasure, receipts, search, tree
 from assay.ledger.audit import Verification
 from assay.ledger.database import Transaction
 from assay.ledger.events import KIND, REDACTION, VERDICT, Entry, Event
-from assay.ledger.leaves import Sealed, seal, seal_record
+from assay.ledger.leaves import seal, seal_record
 from assay.ledger.memory import SELF_MODEL, SelfModel, Snapshot
 from assay.ledger.notes import ProofError, VerifierKey, encode
 from assay.ledger.rows import PAGE, Reader, Row
 from assay.ledger.search import Query
 from assay.ledger.signer import KEY_VARIABLE, newest_checkpoint, pinned_key
 from assay.ledger.store import Store
+from assay.ledger.witness import append_verdicts
 
 
 class Ledger:
@@ -33,19 +34,21 @@ class Ledger:
 
     def record(self, records: Sequence[Record]) -> list[int]:
         """Append a guard's verdicts in one durable transaction. Returns their receipt numbers."""
-        return self._append([seal_record(record) for record in records])
+        if not records:
+            return []
+        sealed = [seal_record(record) for record in records]
+        return self._write(lambda transaction: append_verdicts(transaction, records, sealed))
 
     def append(self, events: Sequence[Event]) -> list[int]:
         """Append other events in one durable transaction. Returns their indexes."""
         if reserved := [event.kind for event in events if event.kind in (VERDICT, REDACTION)]:
             raise InputError(f"only the ledger itself writes an event of kind `{reserved[0]}`")
-        return self._append([seal(event) for event in events])
+        sealed = [seal(event) for event in events]
+        return self._write(lambda transaction: tree.append(transaction, sealed)) if sealed else []
 
-    def _append(self, events: Sequence[Sealed]) -> list[int]:
-        if not events:
-            return []
+    def _write(self, append: Callable[[Transaction], list[int]]) -> list[int]:
         with self._store.transaction(write=True, create=True) as transaction:
-            indexes = tree.append(transaction, events)
+            indexes = append(transaction)
         self._store.sign_quietly()
         return indexes
 

@@ -32,9 +32,9 @@ class Reference(Check):
         if not isinstance(case.reference, str) or not case.texts():
             return None
         texts = case.texts()[-1:] if case.answer is not None else case.texts()
-        result = grade(_BETWEEN_STEPS.join(text for _, text in texts), case.reference, case.question)
+        result = grade(joined(texts), case.reference, case.question)
         status, code = _STATUS[result.outcome.equal]
-        step, span = _place(result.span, texts)
+        step, span = place(result.span, texts)
         finding = Finding(
             check=self.name,
             status=status,
@@ -47,7 +47,11 @@ class Reference(Check):
         return Outcome([finding], _UNCERTAIN_SCORE if status == "fail" and not finding.exact else None)
 
 
-def _place(span: Span | None, texts: list[tuple[int | None, str]]) -> tuple[int | None, Span | None]:
+def joined(texts: list[tuple[int | None, str]]) -> str:
+    return _BETWEEN_STEPS.join(text for _, text in texts)
+
+
+def place(span: Span | None, texts: list[tuple[int | None, str]]) -> tuple[int | None, Span | None]:
     if span is None:
         return None, None
     starts = [0, *accumulate(len(text) + len(_BETWEEN_STEPS) for _, text in texts[:-1])]

@@ -2,7 +2,7 @@
 
 import typer
 
-from assay.cli.ledger import proofs, reading, redact
+from assay.cli.ledger import harvest, proofs, reading, redact
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Read, prove, replay and erase what was recorded.")
 app.command()(reading.show)
@@ -12,3 +12,4 @@ app.command()(proofs.receipt)
 app.command()(proofs.checkpoint)
 app.command()(proofs.key)
 app.command()(redact.redact)
+app.command(epilog="Example: assay ledger harvest --out errors.jsonl")(harvest.harvest)

@@ -110,7 +110,8 @@ def _has_odd_root(expression: Expression) -> bool:
     return any(part.exp.is_Rational and part.exp.q > 1 and part.exp.q % 2 for part in expression.atoms(sympy.Pow))
 
 
-def series(of: str, by: str, at: str, degree: int) -> str:
+def series(of: str, by: str, at: str, degree: int, terms: int = 0) -> str:
+    """Up to the degree; or the first `terms` that are not zero, if they come by then."""
     x, point = variable(by), read(at)
     if not point.is_finite:
         raise UnevaluatedError("a series needs a finite point")
@@ -118,7 +119,10 @@ def series(of: str, by: str, at: str, degree: int) -> str:
     powers = [term.as_coeff_exponent(x) for term in sympy.Add.make_args(sympy.expand(shifted))]
     if read(of).has(sympy.Abs) or any(size.has(x) or not power.is_Integer for size, power in powers):
         raise UnevaluatedError("it has no series in whole powers there")
-    return _expanded(shifted.subs(x, x - point))
+    kept = sorted({power for _, power in powers})[: terms or None]
+    if len(kept) < terms:
+        raise UnevaluatedError("too few of its terms were found")
+    return _expanded(sum(size * (x - point) ** power for size, power in powers if power in kept))
 
 
 def _ascending(values: Iterable[Expression]) -> list[str]:

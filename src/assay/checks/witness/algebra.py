@@ -1,0 +1,129 @@
+"""Questions of algebra, calculus and matrices."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from assay.canon import notation
+from assay.canon.numbers import on_matrix
+from assay.checks.witness.formulas import formula, from_words
+from assay.checks.witness.numbers import arithmetic, as_number
+from assay.checks.witness.problem import Problem, Request, Shape
+from assay.checks.witness.wording import count_of
+from assay.maths import MathsError, Node, evaluate, matrices, parse, symbols
+from assay.maths.symbolic import Task
+from assay.maths.tree import bare, is_chain
+
+ALGEBRA = "algebra-symbolic@v1"
+
+_ENDLESS = {"+inf": "∞", "-inf": "-∞", None: "does not exist"}
+_NO_SOLUTION = "no real solutions"
+_ON_MATRIX = {"invert": "inverse", "reduced": "rref"}
+_REWRITINGS: dict[str, tuple[str, Shape]] = {
+    "expa": ("expand", "expanded"),
+    "mult": ("expand", "expanded"),
+    "fact": ("factor", "factored"),
+    "simp": ("simplify", "simplified"),
+    "redu": ("simplify", "simplified"),
+}
+
+
+def _written(problem: Problem, request: Request) -> Problem | None:
+    """A result that is a real number is judged as one. Nothing else can be rounded."""
+    with suppress(MathsError):
+        if not (value := evaluate(parse(problem.answer))).imag:
+            return as_number(problem, value, request.asked)
+    return None if request.asked.rounding or request.asked.notation not in (None, "lowest") else problem
+
+
+def _worked(form: str, task: Task, request: Request, shape: Shape = "any") -> Problem | None:
+    given = formula(task["of"])
+    subject = (given, *(f"{name}={value}" for name, value in sorted(task.items()) if name != "of"))
+    result = request.run(task)
+    problem = Problem(form, subject, _ENDLESS.get(result, result), shape, given=given, words=(task.get("by", ""),))
+    return _written(problem, request) if shape == "any" or not request.asked.rounding else problem
+
+
+def _spoken(text: str) -> str:
+    return re.sub(r" cubed\b", "^3", re.sub(r" squared\b", "^2", text))
+
+
+def derivative(request: Request) -> Problem | None:
+    parts = request.parts
+    task = notation.derivative(_spoken(parts["of"]) + (f" at x = {parts['at']}" if "at" in parts else ""))
+    order = 3 if "third" in parts else 2 if "second" in parts else 1
+    return _worked("calculus-derivative@v1", task | {"order": order}, request)
+
+
+def integral(request: Request) -> Problem | None:
+    task = notation.integral(_spoken(request.parts["of"]))
+    return _worked("calculus-integral@v1", task, request, "any" if "bounds" in task else "antiderivative")
+
+
+def limit(request: Request) -> Problem | None:
+    return _worked("calculus-limit@v1", notation.limit(_spoken(request.parts["of"])), request)
+
+
+def series(request: Request) -> Problem | None:
+    parts = request.parts
+    terms = count_of(parts.get("terms", "0"))
+    degree = 2 * terms + 2 if terms else count_of(parts.get("degree") or parts.get("degree_after") or "0")
+    task = notation.series(parts["of"] + f" to degree {degree}" * bool(degree))
+    if "maclaurin" in parts and task["at"] != "0":
+        return None
+    return _worked("calculus-series@v1", task | {"terms": terms}, request, "series")
+
+
+def rewriting(request: Request) -> Problem | None:
+    operation, shape = _REWRITINGS[request.parts["operation"].lower()[:4]]
+    text = from_words(request.parts["of"])
+    if symbols(node := formula(text)):
+        is_letter = text.isalnum()
+        return None if is_letter else _worked(ALGEBRA, {"do": operation, "of": text}, request, shape)
+    if operation == "factor":
+        return None
+    exact = evaluate(node).exact
+    asked = replace(request.asked, notation=request.asked.notation or ("lowest" if exact and "/" in text else None))
+    problem = arithmetic(Request({"of": text, "ordered": operation}, asked, request.run))
+    return problem if exact or not problem or asked.rounding else replace(problem, shape="simplified")
+
+
+def matrix(request: Request) -> Problem | None:
+    word, given = request.parts["operation"].lower().split()[0], formula(request.parts["of"])
+    operation = _ON_MATRIX.get(word, word.removesuffix("erminant"))
+    answer = on_matrix(operation, matrices.rows_of(given), request.run)
+    problem = Problem("linear-algebra@v1", (operation, bare(given)), answer)
+    if operation == "eigenvalues":
+        values = answer[1:-1].split(", ")
+        problem = replace(problem, answer=", ".join(values), others=(", ".join(dict.fromkeys(values)),))
+    return _written(problem, request)
+
+
+def _zeros(text: str, node: Node) -> list[str] | None:
+    """For each equation, the expression that it sets to zero."""
+    equations = node.operands if is_chain(node, "list") and "or" not in node.operators else (node,)
+    sides = [one.operands for one in equations if is_chain(one, "relation") and one.operators == ("=",)]
+    if len(sides) < len(equations):
+        return None
+    return [f"({text[slice(*left.span)]}) - ({text[slice(*right.span)]})" for left, right in sides]
+
+
+def equation(request: Request) -> Problem | None:
+    text = _spoken(request.parts["of"])
+    text += " = 0" * ("=" not in text)
+    node = formula(text)
+    zeros, names = _zeros(text, node), sorted(symbols(node))
+    wanted = sorted(request.parts["by"].split(" and ")) if "by" in request.parts else names
+    if not zeros or len(zeros) != len(names) or wanted != names:
+        return None
+    problem = Problem(ALGEBRA, ("solve", node), "", given=node)
+    if len(names) > 1:
+        values = request.run({"do": "linear_system", "of": zeros, "by": names})
+        return _written(replace(problem, answer=", ".join(map(" = ".join, zip(names, values, strict=True)))), request)
+    found = request.run({"do": "roots", "of": zeros[0], "by": names[0]})
+    real, every = (", ".join(found[kind]) or _NO_SOLUTION for kind in ("real", "all"))
+    others = (every,) * (every != real and "real" not in request.parts)
+    problem = replace(problem, answer=real, others=others, given=None)
+    if others:
+        return None if request.asked.rounding else problem
+    return _written(problem, request)

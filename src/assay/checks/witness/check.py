@@ -1,0 +1,29 @@
+"""The `witness` check."""
+
+import time
+from typing import ClassVar
+
+from pydantic import Field
+
+from assay.checks.witness.wording import may_be_computable
+from assay.core.case import Case
+from assay.core.check import Check, Context, Outcome
+
+
+class Witness(Check):
+    """Computes the answer to the question, if it has understood all of it, and compares the model's with that."""
+
+    name: ClassVar[str] = "witness"
+    version: ClassVar[str] = "1"
+    can_admit: ClassVar[bool] = True
+
+    timeout: float = Field(default=20, gt=0, le=3600)
+    """Seconds that one piece of symbolic algebra may take."""
+
+    def run(self, case: Case, context: Context) -> Outcome | None:
+        if not case.question or not may_be_computable(case.question) or not case.texts():
+            return None
+        started = time.perf_counter()
+        from assay.checks.witness.testimony import testify
+
+        return testify(case, context, self.timeout, started)

@@ -1,0 +1,95 @@
+"""The formula in a question. What can fairly be read in two ways is not read at all."""
+
+import re
+
+from assay.canon.numbers import with_counts
+from assay.checks.witness.wording import compiled, phrasebook
+from assay.maths import Node, UnreadableError, parse, symbols, walk
+from assay.maths.tokens import is_vocabulary
+from assay.maths.tree import Apply, Chain, Number, Symbol, bare, is_apply, is_chain
+from assay.maths.writing import fraction_text
+
+_TWO_READINGS = re.compile(
+    r"\^-?\d+/\d(?<!\^\d/\d)|\^1/\d"  # x^1/2
+    r"|(?<![a-zA-Z_])[e\d]\^-?\d+[a-zA-Z]"  # e^2x
+    r"|(?<![\^\d])\d+/\d+[a-zA-Z]"  # 1/2x
+    r"|(?:sqrt|√) ?\d+[a-zA-Z]"
+    r"|(?<![\d.,])0\d"  # part of a date or a code
+)
+_NEGATIVE_BASE = re.compile(r"(?:negative |(?<![\d)])(?<![\d)] )-)[\d.]+ (?:squared|cubed|raised|to the)")
+_SPELLED_OUT = re.compile(r"[a-z]{2}|÷| / ")
+_FRACTION = re.compile(r"(?<![\w^./,)])(?<!\d )\d+/\d+(?![\w.,^/(!])")
+_LETTERS = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+|(?P<run>[A-Za-z]{2,})")
+_FUNCTION_OF_LETTER = re.compile(r"[a-z]?(?:sin|cos|tan|sec|ln|log|sqrt)[a-z]?")
+_WAVES = ("sin", "cos", "tan", "cot", "sec", "csc")
+_ANGLES = ("arcsin", "arccos", "arctan")
+
+
+def _in_digits(text: str) -> str:
+    from assay.text.facts import Quantity
+    from assay.text.reader import read_facts
+
+    for fact in reversed(read_facts(text)):
+        if isinstance(fact, Quantity) and fact.high is None:
+            start, end = fact.number_span
+            if re.search("[A-Za-z]{3}", text[start:end]):
+                text = text[:start] + fraction_text(fact.value) + text[end:]
+    return text
+
+
+def from_words(text: str) -> str:
+    """`seven squared plus 15% of 80` as a formula."""
+    if re.search("[A-Za-z]{3}", text):
+        text = _in_digits(text)
+    if _NEGATIVE_BASE.search(text):
+        raise UnreadableError("the sign may be inside the power or outside it")
+    if _SPELLED_OUT.search(text):  # 10 divided by 1/2 is 20
+        text = _FRACTION.sub(r"(\g<0>)", text)
+    for pattern, meaning in phrasebook()["spoken"]["phrases"]:
+        text = compiled(pattern).sub(meaning, text)
+    return with_counts(text)
+
+
+def _is_word(found: re.Match[str]) -> bool:
+    """The `ab` of `2ab` is a product, and that of `x ab` or `DNA` is not."""
+    run, before, after = found["run"], found.string[: found.start()], found.string[found.end() :]
+    if not run or is_vocabulary(run) or _FUNCTION_OF_LETTER.fullmatch(run):
+        return False
+    touches = before[-1:].isdigit() or after.startswith("^")
+    apart = re.search(r"[\w)] \Z", before[-2:]) or re.match(r" [\w(]", after) or not (before or after)
+    is_english = run in phrasebook()["not_variables"].split() and not touches
+    return bool(apart) or is_english or not run.islower() or run.startswith("d")
+
+
+def formula(text: str) -> Node:
+    if _TWO_READINGS.search(text) or any(map(_is_word, _LETTERS.finditer(text))):
+        raise UnreadableError("it can be read in more than one way")
+    node = parse(text)
+    if any(map(_is_unsettled, walk(node))):
+        raise UnreadableError("its meaning rests on a custom")
+    return node
+
+
+def _is_unsettled(node: Node) -> bool:
+    """80 + 10% may be 88, sin 30 may be in degrees, and `mod` binds as its writer likes."""
+    if is_chain(node, "sum"):
+        shares = [is_apply(bare(part), "percent") for part in node.operands]
+        return any(shares) != all(shares) or any(map(_has_mod, node.operands))
+    if is_chain(node, "product"):
+        pairs = zip(node.operands, node.operators, strict=False)
+        return any(is_apply(left, "percent") and not operator for left, operator in pairs) or (
+            _has_mod(node) and any(is_apply(part, "neg") for part in walk(node))
+        )
+    if isinstance(node, Apply) and not symbols(node):
+        in_turns = any(part == Symbol("pi") or is_apply(part, "degree") for part in walk(node))
+        is_zero = isinstance(argument := bare(node.args[0]), Number) and not argument.value
+        return node.name in _ANGLES or (node.name in _WAVES and not in_turns and not is_zero)
+    return False
+
+
+def _has_mod(node: Node) -> bool:
+    return isinstance(node, Chain) and "mod" in node.operators
+
+
+def has_plain_log(node: Node) -> bool:
+    return any(is_apply(part, "log") and len(part.args) == 1 for part in walk(node))

@@ -1,0 +1,216 @@
+"""Holds an answer against the kernel's. `reference` finds and compares it; what the question asked for is added here."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from assay.checks.reference.grading import grade
+from assay.checks.reference.result import Grade
+from assay.checks.witness import statements
+from assay.checks.witness.formulas import has_plain_log
+from assay.checks.witness.problem import Problem
+from assay.checks.witness.shapes import is_antiderivative, is_finished, with_natural_logs
+from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse, symbols, walk
+from assay.maths.tree import Number, bare, is_apply, is_chain
+from assay.text.compare import rounds_to
+from assay.text.facts import Quantity
+from assay.text.marks import blank
+from assay.text.numbers import decimal_places
+from assay.text.reader import read_fact
+
+_UNFINISHED = Comparison(None, "it stops short of the result that was asked for", "no_answer")
+_ROUNDED = Comparison(None, "it may be the result rounded, and no rounding was asked for", "rounded")
+_UNSETTLED = Comparison(None, "it may be the result written in another way", "not_comparable")
+_NO_COMMITMENT = ("no_answer", "ambiguous_answer", "denied", "hedged")
+
+_LAST_SIDE = re.compile(r"(?s).*(?:=|≈|\\approx)\s*")
+_NOT_WORKED_OUT = re.compile(r"\bd ?/ ?d[a-z]|\\d?frac\{d|∫|\\int|\blim")
+_REMAINDER = re.compile(r"\bremainder\b|\d ?[Rr] ?\d")
+_ABOUT = re.compile(r"(?i)(?:about|approx\S*|roughly|around|nearly|≈|~)[ *$]*\Z")
+_DECIMALS = re.compile(r"\d\.\d")
+_TAIL_OF_SERIES = re.compile(
+    r"\+ ?(?:(?:[Oo]|\\mathcal\{O\}) ?(?:\\left)?\((?:[^()]|\([^()]*\)){1,30}\))|[-+] ?(?:\.\.\.|…|⋯|\\[cl]?dots)"
+)
+_YES_OR_NO = re.compile(r"(?i)[\s*]*(?:yes|no)\**[,.!:]")
+_TRUTH_VALUE = re.compile(r"(?i)(?<!answer is )\b(?:true|false)\b")
+_SHARE_OF = re.compile(r"(?<![\d.,])\$?\d[\d.,]{0,30}(?= is [^.%]{0,20}(?:\.\d+)?(?:%| percent))")
+# A factor such as 1.609 or 2.2 that was itself rounded.
+_ROUGH_FACTOR = Fraction(1, 150)
+
+
+def result_of(said: str) -> str:
+    """What stands after the last equals sign."""
+    return said[found.end() :] if (found := _LAST_SIDE.match(said)) else said
+
+
+def _tree(text: str) -> Node | None:
+    with suppress(MathsError):
+        return parse(text)
+    return None
+
+
+def _is_numeral(node: Node) -> bool:
+    node = bare(node)
+    if is_apply(node, "neg", "pos", "percent"):
+        return _is_numeral(node.args[0])
+    return isinstance(node, Number) or is_apply(node, "mixed") or _fraction(node) is not None
+
+
+def _fraction(node: Node) -> tuple[Fraction, Fraction] | None:
+    """The top and the bottom, without their signs."""
+    node = bare(node)
+    if is_apply(node, "neg", "mixed"):
+        return _fraction(node.args[-1])
+    is_quotient = is_chain(node, "product") and node.operators == ("/",)
+    numbers = [part for part in walk(node) if isinstance(part, Number)]
+    if not (is_quotient or is_apply(node, "frac")) or len(numbers) != 2 or any(part.places for part in numbers):
+        return None
+    plain = all(not hasattr(part, "name") or is_apply(part, "neg", "frac") for part in walk(node))
+    return (numbers[0].value, numbers[1].value) if plain else None
+
+
+@dataclass(frozen=True)
+class _Judge:
+    problem: Problem
+    text: str
+    question: str
+
+    def against(self, reference: str) -> Grade:
+        unit = self.problem.unit
+        return grade(self.text, reference + " " * (unit not in ("", "%")) + unit, self.question)
+
+    def best(self) -> Grade:
+        results = [self.against(answer) for answer in (self.problem.answer, *self.problem.others)]
+        return min(results, key=lambda result: (True, None, False).index(result.outcome.equal))
+
+    def _without(self, pattern: re.Pattern[str]) -> "_Judge":
+        return replace(self, text=blank(self.text, (found.span() for found in pattern.finditer(self.text))))
+
+    def number(self) -> Grade:
+        result = (self._without(_SHARE_OF) if self.problem.unit == "%" else self).best()
+        said = result_of(result.said)
+        fact, node = read_fact(said), _tree(said)
+        if result.outcome.equal:
+            return result if self._is_written_out(fact, node) else replace(result, outcome=_UNFINISHED)
+        if result.outcome.code in _NO_COMMITMENT or not result.span:
+            return result
+        if _REMAINDER.search(self.text) and not _REMAINDER.search(self.question) and self._value.denominator > 1:
+            return replace(result, outcome=_UNSETTLED)
+        if isinstance(fact, Quantity) and self._is_near(fact, result.span[0]):
+            # More digits than were asked for are as good.
+            if self.problem.rounded and rounds_to(self._value, fact.value, fact.step) and fact.step < self._step:
+                return grade(self.text, said, self.question)
+            return result if self.problem.rounded else replace(result, outcome=_ROUNDED)
+        if self.problem.rounded and node and self._is_exact(node):
+            return replace(result, outcome=_UNFINISHED)
+        return result
+
+    @property
+    def _value(self) -> Fraction:
+        assert self.problem.value is not None
+        return self.problem.value.real
+
+    @property
+    def _step(self) -> Fraction:
+        return Fraction(1, 10 ** len(self.problem.answer.partition(".")[2]))
+
+    def _is_exact(self, node: Node) -> bool:
+        with suppress(MathsError):
+            return abs(evaluate(node).real - self._value) < Fraction(1, 10**30)
+        return False
+
+    def _is_near(self, said: Quantity, start: int) -> bool:
+        """Whether the number could be the result, rounded or cut short."""
+        value, gap = self._value, abs(said.value - self._value)
+        about = bool(_ABOUT.search(self.text, max(start - 20, 0), start)) or said.bound == "about"
+        uneven = (decimal_places(value) or 0) > 1 or decimal_places(value) is None
+        if self.problem.unit not in ("", "%") and uneven and gap <= abs(value) * _ROUGH_FACTOR:
+            return True
+        if about and gap <= abs(value) / 50 and said.value % 10 == 0:
+            return True
+        cut_short = uneven and said.step < Fraction(1, 10) and abs(said.value) < abs(value) and gap < said.step
+        return bool(gap) and (
+            cut_short or (rounds_to(value, said.value, said.step) and (said.step != 1 or about or uneven))
+        )
+
+    def _is_written_out(self, fact: object, node: Node | None) -> bool:
+        """17 × 20 + 51 equals 391, and is no answer to "What is 17 × 23?"."""
+        problem = self.problem
+        if node is None:
+            return True
+        if not (problem.value and problem.value.exact) and not problem.rounded:
+            return node != problem.given or node == _tree(problem.answer)
+        if parts := _fraction(node):
+            lowest = Fraction(*parts).denominator == parts[1]
+            simplify = problem.notation == "lowest" or (problem.given is not None and _fraction(problem.given) == parts)
+            return self._value.denominator > 1 and problem.notation != "decimal" and (lowest or not simplify)
+        if problem.notation in ("lowest", "fraction") and self._value.denominator > 1:
+            return False
+        return _is_numeral(node) or (isinstance(fact, Quantity) and node != problem.given)
+
+    def expression(self) -> Grade:
+        problem, result = self.problem, self.best()
+        said = result_of(result.said)
+        node, wanted = _tree(said), _tree(problem.answer)
+        if _NOT_WORKED_OUT.search(said):
+            return replace(result, outcome=_UNFINISHED)
+        if node is None or wanted is None or result.outcome.code in _NO_COMMITMENT:
+            return result
+        if result.outcome.equal:
+            echo = node == problem.given and node != wanted and problem.shape in ("expanded", "factored", "simplified")
+            return result if is_finished(node, problem) and not echo else replace(result, outcome=_UNFINISHED)
+        if has_plain_log(node) and equivalent(with_natural_logs(node), wanted).equal:
+            return self.against(said)
+        if _DECIMALS.search(said) and re.search(r"sqrt|pi|\be\b|ln|/\d*[3679]\b", problem.answer):
+            return replace(result, outcome=_ROUNDED)
+        return self._unless_unsettled(result, node)
+
+    def _unless_unsettled(self, result: Grade, node: Node) -> Grade:
+        """A letter of the answer's own may stand for a part of the result, and `log` may be to base 10."""
+        given = self.problem.given
+        if given and (has_plain_log(given) or symbols(node) - symbols(given) - {"C", "c", "K", *self.problem.words}):
+            return replace(result, outcome=_UNSETTLED)
+        return result
+
+    def antiderivative(self) -> Grade:
+        problem, result = self.problem, self.against(f"{self.problem.answer} + C")
+        said = result_of(result.said)
+        node = _tree(said)
+        if result.outcome.code in _NO_COMMITMENT or not result.span:
+            return result
+        if node is None or problem.given is None or _NOT_WORKED_OUT.search(said):
+            return replace(result, outcome=_UNFINISHED)
+        try:
+            outcome = is_antiderivative(node, problem.given, problem.words[0])
+        except MathsError as error:
+            outcome = Comparison(None, str(error), error.code)
+        if outcome.equal:  # whether the answer stands by it is still for `reference` to say
+            return self.against(said)
+        return self._unless_unsettled(replace(result, outcome=outcome), node)
+
+    def series(self) -> Grade:
+        return self._without(_TAIL_OF_SERIES).expression()
+
+    def truth(self) -> Grade:
+        """After a plain yes or no, "true" and "false" speak of the rows of a truth table."""
+        result = (self._without(_TRUTH_VALUE) if _YES_OR_NO.match(self.text) else self).best()
+        said = statements.property_held(self.text, self.problem) if result.outcome.code == "no_answer" else None
+        return said or result
+
+    def choice(self) -> Grade:
+        return statements.order_given(self.text, self.problem) or self.best()
+
+
+_BY_SHAPE: dict[str, Callable[[_Judge], Grade]] = {
+    "number": _Judge.number,
+    "antiderivative": _Judge.antiderivative,
+    "series": _Judge.series,
+    "truth": _Judge.truth,
+    "choice": _Judge.choice,
+}
+
+
+def judge(problem: Problem, text: str, question: str) -> Grade:
+    return _BY_SHAPE.get(problem.shape, _Judge.expression)(_Judge(problem, text, question))

@@ -1,0 +1,123 @@
+"""What the witness tells the guard, and what it leaves for the ledger."""
+
+import time
+from contextlib import suppress
+from fractions import Fraction
+
+from assay.checks.reference.check import joined, place
+from assay.checks.reference.result import Grade
+from assay.checks.witness.judging import judge, result_of
+from assay.checks.witness.kernel import solve
+from assay.checks.witness.problem import Problem
+from assay.core.case import Case
+from assay.core.check import Context, Outcome
+from assay.core.jsontext import Json
+from assay.core.record import Testimony
+from assay.core.verdict import Finding, Span, Status
+from assay.maths import MathsError, evaluate, parse, symbolic
+from assay.maths.writing import fraction_text
+from assay.text.facts import Quantity
+from assay.text.numbers import decimal_places, write_number
+from assay.text.reader import read_fact
+
+_MAX_QUOTED = 80
+# As in `reference`: which value is the answer was a judgement.
+_UNCERTAIN_SCORE = -0.6
+_STATUS: dict[bool | None, tuple[Status, str]] = {
+    True: ("pass", "matches_computation"),
+    False: ("fail", "wrong_answer"),
+    None: ("undecided", "not_comparable"),
+}
+
+
+def testify(case: Case, context: Context, timeout: float, started: float) -> Outcome | None:
+    def run(task: symbolic.Task) -> Json:
+        return symbolic.result_of(context.observe("symbolic", task, lambda: symbolic.attempt(task, timeout)))
+
+    question = case.question or ""
+    try:
+        problem = solve(question, run)
+    except symbolic.TimedOutError as error:
+        message = f"The answer could not be computed: {error}."
+        return Outcome([Finding(check="witness", status="undecided", code=error.code, message=message)])
+    if problem is None:
+        return None
+
+    texts = case.texts() if case.answer is None else [(None, case.answer)]
+    text = joined(texts)
+    result = judge(problem, text, question)
+    equal = result.outcome.equal
+    status, code = _STATUS[equal]
+    span, expected = _correction(problem, result, text) if equal is False else (result.span, None)
+    step, span = place(span, texts)
+    finding = Finding(
+        check="witness",
+        status=status,
+        code=code if equal else result.outcome.code or code,
+        exact=bool(equal) or (equal is False and result.certain),
+        message=_message(problem, result),
+        span=span,
+        step=step,
+        expected=expected,
+    )
+    said = None if equal is None else _answer_text(problem) if equal else _canonical(result.said)
+    seconds = time.perf_counter() - started
+    context.testimony = Testimony(problem.form, problem.key, _answer_text(problem), text, said, equal, seconds)
+    return Outcome([finding], _UNCERTAIN_SCORE if equal is False and not finding.exact else None)
+
+
+def _answer_text(problem: Problem) -> str:
+    constant = " + C" * (problem.shape == "antiderivative")
+    return problem.answer + " " * (problem.unit not in ("", "%")) + problem.unit + constant
+
+
+def _canonical(said: str) -> str:
+    """A rational number in lowest terms; anything else as it was written."""
+    with suppress(MathsError):
+        if (value := evaluate(parse(result_of(said)))).exact:
+            return fraction_text(value.real)
+    return " ".join(said.split())
+
+
+def _quoted(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _MAX_QUOTED else text[: _MAX_QUOTED - 1] + "…"
+
+
+def _message(problem: Problem, result: Grade) -> str:
+    subject = f"The answer, {_quoted(result.said)}," if result.said else "The answer"
+    computed, why = _quoted(_answer_text(problem)), result.outcome.why.replace("reference", "result")
+    if result.outcome.equal:
+        return f"{subject} agrees with the computed result."
+    if result.outcome.equal is None:
+        return f"{subject} could not be compared with the computed result, {computed}: {why}."
+    return f"{subject} differs from the computed result, {computed}" + (f": {why}." if why else ".")
+
+
+def _correction(problem: Problem, result: Grade, text: str) -> tuple[Span | None, str | None]:
+    """A yes put in place of a no would leave the reasons for the no standing, so only values are corrected."""
+    if not result.span or problem.shape in ("truth", "choice") or result.outcome.code == "denied":
+        return result.span, None
+    start, end = result.span
+    written, answer = text[start:end], _answer_text(problem)
+    if written.count("{") != written.count("}") or written.count("$") % 2 > written.startswith("$"):
+        return result.span, None
+    if ", " in problem.answer and not problem.answer.startswith("["):
+        name, equals, _ = written.partition("=")
+        named = equals and "=" not in answer
+        return result.span, " or ".join(f"{name}= {root}" for root in answer.split(", ")) if named else answer
+    if " or " not in written and " and " not in written:
+        written = result_of(written)
+    return (end - len(written), end), _restyled(problem, written) or answer
+
+
+def _restyled(problem: Problem, written: str) -> str | None:
+    """The result with the grouping and the currency sign of the number that it replaces."""
+    fact = read_fact(written)
+    if problem.shape != "number" or problem.unit or not isinstance(fact, Quantity) or "/" in problem.answer:
+        return None
+    with suppress(ValueError):
+        value, (start, end) = Fraction(problem.answer), fact.number_span
+        places = len(problem.answer.partition(".")[2]) if problem.rounded else decimal_places(value)
+        return written[:start] + write_number(value, written[start:end], places=places) + written[end:]
+    return None

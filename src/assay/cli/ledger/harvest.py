@@ -1,0 +1,26 @@
+"""`assay ledger harvest`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from assay.cli.ledger.common import Format, OutOption, chosen, open_ledger, write_rows
+from assay.cli.options import DEFAULT_LEDGER, LedgerOption, open_output
+
+
+def harvest(
+    refused: Annotated[bool, typer.Option("--refused", help="Take every other refused case too.")] = False,
+    ledger: LedgerOption = DEFAULT_LEDGER,
+    form: Annotated[Format | None, typer.Option("--format", case_sensitive=False, help="By default jsonl.")] = None,
+    out: OutOption = None,
+) -> None:
+    """Write the wrong answers that the witness caught as fixtures for the batteries. Erased entries are left out."""
+    from assay.guard import harvest as harvesting
+
+    # All is read before the output is opened, so that a fault in the ledger leaves older fixtures as they were.
+    with open_ledger(ledger) as log:
+        fixtures = list(harvesting.harvest(log, refused=refused))
+    with open_output(out) as file:
+        write_rows(fixtures, Format.JSON if chosen(form, out) is Format.JSON else Format.JSONL, file)
+    print(f"{len(fixtures):,} fixture{'s' * (len(fixtures) != 1)} harvested.", file=sys.stderr)
