@@ -3,12 +3,14 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from importlib.resources import files
 
 from assay.core.errors import InputError
 
 _WRITTEN_BY_THE_MODEL = ("answer", "steps", "tool_calls", "messages")
 _LONGEST_NAME = 200
+_SHAPES_KEPT = 32
 
 
 def fold(name: str) -> str:
@@ -27,12 +29,16 @@ class CaseColumns:
         self._spellings = {field: [fold(n) for n in names if fold(n) not in taken] for field, names in usual.items()}
         self._spellings |= {field: [fold(column)] for field, column in self._mapped.items()}
         self._known = {spelling for spellings in self._spellings.values() for spelling in spellings}
+        self._matched = lru_cache(_SHAPES_KEPT)(self._match)  # most files repeat one set of columns on every row
 
     def knows(self, name: str) -> bool:
         return fold(name) in self._known
 
     def match(self, names: Iterable[str]) -> dict[str, list[str]]:
         """For each field, the columns that may hold it, best first."""
+        return self._matched(tuple(names))
+
+    def _match(self, names: tuple[str, ...]) -> dict[str, list[str]]:
         by_spelling: dict[str, list[str]] = {}
         for name in names:
             by_spelling.setdefault(fold(name), []).append(name)
