@@ -1,9 +1,13 @@
 """The `arithmetic` check: every equality that the model wrote, and that can be read, must be true."""
 
+import re
 from typing import ClassVar
 
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome
+
+# Plain text with no sign and at most one number holds no equality, and need not wait for the readers to load.
+_MAY_EQUATE = re.compile(r"[=\\]|[^\x00-\x7f]|\d\D++\d")
 
 
 class Arithmetic(Check):
@@ -13,6 +17,8 @@ class Arithmetic(Check):
     version: ClassVar[str] = "1"
 
     def run(self, case: Case, context: Context) -> Outcome | None:
+        if not any(_MAY_EQUATE.search(text) for _, text in case.texts()):
+            return None
         from assay.checks.arithmetic.audit import audit
 
         findings = audit(case.question or "", case.texts())
