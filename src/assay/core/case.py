@@ -12,6 +12,13 @@ from assay.core.jsontext import Json, dumps, number_text, plain
 from assay.core.limits import MAX_ANSWER_BYTES, MAX_SOURCES_BYTES, MAX_STEPS
 from assay.core.messages import fields_of_messages, text_of_content
 
+_ARGUMENTS = ("arguments", "args", "input", "input_parameters", "inputParameters", "parameters", "params", "kwargs")
+_NAMING = frozenset(("name", "id", "type"))
+# What logs keep beside a call. Any other key may hold its arguments, which must not go unread.
+_ABOUT_A_CALL = _NAMING.union(
+    _ARGUMENTS, ("function", "call_id", "index", "status", "description", "reasoning", "output", "result")
+)
+
 
 def _text(value: object) -> str | None:
     """Numbers keep every digit, and a structured answer is its JSON."""
@@ -68,8 +75,11 @@ class ToolCall(_Frozen):
         if not isinstance(call, dict):
             return call
         inner = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
-        spellings = ("arguments", "args", "input", "input_parameters")
-        arguments: Json = next((inner[key] for key in spellings if inner.get(key) is not None), {})
+        given = (part[key] for part in (inner, call) for key in _ARGUMENTS if part.get(key) is not None)
+        if (arguments := next(given, None)) is None:
+            if unread := [key for key in inner if key not in _ABOUT_A_CALL and inner[key] is not None]:
+                raise InputError(f"the call has `{unread[0]}` and no `arguments`; put its arguments under that key")
+            arguments = {}
         return {"name": inner.get("name", call.get("function")), "arguments": arguments, "id": call.get("id")}
 
 
@@ -89,13 +99,17 @@ class Turn(_Frozen):
 def _reference(value: object) -> str | list[ToolCall] | None:
     """Expected tool calls are objects that name a tool; anything else is kept as text."""
     items = _list(value) or []
-    if items and all(isinstance(item, dict) and _names_a_call(item) for item in items):
+    is_record = isinstance(value, Mapping) and value.keys() <= _NAMING  # as an extraction task's `{"name": "Ada"}` is
+    if items and not is_record and all(isinstance(item, dict) and _names_a_call(item) for item in items):
         return [ToolCall.model_validate(item) for item in items]
     return _text(value)
 
 
 def _names_a_call(item: dict[str, Json]) -> bool:
-    return "function" in item or ("name" in item and item.keys() <= {"name", "arguments", "args", "id", "type"})
+    if isinstance(function := item.get("function"), dict):
+        return "name" in function
+    has_arguments = not item.keys().isdisjoint(_ARGUMENTS)
+    return bool(item.get("name", function)) and item.keys() <= (_ABOUT_A_CALL if has_arguments else _NAMING)
 
 
 class _Fields(_Frozen):

@@ -1,11 +1,14 @@
-"""How an OpenAI `messages` log becomes the fields of a case."""
+"""How a log of messages, or a logged response, becomes the fields of a case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, plain
 
 _ROLES = {"developer": "system", "function": "tool", "human": "user", "ai": "assistant"}
+_CALLS = ("tool_use", "tool_call", "function_call", "custom_tool_call")
+_RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
+_OUTPUT_ITEMS = ("message", "reasoning", *_CALLS)
 
 
 def text_of_content(content: Json) -> str:
@@ -25,39 +28,118 @@ def _role(message: Json) -> str:
     return _ROLES.get(role.lower(), role.lower())
 
 
+def _listed(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [value]
+
+
+def _is(item: Json, types: tuple[str, ...]) -> bool:
+    return isinstance(item, dict) and item.get("type") in types
+
+
+def _parts(message: dict[str, Json], types: tuple[str, ...]) -> list[Json]:
+    content = message.get("content")
+    return [part for part in content if _is(part, types)] if isinstance(content, list) else []
+
+
+def _calls(message: dict[str, Json]) -> list[Json]:
+    return _listed(message.get("tool_calls") or message.get("function_call") or _parts(message, _CALLS))
+
+
+def _chat_turns(messages: list[Json]) -> Iterator[dict[str, Json]]:
+    """In OpenAI's chat shape. Its Responses API logs calls and results as items, and Anthropic as parts of a turn."""
+    for message in messages:
+        if _is(message, _CALLS):
+            yield {"role": "assistant", "content": "", "tool_calls": [message], "continues": True}
+        elif _is(message, _RESULTS):
+            yield {"role": "tool", "content": text_of_content(message.get("output", message.get("content")))}
+        elif not _is(message, ("reasoning",)):
+            role, text = _role(message), text_of_content(message.get("content") or message.get("refusal"))
+            yield from _chat_turns(results := _parts(message, _RESULTS))
+            if text or not results:
+                yield {"role": role, "content": text, "tool_calls": _calls(message)}
+
+
+def _turns(messages: list[Json]) -> list[dict[str, Json]]:
+    turns: list[dict[str, Json]] = []
+    for turn in _chat_turns(messages):
+        calls = turn.pop("tool_calls", [])
+        if not (turn.pop("continues", False) and turns and turns[-1]["role"] == "assistant"):
+            turns.append(turn)
+        if calls:
+            turns[-1].setdefault("tool_calls", []).extend(calls)
+    return turns
+
+
+def split_calls(messages: list[Json]) -> tuple[list[Json], list[Json]]:
+    """The turns without their calls, and every call of them."""
+    turns = _turns(messages)
+    return turns, [call for turn in turns for call in turn.pop("tool_calls", ())]
+
+
+def _is_reply(message: Json) -> bool:
+    return isinstance(message, dict) and message.get("role") == "assistant"
+
+
+def _output(response: Json) -> list[Json] | None:
+    """What the model wrote, from within the envelopes of a batch, a chat completion or a response."""
+    if _is_reply(response):
+        return [response]
+    if isinstance(response, dict):
+        if "status_code" in response and isinstance(response.get("body"), dict):
+            return _output(response["body"]) or []
+        if "model" in response and response.get("choices") == []:  # the request failed
+            return []
+        response = response.get("output" if response.get("object") == "response" else "choices")
+    if not (isinstance(response, list) and response):
+        return None
+    if all(isinstance(one, dict) and _is_reply(one.get("message")) for one in response):
+        if len(response) > 1:
+            raise InputError(f"the response holds {len(response)} choices; give each a row of its own")
+        return [response[0]["message"]]
+    is_output = all(_is(item, _OUTPUT_ITEMS) and ("role" in item or item["type"] != "message") for item in response)
+    return response if is_output else None
+
+
+def fields_of_response(response: Json) -> dict[str, Json] | None:
+    """The answer and calls of a logged response, or None if this is not one."""
+    if (output := _output(response)) is None:
+        return None
+    turns, calls = split_calls(output)
+    return {"answer": "\n\n".join(turn["content"] for turn in turns if turn["content"]), "tool_calls": calls or None}
+
+
 def _last(roles: list[str], wanted: str, *, before: int) -> int | None:
     return next((index for index in reversed(range(before)) if roles[index] == wanted), None)
 
 
 def _reply_fields(reply: dict[str, Json]) -> dict[str, Json]:
-    calls = reply.get("tool_calls") or ([reply["function_call"]] if reply.get("function_call") else None)
-    text = text_of_content(reply.get("content") or reply.get("refusal"))
+    text, calls = reply["content"], reply.get("tool_calls")
     return {"answer": text or None, "tool_calls": calls} if calls else {"answer": text}
 
 
 def fields_of_messages(messages: list[Json], given: Mapping[str, Json]) -> dict[str, Json]:
     """Fields that were `given` stand; the log fills in the rest, and adds its sources after theirs."""
-    roles = [_role(message) for message in messages]
+    turns = _turns(messages)
+    roles = [turn["role"] for turn in turns]
     end = _last(roles, "assistant", before=len(roles))
-    if "answer" in given and (end is None or text_of_content(messages[end].get("content")) != given["answer"]):
-        end = len(messages)  # the log is the prompt, and the answer came in a column of its own
+    if "answer" in given and (end is None or turns[end]["content"] != given["answer"]):
+        end = len(turns)  # the log is the prompt, and the answer came in a column of its own
     if end is None:
         raise InputError("`messages` has no assistant turn to check")
     asked = _last(roles, "user", before=end)
 
-    fields = _reply_fields(messages[end]) if end < len(messages) else {}
-    sources = plain(given.get("sources", []))
-    sources = sources if isinstance(sources, list) else [sources]
-    open_sources, history = list(given.get("open_sources", ())), []
+    fields = _reply_fields(turns[end]) if end < len(turns) else {}
+    sources, open_sources = (_listed(plain(given.get(name, []))) for name in ("sources", "open_sources"))
+    history = []
     # What came after the answer was not known when it was written, so it is no evidence for it.
-    for index, (role, message) in enumerate(zip(roles[:end], messages, strict=False)):
-        text = text_of_content(message.get("content"))
+    for index, turn in enumerate(turns[:end]):
+        role, text = turn["role"], turn["content"]
         if index == asked:
             fields["question"] = text
         elif role in ("system", "tool"):
             open_sources += [len(sources)] * (role == "system")
             sources.append(text)
         else:
-            history.append({**message, "role": role})
+            history.append(turn)
     found = {"sources": sources, "open_sources": open_sources} if sources else {}
     return {**fields, "history": history, **given, **found}

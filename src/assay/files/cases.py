@@ -4,12 +4,13 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, loads
 from assay.core.limits import MAX_LINE_CHARS
-from assay.core.messages import text_of_content
+from assay.core.messages import fields_of_response, split_calls
 from assay.files.columns import CaseColumns, fold
 from assay.files.read import read_rows
 from assay.files.rows import BadRow
@@ -19,14 +20,19 @@ _OBJECT_FIELDS = ("tool_calls", "tools")
 _OPENS_LIST = re.compile(r"""\s*\[\s*["'{]""")
 _OPENS_CALLS = re.compile(r"""\s*\[\s*\{\s*["']""")
 _ANY_OF_COLUMNS = ("target", "groundtruths")
+_CALL_COLUMNS = ("referencetoolcalls", "expectedtools")
+_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
+_STRINGS = re.compile(rf"\s*\[\s*(?:(?:{_STRING.pattern})[\s,]*+)++\]\s*")
 _MOST_PYTHON_CHARS = MAX_LINE_CHARS // 64
 
 
 def _python_literal(cell: str) -> Json:
     """A list as pandas writes it into a CSV file."""
-    if len(cell) > _MOST_PYTHON_CHARS:
-        raise ValueError("too long")
     with warnings.catch_warnings(action="ignore"):
+        if _STRINGS.fullmatch(cell):  # a NumPy array has no commas, and Python would join its texts into one
+            return [ast.literal_eval(text) for text in _STRING.findall(cell)]
+        if len(cell) > _MOST_PYTHON_CHARS:
+            raise ValueError("too long")
         return ast.literal_eval(cell.strip())
 
 
@@ -47,7 +53,10 @@ def _structure(cell: str, column: str) -> Json:
 
 def _value(field: str, column: str, value: Json) -> Json:
     any_of = field == "reference" and fold(column) in _ANY_OF_COLUMNS
-    if isinstance(value, str):
+    if isinstance(value, str) and field == "question" and _OPENS_CALLS.match(value):
+        with suppress(InputError):
+            value = turns if _is_conversation(turns := _structure(value, column)) else value
+    elif isinstance(value, str):
         opening = value.lstrip()[:1]
         listed = opening == "[" and (field in _LIST_FIELDS or (any_of and _OPENS_LIST.match(value)))
         calls = (opening == "{" and field in _OBJECT_FIELDS) or (field == "reference" and _OPENS_CALLS.match(value))
@@ -60,40 +69,62 @@ def _value(field: str, column: str, value: Json) -> Json:
 
 
 def _is_conversation(value: Json) -> bool:
-    return bool(value) and isinstance(value, list) and all(isinstance(t, dict) and "content" in t for t in value)
+    if not (isinstance(value, list) and all(isinstance(turn, dict) for turn in value)):
+        return False
+    return any("content" in turn for turn in value) and all("content" in turn or "type" in turn for turn in value)
 
 
 def _unwrap_exchange(fields: dict[str, Json]) -> None:
     """A prompt logged as messages, and a reply logged as the whole response."""
     if _is_conversation(fields.get("question")):
         fields.setdefault("messages", fields.pop("question"))
-    reply = fields.get("answer")
-    choices = reply.get("choices") if isinstance(reply, dict) else None
-    if isinstance(choices, list) and choices and isinstance(choices[0], dict) and "message" in choices[0]:
-        if len(choices) > 1:
-            raise InputError(f"the response holds {len(choices)} choices; give each a row of its own")
-        reply = choices[0]["message"]
-    if isinstance(reply, dict) and reply.get("role") == "assistant":
-        fields["answer"] = text_of_content(reply.get("content") or reply.get("refusal"))
-        fields.setdefault("tool_calls", reply.get("tool_calls"))
+    if reply := fields_of_response(fields.get("answer")):
+        fields["answer"] = reply["answer"]
+        fields.setdefault("tool_calls", reply["tool_calls"])
 
 
 def _is_empty(value: Json) -> bool:
     return value is None or (isinstance(value, str) and not value.strip()) or value != value  # the last is NaN
 
 
+def _is_none(value: Json) -> bool:
+    return value in ([], "[]")
+
+
+def _references(filled: list[str], values: Mapping[str, Json], matches: Mapping[str, list[str]]) -> list[str]:
+    """A row may expect both a text and calls. Where no call was made, a right text must not hide that."""
+    made = [values[name] for name in matches.get("tool_calls", ()) if not _is_empty(values[name])]
+    calls = [name for name in filled if fold(name) in _CALL_COLUMNS]
+    texts = [name for name in filled if name not in calls]
+    if made and not _is_none(made[0]):
+        return texts + calls
+    wanted = [name for name in calls if not _is_none(values[name])]
+    return wanted + texts if made else texts + wanted
+
+
+def _gather_calls(fields: dict[str, Json]) -> None:
+    """Ragas expects calls of the whole conversation, and not of its last turn."""
+    if isinstance(fields.get("reference"), list) and _is_conversation(fields["messages"]):
+        fields["messages"], calls = split_calls(fields["messages"])
+        fields["tool_calls"] = fields.get("tool_calls") or calls
+
+
 def case_of_row(values: Mapping[str, Json], columns: CaseColumns) -> Case:
     matches = columns.match(values)
-    if not any(_is_conversation(values[name]) for name in matches.get("question", ())):
-        columns.require(list(values))
     fields: dict[str, Json] = {}
     used = set()
     for field, names in matches.items():
         filled = [name for name in names if not _is_empty(values[name])]
+        if field == "reference":
+            filled = _references(filled, values, matches)
         used |= set(names) - set(filled[1:])
         if filled:
             fields[field] = _value(field, filled[0], values[filled[0]])
+    if not _is_conversation(fields.get("question")):
+        columns.require(list(values))
     _unwrap_exchange(fields)
+    if "messages" in fields and any(fold(name) in _CALL_COLUMNS for name in used):
+        _gather_calls(fields)
     if "answer" in matches and not fields.keys() & {"answer", "steps", "tool_calls", "messages"}:
         fields["answer"] = ""  # the model said nothing, which is a verdict and not a fault of the file
     extra = {name: value for name, value in values.items() if name not in used}

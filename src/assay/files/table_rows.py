@@ -1,6 +1,7 @@
 """Rows from CSV, TSV and workbooks. Cells stay text: `0042` and `None` are not numbers or gaps."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime, time
 from itertools import chain, islice, zip_longest
@@ -13,6 +14,7 @@ from assay.files.rows import BadRow, Columns, Row, Rows, lines_of, require_whole
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _FENCE = ["```"]  # closes a table that was copied from a chat
+_RULE = re.compile(r":?-{3,}:?")
 
 Cells = tuple[str, list[str]]
 """A place in a file, and the cells of the row there."""
@@ -53,6 +55,11 @@ def _trimmed(cells: list[str]) -> list[str]:
     return [cell.strip().lstrip("\ufeff") for cell in cells]
 
 
+def _is_rule(cells: list[str]) -> bool:
+    """The line under the header of a Markdown table."""
+    return all(_RULE.fullmatch(cell) for cell in cells if cell) and sum(map(bool, cells)) > 1
+
+
 def _read_table(table: Iterator[Cells | BadRow], columns: Columns) -> Rows:
     """The header is the row near the top that names the most known columns. What stands above it is a title."""
     filled = (row for row in table if isinstance(row, BadRow) or any(_trimmed(row[1])))
@@ -68,7 +75,9 @@ def _read_table(table: Iterator[Cells | BadRow], columns: Columns) -> Rows:
     for row in chain(top[start + 1 :], filled):
         if isinstance(row, BadRow):
             yield row
-        elif (cells := _trimmed(row[1])) not in (header, _FENCE):  # files that were joined repeat their header
+        elif (cells := _trimmed(row[1])) not in (header, _FENCE) and not _is_rule(
+            cells
+        ):  # joined files repeat a header
             yield _row(row[0], cells, names, header)
 
 
@@ -118,7 +127,8 @@ def read_workbook(file: BinaryIO, name: str, columns: Columns) -> Rows:
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
             sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in shown}
     except calamine.CalamineError as error:
-        raise InputError(f"not a workbook that can be read: {error}") from None
+        advice = ". Convert an Inspect log with `inspect log dump`" if name.lower().endswith(".eval") else ""
+        raise InputError(f"not a workbook that can be read: {error}{advice}") from None
 
     def has_header(title: str) -> bool:
         return any(columns.knows(str(cell)) for row in sheets[title][:_HEADER_WITHIN] for cell in row)

@@ -85,7 +85,7 @@ def _expected_calls(case: Case) -> list[ToolCall] | None:
         return None
     try:
         written = read_json(case.reference)
-        reference = Case(answer="", reference=written).reference
+        reference = Case(answer="", reference=[written] if isinstance(written, dict) else written).reference
     except ValueError:
         return None
     return reference if isinstance(reference, list) else [] if written == [] else None
