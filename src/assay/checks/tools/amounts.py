@@ -1,5 +1,6 @@
 """Tracing a sum of money: to a price that was given, or to one step of arithmetic that the conversation calls for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from assay.text.compare import rounds_to
 from assay.text.facts import Quantity
 from assay.text.words import read_words, senses_of
 
+_NAME = re.compile(r"(?:^(?=\w+ \W?\d)| )[A-Z][a-z]")
 _CENT = Fraction(1, 100)
 _MAX_OPERANDS = 40
 _MAX_FACTORS = 8
@@ -81,11 +83,21 @@ def trace_amount(slot: Slot, talk: Conversation) -> Note:
         return (
             _too_much(slot, value, prices, talk)
             or _mislabelled(slot, found, prices)
+            or _not_named(slot, found, prices, talk)
+            or _share_left_out(slot, talk)
             or settle(slot, found, talk, mine.__contains__)
         )
-    if operands := next((used for result, used in _computed(prices, talk) if rounds_to(result, value, _CENT)), None):
-        return traced(one.mention for one in operands)
+    ways = (used for result, used in _computed(prices, talk) if rounds_to(result, value, _CENT))
+    if operands := next((used for used in ways if not _adds_old_to_new(used, value)), None):
+        strays = (_mislabelled(slot, [one.mention], prices) for one in operands if one.mention.by_user)
+        return next(filter(None, strays), None) or traced(one.mention for one in operands)
     return _why_not(slot, value, sums, equal, prices)
+
+
+def _adds_old_to_new(used: Sequence[_Sum], value: Fraction) -> bool:
+    """The two ends of "from $70 to $76" have a difference, and no sum."""
+    ends = all(any(one.mention.follows(word) for one in used) for word in ("from", "to"))
+    return ends and len(used) == 2 and value == used[0].value + used[1].value
 
 
 def _why_not(slot: Slot, value: Fraction, sums: list[_Sum], equal: list[_Sum], prices: list[_Sum]) -> Note:
@@ -146,15 +158,47 @@ def _too_much(slot: Slot, value: Fraction, prices: list[_Sum], talk: Conversatio
 
 
 def _mislabelled(slot: Slot, found: list[Mention], prices: list[_Sum]) -> Note | None:
-    """In a list of lines, the price of one line beside the name of another."""
-    if slot.group.parent is None:
-        return None
+    """The price of one line beside the name of another, or the sum meant for one payee beside another."""
     label = slot.group.senses
+    if slot.group.parent is None:
+        if not all(any(map(_NAME.search, match.record.texts)) for match in found[:_MAX_OPERANDS]):
+            return None
+        label = slot.group.targets
+        prices = [one for one in prices if any(one.mention.piece is match.piece for match in found[:_MAX_OPERANDS])]
     own = [label & match.record.senses for match in found[:_MAX_OPERANDS]]
     other = next((one for one in prices if all(words < label & one.mention.record.senses for words in own)), None)
     if other is None:
         return None
-    return doubt(slot, f"but this line's price was given as {show(other.mention.fact.text)}", [other.mention])
+    return doubt(slot, f"but the sum given for that is {show(other.mention.fact.text)}", [other.mention])
+
+
+def _not_named(slot: Slot, found: list[Mention], prices: list[_Sum], talk: Conversation) -> Note | None:
+    """An item's price where the user named a charge, such as shipping, or the other way round."""
+    if not all(match.record.is_json for match in found):
+        return None
+    spoken = frozenset(word.sense for word in talk.asked) - senses_of(" ".join(pieces(slot.call.name)))
+
+    def words(price: Mention) -> frozenset[str]:
+        is_item = price.record.parent is not None and not says(price.key, "charge")
+        return spoken & (price.record.senses if is_item else senses_of(" ".join(pieces(price.key))))
+
+    def outranks(rival: Mention, match: Mention) -> bool:
+        is_charge = says(rival.key, "charge") and match.record.parent is not None
+        is_peer = rival.record is match.record and bool(words(match))
+        return words(match) < words(rival) and (is_charge or is_peer or says(match.key, "charge"))
+
+    rivals = (one.mention for one in prices[-_MAX_OPERANDS:] if one.mention.record.is_json)
+    rival = next((one for one in rivals if all(outranks(one, match) for match in found[:_MAX_OPERANDS])), None)
+    return doubt(slot, f"but the user's words fit {show(rival.fact.text)} better", [rival]) if rival else None
+
+
+def _share_left_out(slot: Slot, talk: Conversation) -> Note | None:
+    """The whole sum, where the user asked for "15% of" it and no call takes that share."""
+    shares = (one for one in talk.spare if isinstance(one.fact, Quantity) and one.fact.kind == "percent")
+    share = next((one for one in shares if one.precedes("share_of") and one.piece.turn == talk.last_turn), None)
+    if share is None or sum(one.by_user and one.fact.kind == "money" for one in talk.mentions) > 1:
+        return None
+    return doubt(slot, f"but the user spoke of {share.fact.text} of it")
 
 
 def _computed(prices: list[_Sum], talk: Conversation) -> Iterator[tuple[Fraction, Sequence[_Sum]]]:

@@ -26,8 +26,10 @@ Origin = Literal["user", "result", "system", "echo"]
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _CLAUSE_BREAKS = (re.compile(r";| and "), re.compile(r";| and |, "))
+_CLAUSE_START = re.compile(r"[,;:—]| - | but ")
 _PREFIX = re.compile(r"[A-Za-z]+(?=[-_]|\d)")
 _NEAR_CHARS = 48
+_CODE_CHARS = range(3, 6)
 _MAX_COUNTS = 20
 _MAX_FAILURE_PASSAGES = 8
 
@@ -116,6 +118,16 @@ class Mention:
         start = self.fact.span[0]
         return pattern(name).search(self.piece.passage.text[max(0, start - _NEAR_CHARS) : start]) is not None
 
+    def precedes(self, name: str) -> re.Match[str] | None:
+        end = self.fact.span[1]
+        return pattern(name).match(self.piece.passage.text[end : end + _NEAR_CHARS])
+
+    @cached_property
+    def lead(self) -> list[Word]:
+        """The words just before it in its clause."""
+        start = self.fact.span[0]
+        return read_words(_CLAUSE_START.split(self.piece.passage.text[max(0, start - _NEAR_CHARS) : start])[-1])
+
     @cached_property
     def noun(self) -> list[Word]:
         """The words that a number counts: "wall brackets" of "two wall brackets, please"."""
@@ -179,6 +191,13 @@ class Conversation:
         """What the user gave and no call has taken."""
         given = (mention for mention in self.mentions if mention.by_user)
         return [m for m in given if self.used.isdisjoint(marks(m.fact)) and not m.follows("disowned")]
+
+    @cached_property
+    def spare_codes(self) -> list[str]:
+        """Words in capitals, such as AAPL or JFK, that the user wrote and no call has taken."""
+        words = (word.text for word in self.asked if word.text.isupper() and word.text.isalpha() and word.counts)
+        codes = (text for text in dict.fromkeys(words) if len(text) in _CODE_CHARS and normal(text) not in self.used)
+        return [text for text in codes if text.lower() not in table("cues")["capitals"].split() and not read_unit(text)]
 
     @cached_property
     def counts(self) -> list[tuple[Fraction, frozenset[str]]]:

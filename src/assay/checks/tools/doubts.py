@@ -39,6 +39,10 @@ def settle(slot: Slot, matches: Sequence[Mention], talk: Conversation, alike: Ca
     if not (said or found) or (last_word and last_word not in said and any(map(alike, talk.spare))):
         note = doubt(slot, "which was only given as an example, or was ruled out", matches[:1])
         return note._replace(status="fail", code="ruled_out") if slot.kind == "id" else note
+    if slot.kind == "id" and said and all(_is_spared(match, slot, talk) for match in said):
+        return doubt(slot, "which the user asked to leave alone", found[:1])
+    if slot.kind == "id" and not said and (rival := _own_field(found, slot, talk)):
+        return doubt(slot, f"but the `{rival.key}` that was given is {show(rival.fact.text)}", [rival])
     matched = set(matches)
     rivals = (mention for mention in talk.spare if mention not in matched and alike(mention))
     if rival := next((rival for rival in rivals if _supersedes(rival, said, slot, talk)), None):
@@ -48,6 +52,37 @@ def settle(slot: Slot, matches: Sequence[Mention], talk: Conversation, alike: Ca
     if slot.kind == "id" and (state := _done_already(found[-1:], slot)):
         return doubt(slot, f"whose record says {show(state)} already", found[-1:])
     return traced(found[:1])
+
+
+def _is_spared(match: Mention, slot: Slot, talk: Conversation) -> bool:
+    """As in "do not cancel A-1", or "close A-2 and leave A-1"."""
+    verb = senses_of("".join(pieces(slot.call.name)[:1]))
+    if match.follows("forbidden") and any(word.sense in verb for word in match.lead) and not slot.only_reads:
+        return True
+    others = (one for one in talk.mentions if one.by_user and one.fact.kind in (match.fact.kind, "code", "number"))
+    return match.follows("spared") and any(not one.follows("spared") for one in others) and not slot.only_reads
+
+
+def _own_field(found: Sequence[Mention], slot: Slot, talk: Conversation) -> Mention | None:
+    """The `order_id` of a record, where the call's `order_id` is its customer's id or an item's."""
+    name = pieces(slot.key)
+    if len(name) < 2 or any(not match.record.is_json or name[0] in _place(match) for match in found):
+        return None
+    sorts = {match.sort for match in found}
+    fields = (one for one in talk.mentions if one.key and one.sort not in sorts and _is_called(one, name))
+    is_plain = any(match.key == "id" and match.piece.passage.path == "/id" for match in found)  # the thing looked up
+    return None if is_plain else next(fields, None)
+
+
+def _is_called(field: Mention, name: list[str]) -> bool:
+    """True of `customer_id`, and of the `id` of `customer`."""
+    return pieces(field.key) == name or pieces(field.piece.passage.path or "")[-len(name) :] == name
+
+
+def _place(mention: Mention) -> set[str]:
+    """The words of the path to a field, and their singulars."""
+    words = pieces(mention.piece.passage.path or "")
+    return {*words, *(word.removesuffix("s") for word in words)}
 
 
 def _supersedes(rival: Mention, said: Sequence[Mention], slot: Slot, talk: Conversation) -> bool:

@@ -131,10 +131,33 @@ def trace_id(slot: Slot, talk: Conversation) -> Note:
     return FREE if is_common else note
 
 
+def trace_code(slot: Slot, talk: Conversation) -> Note:
+    """A model may know the code of a company or an airport, but not pass over the one that the user wrote."""
+    if talk.spare_codes and not any(_written(slot.value, talk.pieces)):
+        return doubt(slot, f"but the user wrote {talk.spare_codes[0]}")
+    return FREE
+
+
+def _other_region(name: str, rest: str, talk: Conversation) -> str | None:
+    """The "Texas" of the user's "Paris, Texas", where the call has "Paris, France". Abbreviations are not compared."""
+    own = rest.partition(",")[0].strip()
+    if not own.istitle() or senses_of(own) <= talk.senses:
+        return None
+    regions = (match.precedes("region") for match in _written(name, talk.of("user").pieces))
+    return next((one[1] for one in regions if one and one[1].istitle() and len(one[1]) > 1), None)
+
+
 def trace_target(slot: Slot, talk: Conversation) -> Note:
     """A model may complete a name, as in "Paris, France", or know a place's code."""
-    name = slot.value.partition(",")[0]
-    if (name.isupper() and len(name) <= _MAX_PLACE_CODE_CHARS) or senses_of(" ".join(pieces(name))) <= talk.senses:
+    name, _, rest = slot.value.partition(",")
+    if not normal(name) or normal(name) in ("all", "everyone"):
+        is_asked = talk.hints("all") or (name.strip() and any(_written(name, talk.pieces)))
+        return FREE if is_asked or slot.only_reads else doubt(slot, "which nobody asked for")
+    if name.isupper() and len(name) <= _MAX_PLACE_CODE_CHARS:
+        return trace_code(slot, talk)
+    if region := _other_region(name, rest, talk):
+        return doubt(slot, f"but the user wrote {show(f'{name}, {region}')}")
+    if senses_of(" ".join(pieces(name))) <= talk.senses:
         return FREE
     return FREE if any(_written(name, talk.pieces)) else doubt(slot, "which nobody named")
 

@@ -65,10 +65,11 @@ def _agrees(given: Fraction, value: Fraction, mention: Mention) -> bool:
 
 def trace_number(slot: Slot, talk: Conversation) -> Note:
     """A setting is the model's to choose, unless the user spoke of it."""
-    if says(slot.key, "tuning") or slot.value in slot.shape.choices:
+    is_object = set(pieces(slot.key)) <= set(pieces(slot.call.name)[1:])  # the `limit` of `set_limit`
+    if (says(slot.key, "tuning") and not is_object) or slot.value in slot.shape.choices:
         return _trace_setting(slot, talk)
     note = trace_given_number(slot, talk)
-    is_optional = not (slot.required or _is_count(slot) or says(slot.key, "vital"))
+    is_optional = not (slot.required or is_object or _is_count(slot) or says(slot.key, "vital"))
     unspoken = note.status == "undecided" and not _matches(slot, talk) and not _rivals(slot, talk)
     return FREE if is_optional and unspoken else note
 

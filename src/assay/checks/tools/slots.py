@@ -9,15 +9,15 @@ from typing import Literal
 
 from assay.checks.tools.calls import Call, Shape
 from assay.checks.tools.rules import name_of, number_of
-from assay.checks.tools.words import ends_as, normal, pattern, pieces, says
+from assay.checks.tools.words import ends_as, listed, normal, pattern, pieces, says
 from assay.checks.values import Path, hashable, show
 from assay.core.jsontext import Json
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
 from assay.text.reader import read_facts
 from assay.text.units import read_unit
-from assay.text.words import senses_of
+from assay.text.words import senses_of, stem
 
-Kind = Literal["free", "choice", "id", "target", "amount", "number", "moment", "currency", "prose"]
+Kind = Literal["free", "choice", "id", "target", "code", "amount", "number", "moment", "currency", "prose"]
 
 _MAX_VALUE_CHARS = 400
 _IN_UNIT = re.compile(r"\bin ([a-z]+)\b|\(([a-zA-Z]+)\)")
@@ -47,6 +47,11 @@ class Group:
     @cached_property
     def senses(self) -> frozenset[str]:
         return senses_of(" ".join(text for _, text in self._texts))
+
+    @cached_property
+    def targets(self) -> frozenset[str]:
+        """The senses of whom or what it is aimed at."""
+        return senses_of(" ".join(text for key, text in self._texts if ends_as(key, "target") or key == "name"))
 
     @cached_property
     def unit(self) -> Unit | None:
@@ -125,6 +130,12 @@ class Slot:
         minor = says(self.key, "minor") or pattern("in_minor_units").search(self.shape.description)
         return 100 if minor and self.currency not in _NO_MINOR_UNIT else 1
 
+    @property
+    def only_reads(self) -> bool:
+        """Whether its tool is named as one that looks something up."""
+        verb = stem("".join(pieces(self.call.name)[:1]))
+        return verb in listed("narration", "looking") | listed("narration", "fetching")
+
     @cached_property
     def names_a_thing(self) -> bool:
         """As `invoice` does, or the `visit` of `get_visit`."""
@@ -171,6 +182,8 @@ class Slot:
             return "id"
         if value.isalpha() and len(pieces(value)) == 1 and ends_as(value, "placeholder"):
             return "free"
+        if says(key, "coded") and value.isupper() and value.isalpha():
+            return "code"
         if ends_as(key, "known") or (says(key, "known") and not says(key, "target") and not key.lower().endswith("id")):
             return "free"
         if (

@@ -10,6 +10,7 @@ from assay.checks.tools.moments import full_date, trace_moment
 from assay.checks.tools.names import (
     swapped,
     trace_choice,
+    trace_code,
     trace_currency,
     trace_given_id,
     trace_id,
@@ -31,6 +32,7 @@ _TRACERS: dict[Kind, Tracer] = {
     "choice": trace_choice,
     "id": trace_id,
     "target": trace_target,
+    "code": trace_code,
     "amount": trace_amount,
     "number": trace_number,
     "moment": trace_moment,
