@@ -25,6 +25,7 @@ def check(answer, *, schema=SCHEMA, admit=True, only=("schema",), **fields):
         '```json\n{"lines": [1]}\n```',
         '```\r\n{"lines": [1]}\r\n```\r\n',
         '```json {"lines": [1]}```',
+        '\ufeff{"lines": [1]}',
         'Here is the JSON you asked for:\n\n```JSON\n{"lines": [1]}\n```\nLet me know if you need anything else.',
         '{"lines": [1], "note": "use ```code``` here"}',
         '~~~\n{"lines": [1],\n"note": "```"}\n~~~',
@@ -92,3 +93,7 @@ def test_the_schema_may_be_json_text_and_must_be_valid():
 def test_jsonschema_loads_only_when_a_case_needs_it():
     code = "import sys, assay; assay.check('4', reference=4); print({'jsonschema', 'regex'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_a_claim_is_no_lead_in_for_ending_in_a_colon():
+    assert check('Your refund is approved:\n```json\n{"lines": [1]}\n```').reason == "unchecked_text"

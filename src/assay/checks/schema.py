@@ -12,6 +12,7 @@ from assay.core.jsontext import Json, plain
 from assay.core.verdict import Finding, Span, Status
 
 _FENCE = re.compile(r"^[ \t]{0,8}(?:`{3,9}|~{3,9})(?i:json\w?)?|(?<![`~])(?:`{3,9}|~{3,9})[ \t\r]{0,80}$", re.MULTILINE)
+_PRESENTS = re.compile(r"(?i)\b(?:here|below|follow(?:s|ing)|json|output|results?|response|answer|data|object)\b")
 
 
 class Schema(Check):
@@ -79,7 +80,7 @@ class Schema(Check):
 def _json_span(answer: str) -> Span:
     """What is inside the answer's one code fence, or else all of it. With two, nothing says which is meant."""
     fences = list(_FENCE.finditer(answer))
-    return (fences[0].end(), fences[1].start()) if len(fences) == 2 else (0, len(answer))
+    return (fences[0].end(), fences[1].start()) if len(fences) == 2 else (int(answer.startswith("\ufeff")), len(answer))
 
 
 def _only_calls_tools(case: Case) -> bool:
@@ -92,10 +93,13 @@ def _only_calls_tools(case: Case) -> bool:
 
 def _says_more(around: str) -> bool:
     """Whether there is more than a lead-in, such as "Here is the JSON:"."""
-    lines = [line for line in _FENCE.sub("", around).splitlines() if line.strip()]
+    lines = [line for line in _FENCE.sub("", around.removeprefix("\ufeff")).splitlines() if line.strip()]
     if not lines:
         return False
     from assay.text.claims import claims
 
     text = "\n".join(lines)
-    return any(not text[: claim.span[1] + 1].endswith(":") or re.search(r"\d", claim.text) for claim in claims(text))
+    return not all(
+        text[: claim.span[1] + 1].endswith(":") and _PRESENTS.search(claim.text) and not re.search(r"\d", claim.text)
+        for claim in claims(text)
+    )
