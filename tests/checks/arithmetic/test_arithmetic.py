@@ -109,3 +109,7 @@ PIECES = r"0 1 12 2.5 1,000 1/2 ½ 9:30 + - * / ^ = ≈ ≡ ( ) { } $ % \frac \t
 def test_any_text_gives_spans_inside_it(pieces):
     text = "".join(pieces)
     assert all(0 <= f.span[0] < f.span[1] <= len(text) for f in findings(answer=text) if f.span)
+
+
+def test_a_million_blank_lines_within_an_equality_are_read_once():
+    assert faults(answer="2 + 2" + "\n" * 10**6 + "= 5")

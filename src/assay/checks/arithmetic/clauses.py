@@ -10,7 +10,10 @@ _LOOK_BACK = 80
 _WORDS_KEPT = 48
 
 # A line that starts with an equals sign or a plus carries on the one before.
-_SENTENCE_END = re.compile(r"\n\s*+(?![=≈+×]|\\(?:approx|times|cdot|equiv))|[.?](?<=[^\W\d]{3}.|..\d.) +(?=[A-Z][a-z])")
+# It is matched and then skipped, since a look-ahead that failed would scan each blank line before it again.
+_SENTENCE_END = re.compile(
+    r"\n\s*+(?P<carries_on>[=≈+×]|\\(?:approx|times|cdot|equiv))?|[.?](?<=[^\W\d]{3}.|..\d.) +(?=[A-Z][a-z])"
+)
 _SIGN = re.compile(r"[=≈≡＝]|\\approx|\\equiv")
 _WORDED = re.compile(WORDED_RELATION)
 _CALCULATION = re.compile(
@@ -41,8 +44,9 @@ def _may_be_numeric(text: str, sign: re.Match[str], start: int) -> bool:
 def _sentences(text: str) -> Iterator[Span]:
     start = 0
     for end in _SENTENCE_END.finditer(text):
-        yield start, end.start()
-        start = end.end()
+        if not end["carries_on"]:
+            yield start, end.start()
+            start = end.end()
     yield start, len(text)
 
 

@@ -72,7 +72,7 @@ class Setting:
         return rest
 
     def mentions(self, cue: str, start: int, end: int) -> bool:
-        return bool(cues.pattern(cue).search(f"{self.lead(start)} {self.trail(end)}"))
+        return bool(cues.pattern(cue).search(cues.pattern("terms").sub("", f"{self.lead(start)} {self.trail(end)}")))
 
     def is_not_asserted(self, start: int, end: int) -> bool:
         """Whether the chain of equalities there is supposed, quoted, asked, denied or taken back."""
