@@ -42,7 +42,7 @@ def combinatorics(text: str) -> Written:
     return integer_text(value.numerator), ()
 
 
-def _rows_text(rows: matrices.Rows) -> str:
+def rows_text(rows: matrices.Rows) -> str:
     return list_text(list_text(map(fraction_text, row)) for row in rows)
 
 
@@ -53,9 +53,9 @@ def on_matrix(operation: str, rows: matrices.Rows, run: Callable[[Task], Json]) 
         case "rank":
             return str(matrices.reduce(rows).rank)
         case "rref":
-            return _rows_text(matrices.reduce(rows).rows)
+            return rows_text(matrices.reduce(rows).rows)
         case "inverse":
-            return _rows_text(matrices.inverse(rows))
+            return rows_text(matrices.inverse(rows))
         case "eigenvalues":
             matrices.order_of(rows)
             return list_text(run({"do": "eigenvalues", "rows": [list(map(fraction_text, row)) for row in rows]}))

@@ -1,6 +1,7 @@
 """Exact linear algebra on fractions."""
 
 from fractions import Fraction
+from operator import mul
 from typing import NamedTuple
 
 from assay.maths.errors import UndefinedError, UnreadableError
@@ -64,3 +65,10 @@ def inverse(rows: Rows) -> Rows:
     size = len(rows)
     widened = [row + [Fraction(at == column) for column in range(size)] for at, row in enumerate(rows)]
     return [row[size:] for row in reduce(widened).rows]
+
+
+def product(left: Rows, right: Rows) -> Rows:
+    if len(left[0]) != len(right):
+        raise UndefinedError("the sizes of the matrices do not fit")
+    reckoner, columns = Reckoner(), list(zip(*right, strict=True))
+    return [[reckoner.exact(sum(map(mul, row, column), Fraction(0))) for column in columns] for row in left]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from assay.checks.reference.cues import listed
-from assay.checks.reference.markup import BOX, MATH
+from assay.checks.reference.markup import BOLD, BOX, MATH
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
 from assay.checks.reference.value import Value
@@ -27,6 +27,9 @@ _ATOM = re.compile(
 )
 _TOUCHING = re.compile(rf"[\d\\(){{}}⁰¹²³⁴-⁹₀-₉{re.escape(_OPERATORS)}]")
 _SPACED_OPERATOR = re.compile(r"[+−*×·÷/^=≈<>≤≥≠±∪∩∈]")
+_ANOTHER_FACTOR = re.compile(r" (?:[a-z][\^²³]|(?:sin|cos|tan|sec|ln|log|exp|sqrt)\b|√|\(\w{1,3} ?[-+−^²])")
+_AFTER_FACTORIAL = re.compile(r"(?<=\d!)(?:[.,;](?!\.)| [a-z])")
+_ENDING_OF_WORD = re.compile(r"(?<=[A-Za-z]{2}['’])|(?<=I['’])")
 _SMALL_WORDS, _ALSO_WORDS = listed("scanner", "small_words"), listed("scanner", "also_words")
 _NOUN = re.compile(r"[ -]([^\W\d_]{2,})(?: ([^\W\d_]{2,}))?(?: ([^\W\d_]{2,}))?")
 _AMBIGUOUS_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![.,]?\d)")
@@ -123,17 +126,21 @@ class _Scanner:
             return "operator" if ratio or self._in_math(start) else "break"
         if found[0] in "!'":
             formula = self._in_math(start) or _TOUCHING.match(text, end) or text[end : end + 2] in (" =", " /", " *")
+            formula = formula or (found[0] == "!" and _AFTER_FACTORIAL.match(text, end))
             return "operand" if formula and text[start - 1 : start].strip() else "break"
         return "break"
 
     def _is_symbol(self, word: str, start: int, end: int) -> bool:
         text = self._text
+        if _ENDING_OF_WORD.match(text, start) and not self._in_math(start):
+            return False
         before, after = text[max(start - 2, 0) : start], text[end : end + 2]
         touches = bool(_TOUCHING.match(before[-1:].strip("(-–)")) or _TOUCHING.match(after[:1].strip(")-–")))
         touches |= len(word) == 1 and (after[:1] == "-" or before[-1:] in ("-", ")")) and not after[1:].isalpha()
         beside = bool(_SPACED_OPERATOR.match(before.strip()[-1:]) or _SPACED_OPERATOR.match(after.strip()[:1]))
         beside |= len(word) == 1 and (before == "- " or after == " -")
         beside |= word == "x" and before[:1].isdigit() and after[1:].isdigit()
+        beside |= len(word) == 1 and word not in "aAI" and bool(_ANOTHER_FACTOR.match(text, end))
         if is_vocabulary(word):
             return word not in _ALSO_WORDS or (touches and word not in ("and", "or"))
         if len(word) > 3 or word > "\u03ff":
@@ -144,6 +151,7 @@ class _Scanner:
         if len(word) == 1:
             ends = (",", ")", "}") if word in "aAI" else ("", ".", ",", ")")
             alone = after.strip()[:1] in ends and before[-1:] in ("", " ", "(")
+            alone |= word not in "aAI" and bool(self._styles[start] & BOLD) and word.isupper()
             return touches or alone or beside or (before[:1].isalpha() and self._follows_function(start))
         return word.lower() not in _SMALL_WORDS and (touches or (beside and not before[:1].isdigit() and len(word) < 3))
 

@@ -5,18 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 from assay.canon import notation
-from assay.canon.numbers import on_matrix
+from assay.canon.numbers import on_matrix, rows_text
 from assay.checks.witness.formulas import formula, from_words
 from assay.checks.witness.numbers import arithmetic, as_number
 from assay.checks.witness.problem import Problem, Request, Shape
 from assay.checks.witness.wording import count_of
-from assay.maths import MathsError, Node, evaluate, matrices, parse, symbols
+from assay.core.jsontext import Json
+from assay.maths import MathsError, Node, equivalent, evaluate, matrices, parse, symbols
 from assay.maths.symbolic import Task
 from assay.maths.tree import bare, is_chain
 
 ALGEBRA = "algebra-symbolic@v1"
 
-_ENDLESS = {"+inf": "∞", "-inf": "-∞", None: "does not exist"}
+_ENDLESS: dict[Json, str] = {"+inf": "∞", "-inf": "-∞", None: "does not exist"}
 _NO_SOLUTION = "no real solutions"
 _ON_MATRIX = {"invert": "inverse", "reduced": "rref"}
 _REWRITINGS: dict[str, tuple[str, Shape]] = {
@@ -40,7 +41,7 @@ def _worked(form: str, task: Task, request: Request, shape: Shape = "any") -> Pr
     given = formula(task["of"])
     subject = (given, *(f"{name}={value}" for name, value in sorted(task.items()) if name != "of"))
     result = request.run(task)
-    problem = Problem(form, subject, _ENDLESS.get(result, result), shape, given=given, words=(task.get("by", ""),))
+    problem = Problem(form, subject, _ENDLESS.get(result) or result, shape, given=given, words=(task.get("by", ""),))
     return _written(problem, request) if shape == "any" or not request.asked.rounding else problem
 
 
@@ -97,6 +98,22 @@ def matrix(request: Request) -> Problem | None:
         values = answer[1:-1].split(", ")
         problem = replace(problem, answer=", ".join(values), others=(", ".join(dict.fromkeys(values)),))
     return _written(problem, request)
+
+
+def matrix_product(request: Request) -> Problem | None:
+    if " and " in request.asked.text and not re.search("(?i)product|multiply", request.asked.text):
+        return None
+    one, other = formula(request.parts["one"]), formula(request.parts["other"])
+    answer = rows_text(matrices.product(matrices.rows_of(one), matrices.rows_of(other)))
+    return _written(Problem("linear-algebra@v1", ("product", one, other), answer), request)
+
+
+def identity(request: Request) -> Problem | None:
+    sides = formula(request.parts["one"]), formula(request.parts["other"])
+    operators = all(re.search(r"[-+*^(²]", side) and "=" not in side for side in request.parts.values())
+    if not operators or not symbols(sides[0]) & symbols(sides[1]) or (equal := equivalent(*sides).equal) is None:
+        return None
+    return Problem(ALGEBRA, ("identity", *sides), "yes" if equal else "no", "truth", words=("equivalent",))
 
 
 def _zeros(text: str, node: Node) -> list[str] | None:

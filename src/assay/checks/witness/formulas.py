@@ -3,7 +3,7 @@
 import re
 
 from assay.canon.numbers import with_counts
-from assay.checks.witness.wording import compiled, phrasebook
+from assay.checks.witness.wording import compiled, is_known, phrasebook
 from assay.maths import Node, UnreadableError, parse, symbols, walk
 from assay.maths.tokens import is_vocabulary
 from assay.maths.tree import Apply, Chain, Number, Symbol, bare, is_apply, is_chain
@@ -39,6 +39,8 @@ def _in_digits(text: str) -> str:
 
 def from_words(text: str) -> str:
     """`seven squared plus 15% of 80` as a formula."""
+    if not is_known(text):
+        raise UnreadableError("it holds words")
     if re.search("[A-Za-z]{3}", text):
         text = _in_digits(text)
     if _NEGATIVE_BASE.search(text):
@@ -76,10 +78,10 @@ def _is_unsettled(node: Node) -> bool:
         shares = [is_apply(bare(part), "percent") for part in node.operands]
         return any(shares) != all(shares) or any(map(_has_mod, node.operands))
     if is_chain(node, "product"):
-        pairs = zip(node.operands, node.operators, strict=False)
-        return any(is_apply(left, "percent") and not operator for left, operator in pairs) or (
-            _has_mod(node) and any(is_apply(part, "neg") for part in walk(node))
-        )
+        # A number set straight after something else, as in (555) 123, is no factor.
+        pairs = zip(node.operators, node.operands[1:], strict=True)
+        trailing = any(not operator and isinstance(right, Number) for operator, right in pairs)
+        return trailing or (_has_mod(node) and any(is_apply(part, "neg") for part in walk(node)))
     if isinstance(node, Apply) and not symbols(node):
         in_turns = any(part == Symbol("pi") or is_apply(part, "degree") for part in walk(node))
         is_zero = isinstance(argument := bare(node.args[0]), Number) and not argument.value

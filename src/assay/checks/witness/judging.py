@@ -1,4 +1,4 @@
-"""Holds an answer against the kernel's. `reference` finds and compares it; what the question asked for is added here."""
+"""Holds an answer against the kernel's. `reference` finds and compares it; what was asked for is added here."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,6 @@ from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, pars
 from assay.maths.tree import Number, bare, is_apply, is_chain
 from assay.text.compare import rounds_to
 from assay.text.facts import Quantity
-from assay.text.marks import blank
 from assay.text.numbers import decimal_places
 from assay.text.reader import read_fact
 
@@ -35,7 +34,11 @@ _TAIL_OF_SERIES = re.compile(
 )
 _YES_OR_NO = re.compile(r"(?i)[\s*]*(?:yes|no)\**[,.!:]")
 _TRUTH_VALUE = re.compile(r"(?i)(?<!answer is )\b(?:true|false)\b")
-_SHARE_OF = re.compile(r"(?<![\d.,])\$?\d[\d.,]{0,30}(?= is [^.%]{0,20}(?:\.\d+)?(?:%| percent))")
+# The question's own numbers, as in "the gcd of 12 and 36 is 12" and "18 is 25% of 72".
+_RESTATED = re.compile(
+    r"(?i)\b(?:gcd|lcm) of \d{1,30}(?:, \d{1,30}){0,9},? and \d+(?= is )|(?:(?<=%)|(?<=percent)) of \$?[\d.,]*\d"
+)
+_BELOW_ALL = re.compile(r"(?i)\b(?:negative|minus) infinity\b")
 # A factor such as 1.609 or 2.2 that was itself rounded.
 _ROUGH_FACTOR = Fraction(1, 150)
 
@@ -85,11 +88,14 @@ class _Judge:
         results = [self.against(answer) for answer in (self.problem.answer, *self.problem.others)]
         return min(results, key=lambda result: (True, None, False).index(result.outcome.equal))
 
-    def _without(self, pattern: re.Pattern[str]) -> "_Judge":
-        return replace(self, text=blank(self.text, (found.span() for found in pattern.finditer(self.text))))
+    def without(self, pattern: re.Pattern[str], instead: str = "") -> "_Judge":
+        """The text keeps its length, so that spans hold."""
+        return replace(self, text=pattern.sub(lambda found: instead.rjust(len(found[0]))[-len(found[0]) :], self.text))
 
     def number(self) -> Grade:
-        result = (self._without(_SHARE_OF) if self.problem.unit == "%" else self).best()
+        result = self.best()
+        if not result.outcome.equal and (self.problem.unit == "%" or result.outcome.code == "ambiguous_answer"):
+            result = self.without(_RESTATED).best()
         said = result_of(result.said)
         fact, node = read_fact(said), _tree(said)
         if result.outcome.equal:
@@ -191,11 +197,11 @@ class _Judge:
         return self._unless_unsettled(replace(result, outcome=outcome), node)
 
     def series(self) -> Grade:
-        return self._without(_TAIL_OF_SERIES).expression()
+        return self.without(_TAIL_OF_SERIES).expression()
 
     def truth(self) -> Grade:
         """After a plain yes or no, "true" and "false" speak of the rows of a truth table."""
-        result = (self._without(_TRUTH_VALUE) if _YES_OR_NO.match(self.text) else self).best()
+        result = (self.without(_TRUTH_VALUE) if _YES_OR_NO.match(self.text) else self).best()
         said = statements.property_held(self.text, self.problem) if result.outcome.code == "no_answer" else None
         return said or result
 
@@ -213,4 +219,4 @@ _BY_SHAPE: dict[str, Callable[[_Judge], Grade]] = {
 
 
 def judge(problem: Problem, text: str, question: str) -> Grade:
-    return _BY_SHAPE.get(problem.shape, _Judge.expression)(_Judge(problem, text, question))
+    return _BY_SHAPE.get(problem.shape, _Judge.expression)(_Judge(problem, text, question).without(_BELOW_ALL, "-∞"))

@@ -14,7 +14,7 @@ _SOLVERS: dict[str, Callable[[Request], Problem | None]] = {
     solver.__name__: solver
     for solver in (
         *(algebra.derivative, algebra.integral, algebra.limit, algebra.series),
-        *(algebra.matrix, algebra.rewriting, algebra.equation),
+        *(algebra.matrix, algebra.matrix_product, algebra.identity, algebra.rewriting, algebra.equation),
         *(truths.equivalence, truths.tautology, truths.prime, truths.divisible, truths.comparison, truths.inequality),
         *(numbers.divisors, numbers.share, numbers.counting, numbers.conversion, numbers.arithmetic),
     )

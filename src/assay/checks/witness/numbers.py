@@ -40,7 +40,7 @@ def _rounded(value: Fraction, rounding: Rounding) -> list[str]:
 
 
 def as_number(problem: Problem, value: Value, asked: Asked, *, decimal: bool = False) -> Problem | None:
-    """The problem with its answer written as was asked. An irrational one keeps its closed form unless it is rounded."""
+    """The problem with its answer written as was asked. Unless rounded, an irrational one keeps its form."""
     number, notation, others = value.real, asked.notation, []
     if notation == "percent":
         if problem.unit not in ("", "%"):

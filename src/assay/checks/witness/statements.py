@@ -38,7 +38,8 @@ def property_held(text: str, problem: Problem) -> Grade | None:
     plain, quality = _plain(text), problem.words[0]
     if not plain or not quality:
         return None
-    pattern = rf"(?P<it>{_SUBJECT}) ? (?:is|are)(?P<not>n't| ? not)? ? (?:an? )?(?:logically )?{re.escape(quality)}(?: number)?"
+    verb = r"(?:is|are)(?P<not>n't| ? not)?"
+    pattern = rf"(?P<it>{_SUBJECT}) ? {verb} ? (?:an? )?(?:logically )?{re.escape(quality)}(?: number)?"
     found = [one for one in _sentences(pattern, plain) if one["it"][0].isalpha() or one["it"] == problem.subject[0]]
     return _graded(found, {(not one["not"]) == (problem.answer == "yes") for one in found})
 
@@ -49,6 +50,7 @@ def order_given(text: str, problem: Problem) -> Grade | None:
         return None
     smaller, larger = (word.replace("$", "") for word in problem.words)
     either = f"(?:{re.escape(smaller)}|{re.escape(larger)})"
-    words = rf" is (?:the )?(?:(?P<up>{_UP})|{_DOWN})(?: number| one| value| fraction)?(?: ? than ? (?!(?P=it)\b(?!\.\d)){either})?"
-    found = _sentences(rf"(?P<it>{either}) ?(?:{words}|(?:(?P<above>>)|<) ?(?!(?P=it)\b){either})", plain)
+    other = rf"(?!(?P=it)(?![.,/]?\d)){either}"
+    words = rf" ? is (?:the )?(?:(?P<up>{_UP})|{_DOWN})(?: number| one| value| fraction)?(?: ? than ? {other})?"
+    found = _sentences(rf"(?P<it>{either})(?:{words}| ?(?:(?P<above>>)|<) ?{other})", plain)
     return _graded(found, {bool(one["up"] or one["above"]) == (one["it"] == larger) for one in found})

@@ -43,7 +43,7 @@ def testify(case: Case, context: Context, timeout: float, started: float) -> Out
     if problem is None:
         return None
 
-    texts = case.texts() if case.answer is None else [(None, case.answer)]
+    texts: list[tuple[int | None, str]] = case.texts() if case.answer is None else [(None, case.answer)]
     text = joined(texts)
     result = judge(problem, text, question)
     equal = result.outcome.equal
@@ -118,6 +118,7 @@ def _restyled(problem: Problem, written: str) -> str | None:
         return None
     with suppress(ValueError):
         value, (start, end) = Fraction(problem.answer), fact.number_span
-        places = len(problem.answer.partition(".")[2]) if problem.rounded else decimal_places(value)
+        shown = decimal_places(fact.step) if fact.kind == "money" and not problem.rounded else 0
+        places = max(len(problem.answer.partition(".")[2]), shown or 0)
         return written[:start] + write_number(value, written[start:end], places=places) + written[end:]
     return None

@@ -12,6 +12,8 @@ from assay.core.limits import MAX_EXPRESSION_CHARS
 
 # The names of two units, as in "nautical miles to square kilometres", are not in the vocabulary.
 _MAX_UNKNOWN_WORDS = 5
+_MAX_UNKNOWN_BESIDE_FORMULAS = 1
+_FORMULA = re.compile(r"[\\=]|\$[A-Za-z(]")
 _MAX_CLOSINGS = 6
 _LONGEST_CLOSING = 120
 _WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{4,}")
@@ -74,10 +76,15 @@ def may_be_computable(question: str) -> bool:
     """False for nearly every ordinary question, at the cost of one short scan."""
     if len(question) > MAX_EXPRESSION_CHARS or not _SIGN_OF_MATHS.search(question):
         return False
+    return is_known(question, _MAX_UNKNOWN_BESIDE_FORMULAS if _FORMULA.search(question) else _MAX_UNKNOWN_WORDS)
+
+
+def is_known(text: str, most: int = 0) -> bool:
+    """Whether all but so many of its long words are in the phrasebook."""
     known, unknown = _vocabulary(), 0
-    for word in _WORD.finditer(question):
+    for word in _WORD.finditer(text):
         unknown += word[0].lower() not in known and word[0].lower()[:-1] not in known
-        if unknown > _MAX_UNKNOWN_WORDS:
+        if unknown > most:
             return False
     return True
 
