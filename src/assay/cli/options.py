@@ -1,9 +1,10 @@
 """The options that several commands share."""
 
 import io
+import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -12,12 +13,33 @@ import typer
 from assay.core.errors import InputError
 
 DEFAULT_LEDGER = ".assay/ledger.db"
+_NEVER_OVERWRITTEN = (b"SQLite format 3\0", b"-----BEGIN PRIVATE KEY")
 
 LedgerOption = Annotated[
     str,
     typer.Option("--ledger", metavar="PATH_OR_URL", envvar="ASSAY_LEDGER", help="An SQLite file or a PostgreSQL URL."),
 ]
-OutOption = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write here, not to standard output.")]
+
+
+def _is_precious(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(64).startswith(_NEVER_OVERWRITTEN)
+    return False
+
+
+def _spare_the_ledger(out: Path | None) -> Path | None:
+    """One slip of `--out` for `--ledger` would otherwise destroy the log, its newest entries or its key."""
+    if out and (_is_precious(out) or _is_precious(Path(re.sub(r"-(?:wal|shm)$", "", str(out))))):
+        raise InputError(f"{out} is a database or a private key; --out will not overwrite it")
+    return out
+
+
+OutOption = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="FILE", callback=_spare_the_ledger, help="Write here, not to standard output."),
+]
 
 
 @contextmanager

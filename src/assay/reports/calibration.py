@@ -21,7 +21,7 @@ def _percent(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
 
 
-def _table(*rows: Sequence[str]) -> list[str]:
+def table(*rows: Sequence[str]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
@@ -44,12 +44,12 @@ def describe_measures(report: dict[str, Json]) -> str:
     lines = [
         f"{report['rows']:,} labelled rows, which count as {report['independent_rows']:,} independent ones.",
         f"\nDecisions at admit_at = {report['admit_at']:g}",
-        *_table(("", "right", "wrong"), *confusion),
+        *table(("", "right", "wrong"), *confusion),
         f"\nAUROC: {auroc}",
         f"\nCalibration: the mean gap between claimed and measured is {report['calibration_error']:.3f}",
-        *_table(("chance right", "rows", "claimed", "measured"), *bins),
+        *table(("chance right", "rows", "claimed", "measured"), *bins),
         "\nError against share admitted",
-        *_table(("admit_at", "admitted", "share", "wrong", "95% bound"), *trade),
+        *table(("admit_at", "admitted", "share", "wrong", "95% bound"), *trade),
         "Each bound is for its own line. To pick a line and keep a promise, use --max-error.",
     ]
     return "\n".join(lines)

@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
 
 if TYPE_CHECKING:
     from assay.ledger import Ledger
-
-_NEVER_OVERWRITTEN = (b"SQLite format 3\0", b"-----BEGIN PRIVATE KEY")
 
 
 class Format(StrEnum):
@@ -37,21 +34,6 @@ def open_ledger(location: str) -> "Ledger":
 
 def chosen(form: Format | None, out: Path | None) -> Format:
     return form or next((form for form in Format if out and out.suffix.lower() == f".{form}"), Format.TEXT)
-
-
-def _spare_the_ledger(out: Path | None) -> Path | None:
-    """One slip of `--out` for `--ledger` would otherwise destroy the log or its key."""
-    if out and out.is_file():
-        with out.open("rb") as file:
-            if file.read(64).startswith(_NEVER_OVERWRITTEN):
-                raise InputError(f"{out} is a database or a private key; --out will not overwrite it")
-    return out
-
-
-OutOption = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="FILE", callback=_spare_the_ledger, help="Write here, not to standard output."),
-]
 
 
 def json_text(value: Json, file: TextIO, *, indent: int | None = None) -> str:
