@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
 
 from assay.checks.reference.cues import table
+from assay.checks.reference.focus import clause_roots
 from assay.checks.reference.markup import BOLD, BOX
-from assay.checks.reference.mention import Mention, Target
+from assay.checks.reference.mention import Mention, Said, Target
 from assay.checks.reference.passage import Sentence
 from assay.checks.reference.question import Question
+from assay.checks.reference.rivals import nearer_the_question
 from assay.checks.reference.stance import read_stances
 
 # Values whose weights are this near cannot be told apart.
@@ -20,11 +21,6 @@ _MAX_WEIGHED = 200
 _MARKING = frozenset({"answer", "chosen", "approved"})
 _OF_THE_RESULT = frozenset({"it", "it's", "get", "got"})
 _NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
-
-
-class Said(NamedTuple):
-    mention: Mention
-    sentence: Sentence
 
 
 @dataclass
@@ -183,7 +179,17 @@ class Finder:
         if doubts and answers:
             overcome = self._sentences[doubts[-1]].end <= answers[0].mention.start
             return answers if overcome and answers[0].mention.traits & {"concluding", "after_contrast"} else []
-        return answers
+        return [*self._nearer_the_question(answers, indexes, after), *answers]
+
+    def _nearer_the_question(self, answers: list[Said], indexes: list[int], after: int) -> list[Said]:
+        """Where the best value is said of something that was not asked, any that is said of what was."""
+        if len(answers) != 1 or not self._question.given:
+            return []
+        words = clause_roots(*answers[0])
+        if self._question.topic <= words or words <= self._question.roots:
+            return []
+        near = [said for index in sorted({max(indexes[0] - 1, 0), *indexes}) for said in self._standing(index, after)]
+        return nearer_the_question(answers[0], near, self._question)
 
     def _concludes(self, index: int, after: int) -> bool:
         """Whether the sentence draws a new conclusion, which then replaces all before it."""

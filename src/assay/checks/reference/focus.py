@@ -3,7 +3,7 @@
 from assay.checks.reference.cues import Token, listed, plain_tokens, tagged
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question, root
+from assay.checks.reference.question import Question, root, topic_of
 from assay.maths import Comparison
 
 IN_PASSING = Comparison(None, "it names it only in passing", "no_answer")
@@ -24,6 +24,12 @@ def _clause(mention: Mention, sentence: Sentence) -> tuple[list[Token], list[Tok
     before = list(tagged(plain_tokens(text, max(sentence.start, mention.start - _CLAUSE_CHARS), mention.start)))
     after = list(tagged(plain_tokens(text, mention.end, min(sentence.end, mention.end + _CLAUSE_CHARS))))
     return _until_break(before[::-1]), _until_break(after)
+
+
+def clause_roots(mention: Mention, sentence: Sentence) -> set[str]:
+    """The words of its clause that carry meaning."""
+    before, after = _clause(mention, sentence)
+    return topic_of([*before, *after])
 
 
 def note_focus(mention: Mention, sentence: Sentence, question: Question) -> None:

@@ -193,13 +193,19 @@ class _Flattener:
 
     def _bullet(self, found: re.Match[str]) -> str:
         """Short items run on as one list, so that "- 41" over "- 42" is two values and not a last word."""
-        if self._style & MATH:
+        if self._style & MATH or self._is_lone_number(found):
             return found[0]
         was_in_list, self._in_list = self._in_list, bool(_SHORT_ITEM.match(self._source, found.end()))
         if was_in_list and self._in_list and self._pieces[-1:] == ["\n"]:
             self._pieces[-1] = ","
             return " "
         return ""
+
+    def _is_lone_number(self, found: re.Match[str]) -> bool:
+        """The 12 of "12. That is three fours" is an answer, since no list starts there and has one item."""
+        mark = found[0].strip()
+        opens = not found.start() and mark.endswith(".") and mark != "1."
+        return opens and f"\n{int(mark[:-1]) + 1}." not in self._source
 
     def _heading(self, _: re.Match[str]) -> str:
         return ""

@@ -1,7 +1,7 @@
 """A place where an answer names something that could be its answer, and what the reference asks of one."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.checks.reference.passage import Sentence
 from assay.maths import Comparison
@@ -24,6 +24,11 @@ class Mention:
     """The members, where it is a list."""
     alternatives: bool = False
     """Whether they are joined by "or"."""
+
+
+class Said(NamedTuple):
+    mention: Mention
+    sentence: Sentence
 
 
 class Target(Protocol):

@@ -132,7 +132,7 @@ class NameTarget:
         for index, token in enumerate(tokens):
             if not _is_word(token):
                 continue
-            capital = text[token.start].isupper() and token is not sentence.opener
+            capital = text[token.start].isupper() and token is not sentence.opener and token.text[:2] != "i "
             beside = token.end + 1 in starts or token.start - 1 in ends
             hyphened = beside and "-" in (text[token.end : token.end + 1], text[token.start - 1 : token.start])
             numeral = (

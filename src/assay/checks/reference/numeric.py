@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from assay.checks.reference.amounts import compare_values, in_base_units, is_rounding
 from assay.checks.reference.mention import Mention
@@ -12,7 +13,7 @@ from assay.checks.reference.question import Question, root
 from assay.checks.reference.scanner import scan
 from assay.checks.reference.shortcut import SHORT_QUESTION, is_spelled_alike, squeeze
 from assay.checks.reference.value import Value, try_parse
-from assay.checks.reference.worded import in_words, with_shares
+from assay.checks.reference.worded import in_words, with_pairs
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
 from assay.maths.comparison import EQUAL, every, some
 from assay.maths.regions import is_region
@@ -33,6 +34,10 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
 
 def _values(mention: Mention) -> list[Value]:
     return [item.value for item in mention.items or [mention]]
+
+
+def _are_glued(*mentions: Mention) -> bool:
+    return all(mention.value.unit and mention.value.text.isalnum() for mention in mentions)
 
 
 def _is_declaration(mention: Mention, sentence: Sentence) -> bool:
@@ -86,7 +91,13 @@ class NumericTarget:
             else in_words(sentence) or found
         )
         if self._value.quantity and 0 < self._value.quantity.base < 1 and self._value.quantity.kind != "measure":
-            found = with_shares(sentence, found)
+            found = with_pairs(sentence, found, (" out of ", " in "), "/")
+        elif ":" in self.text and self.question.asks("ratio"):
+            found = with_pairs(sentence, found, (" to ",), ":")
+        for left, right in pairwise(found):  # "3h 45m" is one amount, even where the reader cannot add it up
+            if right.start == left.end + 1 and sentence.flat.text[left.end] == " " and _are_glued(left, right):
+                left.traits.add("partial")
+                right.traits.add("partial")
         algebra = self._value.has_variables or self._value.letter or self.wanted.items or self._tree is not None
         for mention in found:
             value: Value = mention.value

@@ -15,6 +15,7 @@ _MAY_END = re.compile(r"[.!?]['\")”]? |。.")
 _ENDED = re.compile(r"[.!?。]['\")”]?\Z")
 _AFTER_UNIT = re.compile(r"\d ?(?:[a-z]{1,3}|[A-Z]|°[CF])\. (?=[A-Z][a-z]|I )")
 _DAY = re.compile(r"(?<!\d)\d\d?\.\Z")
+_FACTORIAL = re.compile(r"\d! [a-z]")
 _STYLED = {style: bytes(bool(code & style) for code in range(256)) for style in (MATH, BOX, BOLD)}
 _STRETCH = re.compile(b"\1+")
 
@@ -90,7 +91,9 @@ def _split(flat: Flat, start: int, end: int) -> list[tuple[int, int]]:
 
 
 def _ends(line: str, at: int) -> bool:
-    """The splitter also cuts where a sentence is merely long, and in "3. März"."""
+    """The splitter also cuts where a sentence is merely long, in "7! ways" and in "3. März"."""
+    if _FACTORIAL.match(line, max(at - 2, 0)):
+        return False
     day = _DAY.search(line, max(at - 4, 0), at)
     if (
         day

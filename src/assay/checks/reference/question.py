@@ -26,8 +26,9 @@ def root(word: str) -> str:
     return _ENDING_OF_VERB.sub("", singular(fold(word)))
 
 
-def _topic(tokens: list[Token]) -> set[str]:
-    return {root(token.text) for token in tokens if token.text.isalpha() and not token.tags - {"total", "label"}}
+def topic_of(tokens: list[Token]) -> set[str]:
+    words = {root(token.text) for token in tokens if token.text.isalpha() and not token.tags - {"total", "label"}}
+    return words | {"total" for token in tokens if {"total", "concluding"} <= token.tags}
 
 
 class Question:
@@ -128,10 +129,10 @@ class Question:
 
     @cached_property
     def topic(self) -> set[str]:
-        return _topic(list(tagged(plain_tokens(self._request))))
+        return topic_of(list(tagged(plain_tokens(self._request))))
 
     def is_restated_by(self, sentence: Sentence) -> bool:
-        return bool(self.topic) and 2 * len(self.topic & _topic(sentence.tokens)) >= len(self.topic)
+        return bool(self.topic) and 2 * len(self.topic & topic_of(sentence.tokens)) >= len(self.topic)
 
     @cached_property
     def claim(self) -> list[str]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from decimal import Decimal
 
 from assay.checks.reference.cues import NOTHING, plain_tokens, tagged
-from assay.checks.reference.finder import Finder, Found, Said
+from assay.checks.reference.finder import Finder, Found
 from assay.checks.reference.markup import Flat, flatten
-from assay.checks.reference.mention import Mention, Target
+from assay.checks.reference.mention import Mention, Said, Target
 from assay.checks.reference.names import NameTarget
 from assay.checks.reference.passage import Sentence, read_sentences
 from assay.checks.reference.question import Question, root
 from assay.checks.reference.result import Grade
+from assay.checks.reference.rivals import IN_PASSING, OF_THE_WORKING, rivals
 from assay.checks.reference.structured import answer_field, read_json
 from assay.checks.reference.targets import gist_of, option_target, short_form, target_of
 from assay.core.jsontext import Json, number_text
@@ -27,8 +28,7 @@ _GIVES_UP = frozenset({"unsure", "retraction", "negation", "maybe", "condition"}
 _NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
 _AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
 _FREE_TEXT = Comparison(None, "the reference is free text, which cannot be compared exactly", "free_text_reference")
-_OF_THE_WORKING = frozenset({"operand", "echo", "reused", "misfit", "after_preposition"})
-_IN_PASSING = frozenset({"subordinate", "distanced", "bracketed", "aside"})
+_STATED = frozenset({"after_copula", "bold", "concluding", "result", "alone", "fits", "after_contrast", "corrected"})
 
 
 def grade_by_reading(text: str, reference: str, question: str | None) -> Grade:
@@ -162,23 +162,23 @@ def _grade_target(sentences: list[Sentence], target: Target, question: Question)
         return _at(together, target.compare(*together) if _all_marked(found) else _verdict_of(outcomes))
     outcome = _verdict_of(outcomes)
     if outcome.equal:
-        return _at(last, _doubt(found, target) or outcome)
+        return _at(last, _doubt(found, target, question) or outcome)
     if outcome.equal is None or _all_marked(found):
         return _at(last, outcome, certain=outcome.code != "text_mismatch")
-    # The reference may stand elsewhere in the text, and the choice of another value is only a judgement.
+    return _refusal(found, outcome, target, question)
+
+
+def _refusal(found: Found, outcome: Comparison, target: Target, question: Question) -> Grade:
+    """The reference may stand elsewhere in the text, and the choice of another value is only a judgement."""
+    last = found.answers[-1]
     others = [said for said in found.others if said.mention.stance == "asserted"][-_MAX_CANDIDATES:]
     passed_over = [said.mention for said in others if target.compare(*said).equal is not False]
-    stated = last.mention.traits & {
-        "after_copula",
-        "bold",
-        "concluding",
-        "result",
-        "alone",
-        "fits",
-        "after_contrast",
-        "corrected",
-    }
-    if not stated and any(not mention.traits & (_IN_PASSING | _OF_THE_WORKING) for mention in passed_over):
+    if passed_over and any(target.compare(*said).equal for said in rivals(last, others, question)):
+        return _at(last, _AMBIGUOUS)
+    stated, minor = last.mention.traits & _STATED, IN_PASSING | OF_THE_WORKING
+    if isinstance(target, NameTarget) and str(last.mention.value).islower():
+        stated, minor = stated - {"fits"}, IN_PASSING  # it may be a verb, as in "they feed on bamboo"
+    if not stated and any(not mention.traits & minor for mention in passed_over):
         return _at(last, _AMBIGUOUS)
     return _at(last, outcome, certain=not passed_over and outcome.code != "text_mismatch")
 
@@ -200,24 +200,13 @@ def _is_put_forward(mention: Mention) -> bool:
     return bool(mention.traits & {"boxed", "bold"}) or {"marked", "after_copula"} <= mention.traits
 
 
-def _may_replace(later: Mention, chosen: Mention) -> bool:
-    """Whether the working goes on past the value that was chosen."""
-    if later.start < chosen.start or later.stance != "asserted" or chosen.traits & {"marked", "bold"}:
-        return False
-    if later.traits & (_IN_PASSING | {"symbolic", "operand", "misfit"}):
-        return False
-    bare_sum = "computed" in chosen.traits and not chosen.traits & {"concluding", "beside_topic"}
-    goes_on = "continuing" in later.traits and "continuing" not in chosen.traits
-    return goes_on or (bare_sum and not later.traits & _OF_THE_WORKING)
-
-
-def _doubt(found: Found, target: Target) -> Comparison | None:
+def _doubt(found: Found, target: Target, question: Question) -> Comparison | None:
     """What keeps an equal value from being admitted: it is named in passing, is only working, or is denied later."""
     last = found.answers[-1].mention
-    if all(said.mention.traits & _IN_PASSING and not _is_put_forward(said.mention) for said in found.answers):
+    if all(said.mention.traits & IN_PASSING and not _is_put_forward(said.mention) for said in found.answers):
         return Comparison(None, "it names the value only in passing", "no_answer")
-    rivals = [said for said in found.others if _may_replace(said.mention, last)]
-    if any(not target.compare(*said).equal for said in rivals[-_MAX_CANDIDATES:]):
+    unexplained = rivals(found.answers[-1], found.others, question)
+    if any(not target.compare(*said).equal for said in unexplained[-_MAX_CANDIDATES:]):
         return _AMBIGUOUS
     denials = [said for said in found.others if said.mention.stance == "denied" and said.mention.start > last.start]
     if "boxed" not in last.traits and any(target.compare(*said).equal for said in denials[-_MAX_CANDIDATES:]):

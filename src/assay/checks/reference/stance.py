@@ -30,13 +30,18 @@ def read_stances(sentence: Sentence, mentions: list[Mention], *, plural: bool, n
         _note_place(part, before, after, sentence)
         reach.judge(part, sentence)
         _note_what_follows(part, parts[index + 1 : index + 5], negated_question)
-        if "example" in before.tags:
+        if "example" in before.tags or ("condition" in after.tags and _is_taken_back(sentence, after)):
             part.stance = "unclaimed"
         if "marked" in part.traits and "continued" in after.tags:
             part.traits.add("operand")
     _note_operands(sentence, mentions)
     _note_breakdown(sentence, mentions)
     return mentions
+
+
+def _is_taken_back(sentence: Sentence, condition: Token) -> bool:
+    """ "It would be 50 if the shop were open, but it is closed"."""
+    return "contrast" in sentence.tags and " would be " in sentence.text[: condition.start - sentence.start]
 
 
 def _link(sentence: Sentence, left: Mention, right: Mention) -> str | None:

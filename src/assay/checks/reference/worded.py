@@ -20,14 +20,14 @@ def in_words(sentence: Sentence) -> list[Mention]:
     return [Mention(last.start, last.end, Value(digits, read_fact(digits), whole=digits))]
 
 
-def with_shares(sentence: Sentence, mentions: list[Mention]) -> list[Mention]:
-    """The mentions, with "3 out of 4" and "1 in 6" as fractions."""
+def with_pairs(sentence: Sentence, mentions: list[Mention], links: tuple[str, ...], sign: str) -> list[Mention]:
+    """The mentions, with two whole numbers and a link, as in "3 out of 4" or "5 to 2", made one value."""
     joined: list[Mention] = []
     for mention in mentions:
         last = joined[-1] if joined else None
-        linked = last and sentence.flat.text[last.end : mention.start] in (" out of ", " in ")
+        linked = last and sentence.flat.text[last.end : mention.start] in links
         if last and linked and last.value.whole.isdecimal() and mention.value.whole.isdecimal():
-            text = f"{last.value.text}/{mention.value.text}"
+            text = f"{last.value.text}{sign}{mention.value.text}"
             joined[-1] = Mention(last.start, mention.end, Value(text, read_fact(text), whole=text))
         else:
             joined.append(mention)
