@@ -34,6 +34,9 @@ def test_an_endpoint_sends_the_options_and_prices_the_reply(fake_endpoint):
         (completion(None), "empty"),
         ({"choices": []}, "empty"),
         (completion("You have", "length"), "cut_off"),
+        (completion("You have", "MAX_TOKENS"), "cut_off"),
+        (completion("You have", "abort"), "failed"),
+        (completion("You have", "error"), "failed"),
         (completion("", "content_filter"), "refused"),
         (completion(None, refusal="I cannot help."), "refused"),
         (completion(None, "tool_calls", tool_calls=[{"function": {"name": "f", "arguments": "{}"}}]), "ok"),
@@ -47,6 +50,11 @@ def test_a_reply_that_is_not_whole_says_so(fake_endpoint, response, status):
     fake_endpoint.respond = lambda _: response
     reply = endpoint(fake_endpoint).complete("Hi")
     assert (reply.status, reply.fault is None) == (status, status == "ok")
+
+
+def test_an_error_in_the_body_of_a_success_is_shown(fake_endpoint):
+    fake_endpoint.respond = lambda _: {"error": {"message": "out of credit"}}
+    assert "out of credit" in endpoint(fake_endpoint).complete("Hi").fault
 
 
 def test_a_busy_server_is_tried_again_up_to_the_limit(fake_endpoint):

@@ -19,14 +19,16 @@ def ask(model: ChatModel, fields: dict[str, Json], retriever: Retriever | None) 
         raise InputError("`ask` needs a question")
     if asked.sources is None and retriever is not None:
         asked = Case(**asked.to_dict(), sources=retrieved(retriever, asked.question or ""))
-    messages = _messages(asked)
+    messages = messages_of(asked)
     reply = model.complete(messages, tools=asked.tools)
     answer = without_thoughts(reply.text) or (None if reply.tool_calls else "")
+    if reply.ok and answer == "":  # it thought, and said nothing
+        reply = reply.model_copy(update={"status": "empty"})
     case = Case(**asked.to_dict() | {"answer": answer, "tool_calls": reply.tool_calls})
     return case, {FIRST_CALL: call_record("answer", messages, reply)}
 
 
-def _messages(case: Case) -> list[Message]:
+def messages_of(case: Case) -> list[Message]:
     history: list[Message] = [{"role": turn.role, "content": turn.content} for turn in case.history if turn.content]
     if case.sources is None:
         return [*history, {"role": "user", "content": case.question}]

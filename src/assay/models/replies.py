@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from assay.core.jsontext import Json, dumps, plain
 from assay.core.messages import text_of_content
+from assay.models.errors import ModelError
 
 Message = Mapping[str, Json]
 """In OpenAI's shape: `role` and `content`."""
@@ -15,7 +16,12 @@ Message = Mapping[str, Json]
 ReplyStatus = Literal["ok", "empty", "cut_off", "refused", "timed_out", "failed"]
 
 _CHARS_A_TOKEN = 4
-_ENDINGS: dict[str, ReplyStatus] = {"length": "cut_off", "max_tokens": "cut_off", "content_filter": "refused"}
+_ENDINGS: dict[ReplyStatus, str] = {
+    "cut_off": "length max_tokens model_length model_context_window_exceeded",
+    "refused": "content_filter refusal safety recitation prohibited_content blocklist guardrail_intervened",
+    "failed": "error abort aborted cancelled insufficient_system_resource",
+}
+"""What servers call an end that came before the reply was whole."""
 _FAULTS = {
     "empty": "the reply was empty",
     "cut_off": "the reply was cut off at its limit of tokens",
@@ -84,16 +90,21 @@ def read_reply(returned: object) -> Reply:
 
 def _of_completion(returned: object) -> Reply:
     whole = plain(returned)
+    if isinstance(whole, dict) and whole.get("error") and not whole.get("choices"):
+        raise ModelError(f"the server gave an error: {dumps(whole['error'])}")
     if not isinstance(whole, dict) or not ("content" in whole or isinstance(whole.get("choices"), list)):
         raise TypeError(f"expected a text or a chat completion, not {type(returned).__name__}")
     choice = next(iter(whole["choices"]), {}) if "choices" in whole else {"message": whole}
     message = choice.get("message") or {}
-    ending = choice.get("finish_reason") or whole.get("stop_reason")
-    ending = ending or (whole.get("response_metadata") or {}).get("finish_reason")
+    places = (choice, whole, whole.get("response_metadata") or {})
+    endings = {
+        str(place.get(key)).lower() for place in places for key in ("finish_reason", "stop_reason", "done_reason")
+    }
+    statuses = (status for status, names in _ENDINGS.items() if endings.intersection(names.split()))
     usage = whole.get("usage") or whole.get("usage_metadata") or {}
     return Reply(
         text=text_of_content(message.get("content") or message.get("refusal")),
-        status="refused" if message.get("refusal") or ending == "refusal" else _ENDINGS.get(str(ending), "ok"),
+        status="refused" if message.get("refusal") else next(statuses, "ok"),
         tool_calls=message.get("tool_calls") or None,
         input_tokens=usage.get("prompt_tokens") or usage.get("input_tokens") or 0,
         output_tokens=usage.get("completion_tokens") or usage.get("output_tokens") or 0,
