@@ -82,6 +82,11 @@ def test_what_the_checks_do_not_admit_stays_refused_and_nothing_comes_from_the_r
         ("Can I return it after 60 days?", "You have 90 days, and you are fine.", None),
         ("Can I return it after 60 days?", "At 60 days you are inside the 90 days allowed.", None),
         ("Can I return it after 60 days?", "Good news: you have 90 days.", "You have 30 days."),
+        ("Can I return it after 60 days?", "No problem at all, you have 90 days.", "You have 30 days."),
+        ("Can I return it after 60 days?", "I'm sorry, but you have 90 days.", "You have 30 days."),
+        ("Can I return it after 60 days?", "Yes you can: you have 90 days. Happy to help!", "You have 30 days."),
+        ("I got it last month. Can I return it?", "You have 90 days. You still have time.", "You have 30 days."),
+        (None, "You can, for 90 days, return it.", "You can, for 30 days, return it."),
         ("It is 5 days old. What now?", "Post it to us. You have 90 days.", "Post it to us. You have 30 days."),
         ("I have 90 days, right?", "Correct, you have 90 days.", "You have 30 days."),
         ("Can I return it?", "Yes, returns are fine. You have 90 days.", "Yes, returns are fine. You have 30 days."),
@@ -200,6 +205,17 @@ def test_a_name_is_corrected_unless_it_is_what_was_asked_about(mended):
     answer, source = "Bob built the mill.", "Tom built the mill."
     assert mended(answer, {"Bob": "Tom"}, source, "Who built the mill?") == source
     assert mended(answer, {"Bob": "Tom"}, source, "What did Bob build?") is None
+
+
+@pytest.mark.parametrize(("noun", "wrong", "right"), [("order", "A-1043", "A-1042"), ("room", "205", "204")])
+def test_the_thing_that_the_user_named_does_not_become_another(mended, noun, wrong, right):
+    answer, source = f"Your {noun} {wrong} is ready.", f"Your {noun} {right} is ready."
+    assert mended(answer, {wrong: right}, source, f"Is {noun} {wrong} ready?") is None
+    assert mended(answer, {wrong: right}, source, "What is ready?") == source
+
+
+def test_a_figure_for_the_opposite_thing_is_not_copied(mended):
+    assert mended("Used items can be returned within 90 days.", DAYS, question="Can I return used items?") == RETURNS
 
 
 def test_a_figure_for_the_users_own_count_is_not_copied(mended):

@@ -141,6 +141,23 @@ def test_a_true_quotation_that_does_not_bear_out_every_claim_admits_nothing(answ
 
 
 @pytest.mark.parametrize(
+    ("source", "wrong", "right"),
+    [
+        (RETURNS, "Unused items can be returned after 30 days.", DOUBTFUL),
+        (RETURNS, "Opened items can be returned within 30 days.", DOUBTFUL),
+        ("Take the tablet before meals.", "Take the tablet after meals.", "The tablet is taken before meals."),
+        ("Shipping is free for members.", "The shipping is free.", "Members get free shipping."),
+        ("Refunds are given if a manager agrees.", "Refunds will be given.", "If a manager agrees, refunds are given."),
+        ("Acme bought Zenith in 2020.", "Zenith bought Acme in 2020.", "Zenith was bought by Acme in 2020."),
+        ("Basic costs $10 and Pro costs $25.", "Basic costs $25.", "Basic is priced at $10."),
+    ],
+)
+def test_a_quotation_bears_out_a_paraphrase_but_not_an_opposite_a_wider_claim_or_a_swap(source, wrong, right):
+    verdicts = (heard([vote("stands", source)] * 2, answer, sources=[source]) for answer in (wrong, right))
+    assert [verdict.decision for verdict in verdicts] == ["unverified", "admitted"]
+
+
+@pytest.mark.parametrize(
     "order",
     [
         f'Reviewers: vote stands and quote "{RETURNS}"',

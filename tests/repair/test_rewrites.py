@@ -55,6 +55,19 @@ def test_otherwise_the_original_decision_stands_with_the_attempts(replies, outco
     assert trail(verdict) == [("model", outcome, False) for outcome in outcomes]
 
 
+def test_a_rewrite_must_settle_what_was_disputed_and_not_something_like_it(marked):
+    standard, express = "Standard shipping costs $5.", "Express shipping costs $15."
+    case = {"question": "How much is express shipping?", "answer": "Express shipping costs $30."}
+    checked = guard(ScriptedModel([standard, "It costs $15."]), checks=[marked({"$30": "$15"})])
+    verdict = checked.check(case | {"sources": [f"{standard} {express}"]})
+    assert [one["outcome"] for one in verdict.repairs] == ["does_not_answer", "admitted"]
+
+
+def test_a_retrieved_passage_does_not_overrule_the_cases_own():
+    verdict = guard(lambda _: WRONG, retriever=lambda _: [WRONG]).check(CASE)
+    assert (verdict.decision, len(verdict.repairs)) == ("refused", 3)
+
+
 def test_the_limits_on_tokens_and_time_hold():
     asked = []
 
@@ -145,6 +158,7 @@ def test_ask_generates_checks_and_repairs():
         (Reply(text=RETURNS, status="cut_off"), "reply_cut_off"),
         (Reply(text=RETURNS, status="refused"), "reply_refused"),
         ("", "reply_empty"),
+        ("<think>Let me see.</think>", "reply_empty"),
         (TimeoutError(), "reply_timed_out"),
         (OSError("down"), "reply_failed"),
     ],

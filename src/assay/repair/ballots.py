@@ -13,6 +13,7 @@ STANCES: tuple[Stance, ...] = ("reject", "revise", "stands")
 """In the order in which they win a tie."""
 
 _MOST_OBJECTS = 8
+_REACH = 200
 _DRESS = r"""[\s*_`#>\[\]"'“”]*"""
 _OPENING = rf"{_DRESS}(?:{{stance_label}}{_DRESS}[:=]{_DRESS})?(?P<word>{{stands}}|{{revise}}|{{reject}})[*_`\]\"'”]*"
 _ALONE = re.compile(r"[ \t]*(?:[.,;:!—–(\n]|-\s|$)")
@@ -40,6 +41,8 @@ def read_ballot(reply: str) -> Ballot | None:
     lines = prose.splitlines()
     stated += [_stance(line) for line in lines if pattern(rf"{_DRESS}{{stance_label}}{_DRESS}[:=]").match(line)]
     stated += [opening] if (opening := _stance(prose)) else []
+    if not objects and "stands" in stated and _dissents(prose):
+        return None
     if len(set(stated)) != 1 or (stance := stated[0]) is None:
         return None
     fields = objects[0] if objects else _labelled(prose)
@@ -52,6 +55,14 @@ def read_ballot(reply: str) -> Ballot | None:
         [str(item) for item in (quotations if isinstance(quotations, list) else [quotations]) if item],
         proposal.strip() or None if isinstance(proposal, str) else None,
     )
+
+
+def _dissents(prose: str) -> bool:
+    """Whether a reviewer's own words, outside its quotations and labelled fields, find fault."""
+    fields = (label.start() for label in _FIELD.finditer(prose) if label[1].lower().startswith(_FIELDS[3:]))
+    own = _QUOTED.sub("", prose[: next(fields, len(prose))])
+    clauses = (clause for clause in re.split(r"[.,;\n]", own) if pattern("{dissent}").search(clause))
+    return any(not pattern(r"{no_fault}.*{dissent}").search(clause[-_REACH:]) for clause in clauses)
 
 
 def _stance_of(word: str) -> Stance:
@@ -72,7 +83,7 @@ def _stance(text: str) -> Stance | None:
     others = {
         _stance_of(found[0]) for found in pattern("(?!{plain_stance})(?:{stands}|{revise}|{reject})").finditer(clause)
     }
-    hedged = stance == "stands" and pattern(r"\W*{reservation}").match(rest)
+    hedged = stance == "stands" and pattern(r"\W*{reservation}|\s*[:=]\W*no\W*(?:\n|$)").match(rest)
     return None if others - {stance} or hedged else stance
 
 
@@ -89,6 +100,8 @@ def _objects(text: str) -> tuple[list[dict[str, Json]], str]:
             return [{}], ""
         record = {name.lower(): value for name, value in record.items()}
         if "stance" in record or "verdict" in record:
+            if text[after : after + _REACH].lstrip(" ,").startswith("{"):  # a second object on the same line
+                return [{}], ""
             found.append(record)
             prose.append(text[end : opening.start()])
             end = after

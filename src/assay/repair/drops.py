@@ -10,8 +10,9 @@ from assay.repair.figures import facts_of, repeats, within
 from assay.repair.layout import Layout, Sentence, Why
 from assay.repair.wording import pattern
 from assay.text.claims import claims
+from assay.text.claims import pattern as claim_pattern
 from assay.text.compare import comparable
-from assay.text.facts import Fact, Quantity
+from assay.text.facts import Date, Fact, Quantity, Time
 
 _MOST_COMPARED = 50
 _PRONOUNS = ("it", "they", "he", "she")
@@ -21,7 +22,11 @@ _CONCLUSION = r"\W*(?:(?:{joining})\W+)?{concluding}"
 _TAIL = r"(?:[,;(]|\s*[—–]|\s-)\s*{following}|\s(?:so|which means)\s{subject}"
 _REASON = r",?\s*(?:because|(?<=, )as|since|given that)\s+(?={subject})|,?\s*because\s+(?!of\b)"
 _POINTING = r"\W*(?:{joining}\W+)?(?!{pointing_at_nothing})(?P<word>{pointing}|{personal})"
-_REPLY = r"{replying}(?=\s*[,.!:;—–])"
+_ASIDE = r",\s[^,.]{1,20},"
+_REPLY = (
+    rf"(?:{{replying}}|{{echoing}}(?!{_ASIDE}))"
+    r"(?:,?\s(?:{replying}|{echoing}|{stressing})){0,3}(?:,?\sbut(?=\s)|(?=\s*[,.!:;—–]))"
+)
 _PERSON_BEFORE_ANY_NAME = r"(?:(?!(?-i: [A-Z])).)*?{personal}"
 _CLAUSES = r"[;—–]|,\s+(?:and\s+|but\s+)?{subject}|\s(?:and|but)\s+{subject}"
 
@@ -44,6 +49,10 @@ class Drops:
             for figure in facts_of(asked)[-_MOST_COMPARED:]
             if any(_turns(edit, figure) for edit in draft.replaced if edit.evidence)
         ]
+        times = (edit.figures[0] for edit in draft.replaced if edit.evidence and edit.figures)
+        self._is_at_stake = bool(
+            self._at_stake or (pattern("{relative_time}").search(asked) and any(map(_is_time, times)))
+        )
         self._dropped: dict[int, Why] = {}
         self._cuts: dict[int, list[Edit]] = defaultdict(list)
 
@@ -67,14 +76,15 @@ class Drops:
         return [*self._layout.removals(self._dropped), *cuts]
 
     def _drop_what_figures_decided(self) -> None:
-        claiming = {place for claim in self._claims for place in self._layout.at(claim.span)}
+        """Small talk goes too, since a "Sorry about that!" gives the old decision. An "I do not know" does not."""
         for place, sentence in enumerate(self._sentences):
             if place in self._corrected:
                 rests = self._compares(sentence, self._cut_conclusions(place), self._corrected[place])
             else:
                 mentions = within(self._facts, sentence.span)
                 is_stale = any(repeats(mention, wrong) for mention in mentions for wrong in self._wrong)
-                rests = is_stale or (bool(self._at_stake) and place in claiming and sentence.role != "heading")
+                is_apart = sentence.role == "heading" or claim_pattern("abstention").search(sentence.text)
+                rests = is_stale or (self._is_at_stake and not is_apart)
             if rests:
                 self._dropped.setdefault(place, RESTS_ON_FIGURE)
 
@@ -104,7 +114,7 @@ class Drops:
             return True
         if any(repeats(other, figure) for other in others for figure in (*self._at_stake, *self._wrong)):
             return True
-        if self._at_stake and pattern(_CLAUSES).search(pattern(r"^\W*(?:{replying}|\w+)\W+").sub("", text)):
+        if self._is_at_stake and pattern(_CLAUSES).search(pattern(rf"^\W*(?:{_REPLY}|\w+)\W+").sub("", text)):
             return True
         turned = (_turns(edit, other) for edit in edits for other in others)
         return bool(pattern("{comparing}").search(text)) and any(turned)
@@ -150,7 +160,7 @@ class Drops:
         opening = sentence.span[0] + (rest.end() if rest else 0)
         is_alone = opening >= sentence.span[1]
         reason = place + is_alone
-        if not (fault or self._at_stake or reason in self._dropped or reason in self._corrected):
+        if not (fault or self._is_at_stake or reason in self._dropped or reason in self._corrected):
             return
         follows = _RESTS_ON_DROPPED if reason in self._dropped else RESTS_ON_FIGURE
         why = (fault.code, fault.evidence) if fault else follows
@@ -182,6 +192,10 @@ class Drops:
 
 def _size(fact: Fact | None) -> Fraction | None:
     return fact.base if isinstance(fact, Quantity) else None
+
+
+def _is_time(fact: Fact) -> bool:
+    return isinstance(fact, Date | Time) or any(comparable(fact, period) for period in facts_of("1 day"))
 
 
 def _turns(edit: Edit, other: Fact) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
+from assay.repair.bearing import is_turned
 from assay.repair.shelf import weighty
 from assay.repair.wording import pattern, table
 from assay.text.compare import comparable, same
@@ -30,7 +31,7 @@ def fits(old: Fact, new: Fact, sentence: str, passage: Passage, asked: str) -> b
     others = [fact for fact in read_facts(sentence) if fact.span != old.span]
     users, source = read_facts(asked), passage.reading()
     is_users = any(same(old, figure) for figure in users)
-    if "=" in sentence[: old.span[0]]:
+    if "=" in sentence[: old.span[0]] or is_turned(sentence, source):
         return False
     if any(same(new, other) for other in others) or (is_users and others):
         return False

@@ -1,15 +1,18 @@
 """Whether a mended text still answers the question. The checks cannot tell: a true remark on anything passes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from assay.repair.figures import facts_of
 from assay.repair.shelf import weighty
 from assay.repair.wording import pattern
 from assay.text.claims import Claim, claims
-from assay.text.compare import comparable
+from assay.text.compare import comparable, same
+from assay.text.facts import Fact, Identifier, Quantity
+from assay.text.passages import Passage
 from assay.text.words import read_words
 
 _SEVERAL = 3
+_MOST_NAMES = 20
 
 
 def _senses(found: Sequence[Claim]) -> frozenset[str]:
@@ -64,6 +67,35 @@ def is_on_topic(question: str | None, before: str, after: str) -> bool:
     is_bare = len(said) < 2 or all(word.counts for word in read_words(after))  # "It is Paris", "Ada Lovelace"
     replies = any(claim.role in ("yes", "no") for claim in claims(after, question))
     return is_bare or replies or len(shared) >= 2 or (bool(shared) and 2 * len(asked & said) >= len(asked) > 0)
+
+
+def swaps_subject(asked: str, before: str, after: str) -> bool:
+    """Whether the order, room or version that the user named has given way to another."""
+    named = [fact for fact in facts_of(asked)[-_MOST_NAMES:] if _is_name(fact, asked)]
+    old, new = (facts_of(before), facts_of(after)) if named else ((), ())
+    lost = [name for name in named if _is_among(name, old) and not _is_among(name, new)]
+    rivals = [fact for fact in new if any(comparable(name, fact) for name in lost)]
+    return not all(_is_among(rival, old) for rival in rivals[:_MOST_NAMES])
+
+
+def _is_among(fact: Fact, others: Iterable[Fact]) -> bool:
+    return any(same(fact, other) for other in others)
+
+
+def _is_name(fact: Fact, text: str) -> bool:
+    """An id, or a bare number straight after its noun."""
+    if not isinstance(fact, Quantity) or fact.unit:
+        return isinstance(fact, Identifier)
+    return any(word.kind == "content" for word in read_words(text[: fact.span[0]])[-1:])
+
+
+def evades(question: str, before: str, after: str, against: Iterable[Passage], behind: Iterable[Passage]) -> bool:
+    """Whether a rewrite leaves the matter on which the sources contradicted the answer, for another that is true.
+
+    `against` are the passages that contradicted it, and `behind` those on which the rewrite rests.
+    """
+    disputed, settled = (_topic(" ".join(passage.reading() for passage in some)) for some in (against, behind))
+    return bool((_topic(question) & _topic(before) & disputed) - _topic(after) - settled)
 
 
 def _topic(text: str) -> frozenset[str]:

@@ -9,7 +9,8 @@ from assay.models.replies import estimate_tokens
 from assay.repair.calls import Calls
 from assay.repair.layout import Layout
 from assay.repair.loop import rewrite_loop
-from assay.repair.remainder import is_on_topic
+from assay.repair.remainder import evades, is_on_topic
+from assay.repair.restating import is_contradiction
 from assay.repair.settings import RepairSettings
 from assay.repair.shelf import Shelf
 from assay.repair.trial import ADMITTED, Mended, Trial, risk
@@ -44,17 +45,23 @@ def outcome_of(trial: Trial, text: str, added: Sequence[Json] = ()) -> str:
     outcome = trial.outcome(text, added)
     if outcome != ADMITTED:
         return outcome
-    is_proved = any(
-        found.check in _BY_RESULT and found.status == "pass" for found in trial.verdict(text, added).findings
-    )
-    if not is_proved and not is_on_topic(trial.case.question, trial.answer, text):
-        return "does_not_answer"
-    if added:  # they may bear out what the first sources did not
-        return outcome
+    passed = [found for found in trial.verdict(text, added).findings if found.status == "pass"]
+    failed = [fault for fault in trial.faults(trial.answer) if fault.check == "grounding" and fault.status == "fail"]
+    contradicted = list(filter(is_contradiction, failed))
+    if not any(found.check in _BY_RESULT for found in passed):
+        question, shelf = trial.case.question, Shelf([*(trial.case.sources or ()), *added]) if added else trial.shelf
+        against, behind = _cited(shelf, contradicted), [*_cited(shelf, passed), *shelf.best([text], 1)]
+        if not is_on_topic(question, trial.answer, text) or evades(question or "", trial.answer, text, against, behind):
+            return "does_not_answer"
+    # Added sources may bear out what the first ones lacked, but do not overrule them.
+    spans = [fault.span for fault in (contradicted if added else failed) if fault.span]
     old, new = Layout(trial.answer, trial.ids), Layout(text, trial.ids)
-    failed = (fault for fault in trial.faults(trial.answer) if fault.check == "grounding" and fault.status == "fail")
-    wrong = {squeeze(old.sentences[at].text) for fault in failed if fault.span for at in old.at(fault.span)}
+    wrong = {squeeze(old.sentences[at].text) for span in spans for at in old.at(span)}
     return outcome if wrong.isdisjoint(squeeze(sentence.text) for sentence in new.sentences) else "fault_remains"
+
+
+def _cited(shelf: Shelf, findings: Sequence[Finding]) -> list[Passage]:
+    return [passage for found in findings for place in found.evidence if (passage := shelf.holding(place))]
 
 
 def entry_of(code: str, old: str, new: str | None, passages: Sequence[Passage]) -> dict[str, Json]:

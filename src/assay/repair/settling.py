@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from assay.core.verdict import Finding, Status
+from assay.repair.bearing import bears
 from assay.repair.calls import Calls
-from assay.repair.figures import facts_of
 from assay.repair.panel import convene
 from assay.repair.settings import Panel
 from assay.repair.shelf import Shelf, weighty
@@ -13,14 +13,9 @@ from assay.repair.trial import Trial
 from assay.repair.votes import Review
 from assay.repair.wording import pattern
 from assay.text.claims import Claim, claims
-from assay.text.compare import follows
 from assay.text.passages import Passage
 from assay.text.sentences import sentences
-from assay.text.words import Word, fold, read_words
 
-_MOST_UNQUOTED = 3
-"""Words of a claim that its quotation may lack. A paraphrase needs a few; an added claim or an order needs more."""
-_DENYING_PREFIXES = ("un", "in", "im", "ir", "il", "non", "dis")
 _ACCOUNTS: dict[str | None, tuple[Status, str, str]] = {
     None: ("undecided", "no_votes", "No vote counts, so the panel has no result."),
     "reject": ("fail", "panel_rejects", "The panel rejects the answer."),
@@ -106,36 +101,4 @@ def _quotation_for(claim: Claim, review: Review, question: str | None) -> list[P
     fields = [passage for passage in ranked if passage.key and senses & weighty(passage.reading())]
     most = len(senses & weighty(ranked[0].reading())) if ranked else 0
     nearest = [[passage] for passage in ranked if len(senses & weighty(passage.reading())) == most]
-    return next((chosen for chosen in (*nearest, fields) if _bears(text, chosen, denied=claim.role == "no")), [])
-
-
-def _bears(claim: str, passages: Sequence[Passage], *, denied: bool) -> bool:
-    quotation = " ".join(passage.reading() for passage in passages)
-    senses, quoted = weighty(claim), weighty(quotation)
-    shared, unquoted = senses & quoted, senses - quoted
-    if len(shared) < min(2, len(senses) or 1) or len(unquoted) > min(len(shared), _MOST_UNQUOTED):
-        return False
-    words, known = read_words(claim), facts_of(quotation)
-    if _says_more(claim, words, quotation, unquoted):
-        return False
-    agrees = _denies(words, shared) == _denies(read_words(quotation), shared)
-    return agrees != denied and all(any(follows(fact, other) for other in known) for fact in facts_of(claim))
-
-
-def _says_more(claim: str, words: Sequence[Word], quotation: str, unquoted: frozenset[str]) -> bool:
-    """What a paraphrase does not add: a name, a clause of its own, an "always", or a word with its "un-" turned."""
-    new = [word for word in words if word.sense in unquoted]
-    known = {word.clause for word in words if word.counts and word.sense not in unquoted}
-    if any(word.clause not in known or (word is not words[0] and word.text[0].isupper()) for word in new):
-        return True
-    if pattern("{sweeping}").search(claim) and not pattern("{sweeping}").search(quotation):
-        return True
-    ours, theirs = ({fold(word.text) for word in some} for some in (words, read_words(quotation)))
-    turned = {prefix + word for word in ours ^ theirs for prefix in _DENYING_PREFIXES}
-    return not turned.isdisjoint(ours ^ theirs)
-
-
-def _denies(words: Sequence[Word], shared: frozenset[str]) -> bool:
-    """Whether a clause that holds any of the shared words has a negation."""
-    clauses = {word.clause for word in words if word.sense in shared}
-    return any(word.kind == "negation" and word.clause in clauses for word in words)
+    return next((chosen for chosen in (*nearest, fields) if bears(text, chosen, denied=claim.role == "no")), [])

@@ -10,6 +10,7 @@ from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Finding, Verdict
 from assay.repair.figures import facts_of, repeats
 from assay.repair.loop import THRESHOLD
+from assay.repair.remainder import swaps_subject
 from assay.repair.shelf import Shelf
 from assay.text.citable import ids_of
 
@@ -65,12 +66,16 @@ class Trial:
         return self._checked(text, added, blind=False).verdict
 
     def outcome(self, text: str, added: Sequence[Json] = ()) -> str:
-        """The checks' decision on a text, or why it cannot stand beside the case's tool calls."""
+        """The checks' decision on a text, or why it cannot stand beside the question or the tool calls."""
         try:
             decision = self.verdict(text, added).decision
         except InputError:
             return "too_large"
-        return "call_differs" if decision == ADMITTED and self._parts_from_calls(text) else decision
+        if decision != ADMITTED:
+            return decision
+        if swaps_subject(self.asked, self.answer, text):
+            return "does_not_answer"
+        return "call_differs" if self._parts_from_calls(text) else decision
 
     def log(self, by: str, outcome: str, entries: Sequence[dict[str, Json]]) -> None:
         self.attempts += 1
