@@ -30,6 +30,7 @@ _SPACED_OPERATOR = re.compile(r"[+−*×·÷/^=≈<>≤≥≠±∪∩∈]")
 _ANOTHER_FACTOR = re.compile(r" (?:[a-z][\^²³]|(?:sin|cos|tan|sec|ln|log|exp|sqrt)\b|√|\(\w{1,3} ?[-+−^²])")
 _AFTER_FACTORIAL = re.compile(r"(?<=\d!)(?:[.,;](?!\.)| [a-z])")
 _ENDING_OF_WORD = re.compile(r"(?<=[A-Za-z]{2}['’])|(?<=I['’])")
+_DIVISOR_OF_POWER = re.compile(r"(?:\b[a-z]|[⁰¹²³⁴-⁹]|\^\d+)/\d+\Z")
 _SMALL_WORDS, _ALSO_WORDS = listed("scanner", "small_words"), listed("scanner", "also_words")
 _NOUN = re.compile(r"[ -]([^\W\d_]{2,})(?: ([^\W\d_]{2,}))?(?: ([^\W\d_]{2,}))?")
 _AMBIGUOUS_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![.,]?\d)")
@@ -127,11 +128,14 @@ class _Scanner:
         if found[0] in "!'":
             formula = self._in_math(start) or _TOUCHING.match(text, end) or text[end : end + 2] in (" =", " /", " *")
             formula = formula or (found[0] == "!" and _AFTER_FACTORIAL.match(text, end))
+            formula = formula or _DIVISOR_OF_POWER.search(text, max(start - 12, 0), start)
             return "operand" if formula and text[start - 1 : start].strip() else "break"
         return "break"
 
     def _is_symbol(self, word: str, start: int, end: int) -> bool:
         text = self._text
+        if len(word) > 3 and text[start - 1 : start] == " " == text[end : end + 1] and not is_vocabulary(word):
+            return False
         if _ENDING_OF_WORD.match(text, start) and not self._in_math(start):
             return False
         before, after = text[max(start - 2, 0) : start], text[end : end + 2]

@@ -51,7 +51,9 @@ def _spoken(text: str) -> str:
 
 def derivative(request: Request) -> Problem | None:
     parts = request.parts
-    task = notation.derivative(_spoken(parts["of"]) + (f" at x = {parts['at']}" if "at" in parts else ""))
+    task = notation.derivative(
+        _spoken(parts["of"]) + parts.get("respect", "") + (f" at x = {parts['at']}" if "at" in parts else "")
+    )
     order = 3 if "third" in parts else 2 if "second" in parts else 1
     return _worked("calculus-derivative@v1", task | {"order": order}, request)
 

@@ -10,7 +10,7 @@ from assay.maths.tree import Apply, Chain, Number, Symbol, bare, is_apply, is_ch
 from assay.maths.writing import fraction_text
 
 _TWO_READINGS = re.compile(
-    r"\^-?\d+/\d(?<!\^\d/\d)|\^1/\d"  # x^1/2
+    r"\^-?1/\d"  # x^1/2
     r"|(?<![a-zA-Z_])[e\d]\^-?\d+[a-zA-Z]"  # e^2x
     r"|(?<![\^\d])\d+/\d+[a-zA-Z]"  # 1/2x
     r"|(?:sqrt|√) ?\d+[a-zA-Z]"
@@ -67,6 +67,8 @@ def formula(text: str) -> Node:
     if _TWO_READINGS.search(text) or any(map(_is_word, _LETTERS.finditer(text))):
         raise UnreadableError("it can be read in more than one way")
     node = parse(text)
+    if "mod" in text and symbols(node):
+        raise UnreadableError("it is a congruence")
     if any(map(_is_unsettled, walk(node))):
         raise UnreadableError("its meaning rests on a custom")
     return node

@@ -13,6 +13,7 @@ from assay.checks.witness.formulas import has_plain_log
 from assay.checks.witness.problem import Problem
 from assay.checks.witness.shapes import is_antiderivative, is_finished, with_natural_logs
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse, symbols, walk
+from assay.maths.shapes import labelled
 from assay.maths.tree import Number, bare, is_apply, is_chain
 from assay.text.compare import rounds_to
 from assay.text.facts import Quantity
@@ -32,12 +33,20 @@ _DECIMALS = re.compile(r"\d\.\d")
 _TAIL_OF_SERIES = re.compile(
     r"\+ ?(?:(?:[Oo]|\\mathcal\{O\}) ?(?:\\left)?\((?:[^()]|\([^()]*\)){1,30}\))|[-+] ?(?:\.\.\.|…|⋯|\\[cl]?dots)"
 )
-_YES_OR_NO = re.compile(r"(?i)[\s*]*(?:yes|no)\**[,.!:]")
+_YES_OR_NO = re.compile(r"(?i)[\s*]*(?:yes|no|(?:they are|it is)(?: not)?(?=\.))\**(?:[,.!:]| [—–-])")
 _TRUTH_VALUE = re.compile(r"(?i)(?<!answer is )\b(?:true|false)\b")
 # The question's own numbers, as in "the gcd of 12 and 36 is 12" and "18 is 25% of 72".
 _RESTATED = re.compile(
     r"(?i)\b(?:gcd|lcm) of \d{1,30}(?:, \d{1,30}){0,9},? and \d+(?= is )|(?:(?<=%)|(?<=percent)) of \$?[\d.,]*\d"
 )
+# What stands around a result and is no part of it: the method, the variable and the domain.
+_ASIDE = re.compile(
+    r"(?i)\b(?:using|applying) [\w'’ -]{1,30}?(?:rule|formula|law|parts|algorithm|substitution)\b,?"
+    r"| with respect to [a-z]\b|,? for [a-z] ?[>≠] ?0(?!\.?\d)"
+)
+# "1 ft = 12 in, 3 ft = 36 in" is two steps, and not two answers.
+_EARLIER_CLAUSES = re.compile(r"(?!.*\bor\b).*, (?:and )?(?=[^=]*\d[^=]*=)")
+_AFTER_FACTORIAL = re.compile(r"! ([-+−])")
 _BELOW_ALL = re.compile(r"(?i)\b(?:negative|minus) infinity\b")
 # A factor such as 1.609 or 2.2 that was itself rounded.
 _ROUGH_FACTOR = Fraction(1, 150)
@@ -74,6 +83,11 @@ def _fraction(node: Node) -> tuple[Fraction, Fraction] | None:
     return (numbers[0].value, numbers[1].value) if plain else None
 
 
+def _is_unsolved(said: str) -> bool:
+    node = _tree(said)
+    return node is not None and is_chain(labelled(node)[1], "relation")
+
+
 @dataclass(frozen=True)
 class _Judge:
     problem: Problem
@@ -92,16 +106,27 @@ class _Judge:
         """The text keeps its length, so that spans hold."""
         return replace(self, text=pattern.sub(lambda found: instead.rjust(len(found[0]))[-len(found[0]) :], self.text))
 
-    def number(self) -> Grade:
+    def _find_number(self) -> Grade:
         result = self.best()
         if not result.outcome.equal and (self.problem.unit == "%" or result.outcome.code == "ambiguous_answer"):
-            result = self.without(_RESTATED).best()
+            return self.without(_RESTATED).best()
+        working = _EARLIER_CLAUSES.match(result.said)
+        if working and result.outcome.code == "hedged" and self.problem.subject[0] != "solve":
+            return self.without(re.compile(re.escape(working[0]))).best()
+        return result
+
+    def number(self) -> Grade:
+        result = self._find_number()
         said = result_of(result.said)
         fact, node = read_fact(said), _tree(said)
+        if result.outcome.equal and self._is_stray_percentage(fact):
+            return replace(result, outcome=_UNSETTLED)
         if result.outcome.equal:
             return result if self._is_written_out(fact, node) else replace(result, outcome=_UNFINISHED)
         if result.outcome.code in _NO_COMMITMENT or not result.span:
             return result
+        if _is_unsolved(result.said) and self.problem.subject[0] == "solve":
+            return replace(result, outcome=_UNFINISHED)
         if _REMAINDER.search(self.text) and not _REMAINDER.search(self.question) and self._value.denominator > 1:
             return replace(result, outcome=_UNSETTLED)
         if isinstance(fact, Quantity) and self._is_near(fact, result.span[0]):
@@ -121,6 +146,11 @@ class _Judge:
     @property
     def _step(self) -> Fraction:
         return Fraction(1, 10 ** len(self.problem.answer.partition(".")[2]))
+
+    def _is_stray_percentage(self, fact: object) -> bool:
+        """`reference` lets 42% stand for 42, but six sevens are no percentage."""
+        is_percentage = isinstance(fact, Quantity) and fact.kind == "percent" and fact.value == self._value
+        return is_percentage and self.problem.unit != "%"
 
     def _is_exact(self, node: Node) -> bool:
         with suppress(MathsError):
@@ -197,7 +227,9 @@ class _Judge:
         return self._unless_unsettled(replace(result, outcome=outcome), node)
 
     def series(self) -> Grade:
-        return self.without(_TAIL_OF_SERIES).expression()
+        """The mark of a factorial must not be taken for the end of a sentence."""
+        terms = replace(self, text=_AFTER_FACTORIAL.sub(r"!\1 ", self.without(_TAIL_OF_SERIES).text))
+        return terms.expression()
 
     def truth(self) -> Grade:
         """After a plain yes or no, "true" and "false" speak of the rows of a truth table."""
@@ -206,7 +238,12 @@ class _Judge:
         return said or result
 
     def choice(self) -> Grade:
-        return statements.order_given(self.text, self.problem) or self.best()
+        if stated := statements.order_given(self.text, self.problem):
+            return stated
+        result = self.best()
+        is_other = result.outcome.equal is False and not any(word in result.said for word in self.problem.words)
+        turned = result.outcome.equal is not None and statements.speaks_of_the_other(self.text, self.problem)
+        return replace(result, outcome=_UNSETTLED) if is_other or turned else result
 
 
 _BY_SHAPE: dict[str, Callable[[_Judge], Grade]] = {
@@ -218,5 +255,12 @@ _BY_SHAPE: dict[str, Callable[[_Judge], Grade]] = {
 }
 
 
+def _is_echo(text: str, problem: Problem) -> bool:
+    return "!" in text and problem.given is not None and _tree(text.strip(" .")) == problem.given
+
+
 def judge(problem: Problem, text: str, question: str) -> Grade:
-    return _BY_SHAPE.get(problem.shape, _Judge.expression)(_Judge(problem, text, question).without(_BELOW_ALL, "-∞"))
+    if problem.shape == "number" and _is_echo(text, problem):
+        return Grade(_UNFINISHED)
+    reader = _Judge(problem, text, question).without(_ASIDE).without(_BELOW_ALL, "-∞")
+    return _BY_SHAPE.get(problem.shape, _Judge.expression)(reader)

@@ -1,5 +1,6 @@
 """What an expression must be like, besides equal, to count as the answer."""
 
+import math
 from fractions import Fraction
 
 from assay.checks.witness.problem import Problem
@@ -7,7 +8,7 @@ from assay.maths import Comparison, MathsError, Node, evaluate, parse, symbols, 
 from assay.maths.comparison import EQUAL
 from assay.maths.reckoner import Reckoner
 from assay.maths.sampling import describe, real_value
-from assay.maths.tree import Apply, Group, Number, bare, is_apply, is_chain, rewrite
+from assay.maths.tree import Apply, Group, Number, bare, children, is_apply, is_chain, rewrite
 
 _POINTS = tuple(Fraction(n, 97) for n in (31, 71, 131, 263, 541, 1201, -23, -83, -149, -379, -1009))
 _ENOUGH_POINTS = 2
@@ -56,6 +57,16 @@ def _factors(node: Node) -> int:
     return int(bool(symbols(node)))
 
 
+def _coefficient(term: Node) -> int:
+    while is_apply(term, "neg") or is_chain(term, "product"):
+        term = children(term)[0]
+    return term.value.numerator if isinstance(term, Number) else 1
+
+
+def _has_common_factor(node: Node) -> bool:
+    return is_chain(node, "sum") and math.gcd(*map(_coefficient, node.operands)) > 1
+
+
 def _sums(node: Node) -> int:
     return sum(isinstance(part, Group) and is_chain(bare(part), "sum") for part in walk(bare(node)))
 
@@ -80,7 +91,7 @@ def is_finished(said: Node, problem: Problem) -> bool:
         if problem.shape == "expanded":
             return _sums(said) <= _sums(wanted) and _terms(said) <= _terms(wanted)
         if problem.shape == "factored":
-            return _factors(said) >= _factors(wanted)
+            return _factors(said) >= _factors(wanted) and not any(map(_has_common_factor, walk(said)))
         if problem.shape == "simplified":
             short = _size(said) <= _size(wanted) + 2 and _terms(said) <= _terms(wanted)
             return short and _under_roots(said) <= _under_roots(wanted)

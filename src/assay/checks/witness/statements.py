@@ -8,10 +8,11 @@ from assay.maths import Comparison
 
 _LONGEST = 2_000
 _OPENS = r"(?:^|(?<=[.!] )|(?<=\n))(?:(?:so|therefore|thus|hence),? )?"
-_ENDS = r"(?=\s*\Z|[.!](?!\d)|[,:;]? (?:because|since|as|by) |[:;] )"
+_ENDS = r"(?=\s*\Z|[.!](?!\d)|[,:;]? (?:because|since|as|by|so) |[:;] )"
 _SUBJECT = r"(?:it|they|[\d,]+|(?:the|these) (?:two )?(?:formulas?|statements?|expressions?|number|two))"
 _UP = "larger|largest|bigger|biggest|greater|greatest|higher|more"
 _DOWN = "smaller|smallest|less|lower|least"
+_NOUN = " number| one| value| fraction| of the two(?: numbers)?"
 _TAKES_BACK = re.compile(r"(?i)\b(?:but|however|actually|wait|wrong|false|incorrect|maybe|perhaps|unsure|sure)\b|\?")
 
 
@@ -51,6 +52,12 @@ def order_given(text: str, problem: Problem) -> Grade | None:
     smaller, larger = (word.replace("$", "") for word in problem.words)
     either = f"(?:{re.escape(smaller)}|{re.escape(larger)})"
     other = rf"(?!(?P=it)(?![.,/]?\d)){either}"
-    words = rf" ? is (?:the )?(?:(?P<up>{_UP})|{_DOWN})(?: number| one| value| fraction)?(?: ? than ? {other})?"
+    words = rf" ? is (?:the )?(?:(?P<up>{_UP})|{_DOWN})(?:{_NOUN})?(?: ? than ? {other})?"
     found = _sentences(rf"(?P<it>{either})(?:{words}| ?(?:(?P<above>>)|<) ?{other})", plain)
     return _graded(found, {bool(one["up"] or one["above"]) == (one["it"] == larger) for one in found})
+
+
+def speaks_of_the_other(text: str, problem: Problem) -> bool:
+    """Whether it says "smaller" where the larger was asked for, so that the number it names may not be its choice."""
+    opposite = _DOWN if problem.answer == problem.words[1] else _UP
+    return bool(re.search(rf"\b(?:{opposite})\b", text, re.IGNORECASE))
