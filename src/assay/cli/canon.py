@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.ledger.common import Format, FormatOption, chosen, write_result, write_rows
 from assay.cli.options import OutOption, open_output
+from assay.cli.results import Format, FormatOption, chosen, write_result, write_rows
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json, dumps
 from assay.core.limits import MAX_ANSWER_BYTES

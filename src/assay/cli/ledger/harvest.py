@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.ledger.common import Format, chosen, open_ledger, write_rows
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.cli.results import Format, chosen, open_ledger, write_rows
 
 
 def harvest(

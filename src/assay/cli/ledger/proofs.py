@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.ledger.common import Format, FormatOption, TagOption, chosen, json_text, open_ledger, write_result
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.cli.results import Format, FormatOption, TagOption, chosen, json_text, open_ledger, write_result
 from assay.core.errors import InputError
 
 

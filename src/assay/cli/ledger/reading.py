@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from assay.cli.ledger.common import Format, FormatOption, TagOption, chosen, open_ledger, write_rows
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.cli.results import Format, FormatOption, TagOption, chosen, open_ledger, write_rows
 from assay.core.errors import InputError
 from assay.reports.status import complain
 

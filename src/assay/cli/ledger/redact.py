@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.ledger.common import FormatOption, chosen, open_ledger, write_result
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.cli.results import FormatOption, chosen, open_ledger, write_result
 
 
 def redact(
