@@ -86,6 +86,7 @@ def test_what_the_checks_do_not_admit_stays_refused_and_nothing_comes_from_the_r
         ("Can I return it after 60 days?", "I'm sorry, but you have 90 days.", "You have 30 days."),
         ("Can I return it after 60 days?", "Yes you can: you have 90 days. Happy to help!", "You have 30 days."),
         ("I got it last month. Can I return it?", "You have 90 days. You still have time.", "You have 30 days."),
+        ("I ordered today. What now?", "Post it to us. You have 90 days.", "Post it to us. You have 30 days."),
         (None, "You can, for 90 days, return it.", "You can, for 30 days, return it."),
         ("It is 5 days old. What now?", "Post it to us. You have 90 days.", "Post it to us. You have 30 days."),
         ("I have 90 days, right?", "Correct, you have 90 days.", "You have 30 days."),
@@ -212,6 +213,11 @@ def test_the_thing_that_the_user_named_does_not_become_another(mended, noun, wro
     answer, source = f"Your {noun} {wrong} is ready.", f"Your {noun} {right} is ready."
     assert mended(answer, {wrong: right}, source, f"Is {noun} {wrong} ready?") is None
     assert mended(answer, {wrong: right}, source, "What is ready?") == source
+
+
+def test_a_count_that_the_user_guessed_is_corrected(mended):
+    source = "The hall seats 200."
+    assert mended("The hall seats 300.", {"300": "200"}, source, "The hall seats 300, right?") == source
 
 
 def test_a_figure_for_the_opposite_thing_is_not_copied(mended):

@@ -50,9 +50,7 @@ class Drops:
             if any(_turns(edit, figure) for edit in draft.replaced if edit.evidence)
         ]
         times = (edit.figures[0] for edit in draft.replaced if edit.evidence and edit.figures)
-        self._is_at_stake = bool(
-            self._at_stake or (pattern("{relative_time}").search(asked) and any(map(_is_time, times)))
-        )
+        self._is_at_stake = bool(self._at_stake or (_decides_by_time(asked) and any(map(_is_time, times))))
         self._dropped: dict[int, Why] = {}
         self._cuts: dict[int, list[Edit]] = defaultdict(list)
 
@@ -192,6 +190,11 @@ class Drops:
 
 def _size(fact: Fact | None) -> Fraction | None:
     return fact.base if isinstance(fact, Quantity) else None
+
+
+def _decides_by_time(asked: str) -> bool:
+    """As "I arrive tomorrow, can I still cancel?" does."""
+    return bool(pattern("{relative_time}").search(asked) and pattern(r"(?:^|[.,;!?\n])\s?{deciding}").search(asked))
 
 
 def _is_time(fact: Fact) -> bool:

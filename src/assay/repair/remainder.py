@@ -83,10 +83,10 @@ def _is_among(fact: Fact, others: Iterable[Fact]) -> bool:
 
 
 def _is_name(fact: Fact, text: str) -> bool:
-    """An id, or a bare number straight after its noun."""
+    """An id, or a bare number that labels a thing and counts nothing."""
     if not isinstance(fact, Quantity) or fact.unit:
         return isinstance(fact, Identifier)
-    return any(word.kind == "content" for word in read_words(text[: fact.span[0]])[-1:])
+    return bool(pattern(r"(?:{numbered_thing}\W{0,3}|#)$").search(text[: fact.span[0]]))
 
 
 def evades(question: str, before: str, after: str, against: Iterable[Passage], behind: Iterable[Passage]) -> bool:
