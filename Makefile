@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test test-all lint
+.PHONY: demo test test-all lint battery battery-pin battery-score
 
 demo: .venv/.base
 	$(BIN)/assay check examples/answers.jsonl examples/support_bot.jsonl
@@ -18,6 +18,18 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ARGS takes the options of `assay battery run`, such as ARGS="--only 5S".
+battery: .venv/.base
+	$(BIN)/assay battery run $(ARGS)
+
+battery-pin: .venv/.base
+	$(BIN)/assay battery pin $(ARGS)
+
+battery-score: .venv/.base
+	@mkdir -p .assay
+	$(BIN)/assay battery run $(ARGS) --out .assay/child.json
+	$(BIN)/assay battery score --child .assay/child.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from assay.cli import calibrate, canon, check, choose, ledger
+from assay.cli import battery, calibrate, canon, check, choose, ledger
 from assay.core.errors import AssayError
 from assay.reports.status import complain
 
@@ -22,6 +22,7 @@ app.command(
     "canon", epilog="Example: assay canon arithmetic@v1 '0.1 + 0.2'", context_settings={"ignore_unknown_options": True}
 )(canon.canon)
 app.add_typer(ledger.app, name="ledger")
+app.add_typer(battery.app, name="battery")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,7 @@
+"""Fixed test suites for an installation or a model, and the score that compares two runs. See docs/batteries.md."""
+
+from assay.batteries.results import BatteryResult, Results
+from assay.batteries.running import Battery, run_batteries
+from assay.batteries.score import ForkScore, fork_score
+
+__all__ = ["Battery", "BatteryResult", "ForkScore", "Results", "fork_score", "run_batteries"]

@@ -1,0 +1,140 @@
+"""The sub-batteries, their fixtures, and choosing among those."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from assay.batteries.cases import Falsification, React
+from assay.batteries.claims import Formulate, Function, Synthesis, Triangulation
+from assay.batteries.forms import Rearrange, Semantics, Syntax
+from assay.batteries.memory import FeedbackLoop, Finetuning, Restore, Time
+from assay.batteries.patterns import Semiotics, Transfer, TransferLearning
+from assay.batteries.reasoning import Syllogism, Transitivity, Truthtables
+from assay.batteries.repeats import Replicate, Resonate
+from assay.batteries.task import Task
+from assay.canon import forms
+from assay.core.errors import InputError, describe
+from assay.core.jsontext import Json, plain
+from assay.files.columns import fold
+from assay.files.read import read_rows
+from assay.files.rows import BadRow
+
+_KINDS: tuple[type[Task], ...] = (
+    *(Syntax, Semantics, Syllogism, Synthesis, Semiotics),
+    *(Transfer, TransferLearning, Triangulation, Truthtables, Transitivity, Time),
+    *(Function, Formulate, Finetuning, Falsification, FeedbackLoop),
+    *(React, Rearrange, Restore, Replicate, Resonate),
+)
+SUB_BATTERIES = {kind.name: kind for kind in _KINDS}
+
+_SHIPPED = Path(__file__).with_name("fixtures")
+_OWN, _HARVESTED = "own", "harvested"
+
+
+def digest(value: Json) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def sub_battery(name: str) -> type[Task]:
+    for kind in _KINDS:
+        if fold(kind.name) == fold(name):
+            return kind
+    raise InputError(f"there is no sub-battery `{name}`. They are: {', '.join(SUB_BATTERIES)}")
+
+
+class _Columns:
+    def knows(self, name: str) -> bool:
+        return _key(name) in ("id", "sub_battery", "pi_star_ref", "expected")
+
+    def require(self, names: list[str]) -> None:
+        if "expected" not in map(_key, names):
+            raise InputError(f"there is no column `expected`. The columns found are: {', '.join(names)}")
+
+
+def _key(column: str) -> str:
+    return re.sub(r"[\s-]+", "_", column.strip().lower())
+
+
+def _task(values: dict[str, Json], place: str, default: str | None) -> Task:
+    row = {_key(column): value for column, value in plain(values).items()}
+    name, family = row.pop("sub_battery", None) or default, row.pop("battery", None)
+    if name is None:
+        raise InputError(f"a fixture needs a `sub_battery`, which is one of: {', '.join(SUB_BATTERIES)}")
+    kind = sub_battery(str(name))
+    if family and fold(str(family)) != fold(kind.family):
+        raise InputError(f"{kind.name} is of the family {kind.family}, not {family}")
+    given = {key: value for key, value in row.items() if value is not None or key in ("expected", "recorded")}
+    try:
+        return kind.model_validate({"id": Path(place).name} | given)
+    except ValidationError as error:
+        raise InputError(describe(error)) from None
+
+
+def read_fixtures(
+    paths: Iterable[str], *, beside: Iterable[Task] = (), default: str | None = None
+) -> Iterator[Task | BadRow]:
+    """Each row as a task of its own sub-battery, or else of `default`. A task's id is its alone."""
+    taken = {(task.name, task.id) for task in beside}
+    for row in (row for path in paths for row in read_rows(path, _Columns())):
+        if isinstance(row, BadRow):
+            yield row
+            continue
+        try:
+            task = _task(row.values, row.place, default)
+            if (task.name, task.id) in taken:
+                raise InputError(f"another task of {task.name} has the id `{task.id}`")
+        except InputError as error:
+            yield BadRow(row.place, str(error))
+        else:
+            taken.add((task.name, task.id))
+            yield task
+
+
+def all_read(rows: Iterable[Task | BadRow]) -> list[Task]:
+    tasks = []
+    for row in rows:
+        if isinstance(row, BadRow):
+            raise InputError(str(row))
+        tasks.append(row)
+    return tasks
+
+
+def shipped() -> list[Task]:
+    return all_read(read_fixtures(sorted(map(str, _SHIPPED.glob("*.jsonl")))))
+
+
+def _form_names(key: str) -> set[str]:
+    return {fold(key), fold(key.partition("@")[0])}
+
+
+def choose(built_in: Sequence[Task], own: Sequence[Task], only: Iterable[str] | None) -> list[Task]:
+    """The tasks of any family, sub-battery or form in `only`, where `own` and `harvested` name the user's."""
+    if only is None:
+        return [*built_in, *own]
+    groups = [*dict.fromkeys(kind.family for kind in _KINDS), *SUB_BATTERIES, _OWN, _HARVESTED]
+    known = set(map(fold, groups)).union(*map(_form_names, forms()))
+    wanted = {fold(name): name for name in only}
+    if unknown := [name for folded, name in wanted.items() if folded not in known]:
+        raise InputError(f"`{unknown[0]}` names no tasks. Choose among: {', '.join([*groups, *forms()])}")
+
+    def is_named(task: Task) -> bool:
+        names = {fold(task.family), fold(task.name), *_form_names(task.pi_star_ref or "")}
+        return not names.isdisjoint(wanted) or (task.is_harvested and _HARVESTED in wanted)
+
+    return [*filter(is_named, built_in), *(task for task in own if _OWN in wanted or is_named(task))]
+
+
+def sampled(tasks: Sequence[Task], size: int) -> list[Task]:
+    """The same `size` tasks each time, from each sub-battery in turn, and every harvested one beside them."""
+    turns: Counter[str] = Counter()
+    ranks = {}
+    for shuffled, name, task_id in sorted((digest(t.id), t.name, t.id) for t in tasks if not t.is_harvested):
+        turns[name] += 1
+        ranks[name, task_id] = (turns[name], shuffled)
+    kept = set(sorted(ranks, key=ranks.__getitem__)[:size])
+    return [task for task in tasks if task.is_harvested or (task.name, task.id) in kept]

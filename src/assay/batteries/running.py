@@ -1,0 +1,157 @@
+"""Running tasks on this installation, or putting them to a model."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from assay.batteries import grading
+from assay.batteries.asking import Interview, identity
+from assay.batteries.bench import Bench
+from assay.batteries.catalogue import (
+    SUB_BATTERIES,
+    all_read,
+    choose,
+    digest,
+    read_fixtures,
+    sampled,
+    shipped,
+    sub_battery,
+)
+from assay.batteries.results import BatteryResult, Results, TaskResult
+from assay.batteries.task import CARRIERS, Task
+from assay.canon import forms
+from assay.core.errors import InputError
+from assay.guard.judge import Judge
+from assay.guard.policy import PolicyLike, resolve_policy
+from assay.ledger import Ledger
+from assay.models.chat import ChatModel
+from assay.models.functions import ModelLike, as_chat_model
+from assay.models.replies import Reply
+
+PathLike = str | os.PathLike[str]
+Progress = Callable[[int], Callable[[], None]]
+"""Takes the number of tasks, and gives what to call after each."""
+
+_Graded = tuple[Task, TaskResult, Reply | None]
+
+_LIBRARIES = ("lark", "mpmath", "sympy", "sentencex", "pystemmer")
+
+
+@cache
+def _installation() -> list[str]:
+    """A version number stays while a checkout changes, so the code itself is hashed."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for file in package.rglob("*") if file.suffix in (".py", ".toml", ".lark", ".json", ".txt"))
+    code = hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+    return [code, platform.python_version(), *map(version, _LIBRARIES)]
+
+
+def _runtime_digest(bench: Bench, model: ChatModel | None) -> str:
+    judge = Judge(bench.policy)
+    return digest([_installation(), judge.stored_policy, judge.versions, sorted(forms()), model and identity(model)])
+
+
+def _ledger_figures(location: PathLike) -> dict[str, float | None]:
+    with Ledger(location) as ledger:
+        size, verified, self_model = ledger.snapshot().size, ledger.verify(), ledger.self_model()
+    return {
+        "calibration_error": self_model.calibration_error if self_model else None,
+        "audit_completeness": min(verified.signed, verified.size) / size if size else None,
+    }
+
+
+def _summed(graded: Sequence[_Graded], runtime: str, model: ChatModel | None) -> BatteryResult:
+    tasks = [result for _, result, _ in graded]
+    replies = [reply for task, _, reply in graded if reply is not None and not task.is_harvested]
+    passed = sum(task.passed for task in tasks)
+    metrics = {"tasks": len(tasks), "passed": passed, "pass_rate": passed / len(tasks)}
+    metrics |= {"calls": len(replies), "tokens": sum(reply.tokens for reply in replies)}
+    return BatteryResult(
+        battery=graded[0][0].family,
+        sub_battery=graded[0][0].name,
+        fixture_digest=digest(sorted(digest(task.to_dict()) for task, _, _ in graded)),
+        runtime_digest=runtime,
+        metrics=metrics,
+        tasks=tasks,
+        model=model.name if model else None,
+    )
+
+
+def _test(tasks: Sequence[Task], bench: Bench, advance: Callable[[], None]) -> Iterable[_Graded]:
+    for task in tasks:
+        yield task, grading.of_installation(task, bench), None
+        advance()
+
+
+def _ask(tasks: Sequence[Task], bench: Bench, interview: Interview, advance: Callable[[], None]) -> Iterable[_Graded]:
+    asked = [(task, question) for task in tasks if task.carrier in CARRIERS and (question := task.question(bench))]
+    replies = interview.replies([question for _, question in asked], advance)
+    for (task, question), reply in zip(asked, replies, strict=True):
+        yield task, grading.of_model(task, question, reply), reply
+    yield from _test([task for task in tasks if task.carrier not in CARRIERS], bench, advance)
+    interview.forget()
+
+
+def run_tasks(
+    tasks: Sequence[Task],
+    *,
+    policy: PolicyLike = None,
+    model: ModelLike | None = None,
+    sample: int | None = None,
+    ledger: PathLike | None = None,
+    resume_in: PathLike | None = None,
+    progress: Progress = lambda total: lambda: None,
+) -> Results:
+    chat = None if model is None else as_chat_model(model)
+    figures = {} if ledger is None else _ledger_figures(ledger)
+    with Bench(resolve_policy(policy)) as bench:
+        tasks = [task for task in tasks if chat is None or task.question(bench)]
+        tasks = tasks if sample is None else sampled(tasks, sample)
+        if not tasks:
+            raise InputError("none of the chosen tasks can be put to a model" if chat else "no tasks were chosen")
+        advance, runtime = progress(len(tasks)), _runtime_digest(bench, chat)
+        if chat is None:
+            graded = list(_test(tasks, bench, advance))
+        else:
+            graded = list(_ask(tasks, bench, Interview(chat, None if resume_in is None else Path(resume_in)), advance))
+    groups = ([one for one in graded if one[0].name == name] for name in SUB_BATTERIES)
+    return Results(results=[_summed(group, runtime, chat) for group in groups if group], **figures)
+
+
+def run_batteries(
+    *,
+    only: str | Iterable[str] | None = None,
+    fixtures: PathLike | Iterable[PathLike] = (),
+    policy: PolicyLike = None,
+    model: ModelLike | None = None,
+    sample: int | None = None,
+    ledger: PathLike | None = None,
+    resume_in: PathLike | None = None,
+) -> Results:
+    """What `assay battery run` does. A model's replies are kept in the folder `resume_in` until the run is whole."""
+    built_in = shipped()
+    paths = [fixtures] if isinstance(fixtures, str | os.PathLike) else fixtures
+    own = all_read(read_fixtures(map(os.fspath, paths), beside=built_in))
+    tasks = choose(built_in, own, [only] if isinstance(only, str) else only)
+    return run_tasks(tasks, policy=policy, model=model, sample=sample, ledger=ledger, resume_in=resume_in)
+
+
+class Battery:
+    """One sub-battery. Its subject is `model` if there is one, and otherwise this installation under `policy`."""
+
+    def __init__(self, name: str, *, policy: PolicyLike = None, model: ModelLike | None = None) -> None:
+        self.name = sub_battery(name).name
+        self._policy, self._model = policy, model
+
+    def run(self, fixtures_path: PathLike | None = None) -> BatteryResult:
+        """Run its tasks in that file, or those that ship. A row with no `sub_battery` is taken as one of its own."""
+        if fixtures_path is None:
+            tasks = shipped()
+        else:
+            tasks = all_read(read_fixtures([os.fspath(fixtures_path)], default=self.name))
+        own = [task for task in tasks if task.name == self.name]
+        return run_tasks(own, policy=self._policy, model=self._model).results[0]

@@ -1,0 +1,223 @@
+"""`assay battery`: run the batteries, pin a parent, and score a child against it."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from assay.cli.inputs import listed, spare
+from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, endpoint_of, with_model
+from assay.cli.options import DEFAULT_LEDGER, OutOption, open_output
+from assay.cli.results import json_text
+from assay.core.errors import InputError
+from assay.files.rows import BadRow
+from assay.guard.policy import Policy, resolve_policy
+from assay.models.endpoint import Endpoint
+from assay.reports.status import complain
+
+if TYPE_CHECKING:
+    from assay.batteries import Results
+
+PARENT = Path("assay-parent.json")
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Test this installation or a model; gate on it.")
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    JUNIT = "junit"
+
+
+class Gate(StrEnum):
+    REJECT = "reject"
+    MARGINAL = "marginal"
+
+
+FormatOption = Annotated[
+    Format | None,
+    typer.Option("--format", case_sensitive=False, help="By default text; with --out, JSON, or JUnit for .xml."),
+]
+OnlyOption = Annotated[
+    list[str] | None,
+    typer.Option("--only", metavar="NAME,...", help="Families, sub-batteries, forms, `own` or `harvested`."),
+]
+FixturesOption = Annotated[list[str] | None, typer.Option("--fixtures", metavar="FILE", help="Add these tasks.")]
+PolicyOption = Annotated[Path | None, typer.Option("--policy", metavar="FILE", help="The policy to test.")]
+FastOption = Annotated[bool, typer.Option("--fast", help="Check the cases of --fixtures with no model.")]
+SampleOption = Annotated[int | None, typer.Option("--sample", min=1, metavar="N", help="N tasks, the same each time.")]
+TokensOption = Annotated[int | None, typer.Option("--max-tokens", min=1, metavar="N", help="The longest reply.")]
+LedgerOption = Annotated[
+    str | None, typer.Option("--ledger", metavar="PATH_OR_URL", help="Measure its calibration and audit completeness.")
+]
+
+
+def _chosen(form: Format | None, out: Path | None) -> Format:
+    if form or out is None:
+        return form or Format.TEXT
+    return {".xml": Format.JUNIT, ".txt": Format.TEXT}.get(out.suffix.lower(), Format.JSON)
+
+
+def _subject(policy: Policy, name: str | None, url: str | None, key: str | None, tokens: int | None) -> Endpoint | None:
+    """Only the options make a model the subject. A policy's own `[model]` then fills in its settings."""
+    if name is None and url is None:
+        if key or tokens:
+            raise InputError("--api-key-env and --max-tokens are for a model; give --model NAME and --base-url URL")
+        return None
+    policy = with_model(policy, name, url, key)
+    if tokens and policy.model:
+        policy = Policy(**dict(policy) | {"model": dict(policy.model) | {"max_tokens": tokens}})
+    return endpoint_of(policy)
+
+
+def _bar(stack: ExitStack, total: int) -> Callable[[], None]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()))
+    task = bar.add_task("Running", total=total)
+    return lambda: bar.advance(task)
+
+
+def _run(
+    only: list[str] | None,
+    fixtures: list[str],
+    policy: Policy,
+    model: Endpoint | None,
+    sample: int | None,
+    ledger: str | None,
+) -> tuple["Results", bool]:
+    """The results, and whether every row of the fixtures was read."""
+    from assay.batteries.catalogue import choose, read_fixtures, shipped
+    from assay.batteries.running import run_tasks
+
+    built_in = shipped()
+    rows = list(read_fixtures(fixtures, beside=built_in))
+    own = [row for row in rows if not isinstance(row, BadRow)]
+    for row in rows:
+        if isinstance(row, BadRow):
+            complain(str(row))
+    with ExitStack() as stack:
+        results = run_tasks(
+            choose(built_in, own, listed(only)),
+            policy=policy,
+            model=model,
+            sample=sample,
+            ledger=ledger,
+            resume_in=Path(DEFAULT_LEDGER).parent,
+            progress=lambda total: _bar(stack, total),
+        )
+    return results, len(own) == len(rows)
+
+
+def _require_folder(out: Path | None) -> None:
+    """Before a run, which may be long and paid for."""
+    if out and (out.is_dir() or not out.parent.is_dir()):
+        raise InputError(f"{out}: cannot write there: it must name a file in a folder that exists")
+
+
+@app.command(epilog="Example: assay battery run --only 5S,truthtables --out child.json")
+def run(
+    only: OnlyOption = None,
+    fixtures: FixturesOption = None,
+    policy: PolicyOption = None,
+    fast: FastOption = False,
+    model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    api_key_env: ApiKeyEnvOption = None,
+    max_tokens: TokensOption = None,
+    sample: SampleOption = None,
+    ledger: LedgerOption = None,
+    form: FormatOption = None,
+    out: OutOption = None,
+) -> None:
+    """Run the batteries on this installation and policy, or with --model on that model. A stopped run resumes."""
+    from assay.reports.batteries import describe_run, run_as_junit, summarize
+
+    spare([*(fixtures or ()), policy], out=out)
+    _require_folder(out)
+    rules = resolve_policy(policy, fast=fast)
+    subject = _subject(rules, model, base_url, api_key_env, max_tokens)
+    results, is_whole = _run(only, fixtures or [], rules, subject, sample, ledger)
+    form = _chosen(form, out)
+    with open_output(out) as file:
+        if form is Format.JSON:
+            print(json_text(results.to_dict(), file, indent=1), file=file)
+        else:
+            print(describe_run(results) if form is Format.TEXT else run_as_junit(results), file=file)
+    if out or form is not Format.TEXT:
+        print(summarize(results), file=sys.stderr)
+    if not is_whole:
+        raise typer.Exit(2)
+
+
+@app.command(epilog="Example: assay battery pin --model small --base-url http://localhost:8000/v1")
+def pin(
+    earlier: Annotated[Path | None, typer.Argument(metavar="[RESULTS]", help="Pin this run, and make none.")] = None,
+    only: OnlyOption = None,
+    fixtures: FixturesOption = None,
+    policy: PolicyOption = None,
+    fast: FastOption = False,
+    model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    api_key_env: ApiKeyEnvOption = None,
+    max_tokens: TokensOption = None,
+    sample: SampleOption = None,
+    ledger: LedgerOption = None,
+    out: OutOption = None,
+) -> None:
+    """Keep a run as the parent that `score` compares with: in assay-parent.json, or in --out."""
+    from assay.batteries import Results
+    from assay.reports.batteries import summarize
+
+    out = out or PARENT
+    spare([*(fixtures or ()), policy], out=out)
+    _require_folder(out)
+    if earlier is None:
+        rules = resolve_policy(policy, fast=fast)
+        subject = _subject(rules, model, base_url, api_key_env, max_tokens)
+        results, is_whole = _run(only, fixtures or [], rules, subject, sample, ledger)
+        if not is_whole:
+            raise InputError("nothing was pinned, since some fixtures could not be read")
+    elif any((only, fixtures, policy, fast, model, base_url, api_key_env, max_tokens, sample, ledger)):
+        raise InputError("give either a file of results to pin, or the options of a new run")
+    else:
+        results = Results.load(earlier)
+    with open_output(out) as file:
+        print(results.to_json(), file=file)
+    print(f"{summarize(results)} Pinned in {out}.", file=sys.stderr)
+
+
+@app.command(epilog="Example: assay battery score --parent parent.json --child child.json --out score.xml")
+def score(
+    child: Annotated[Path, typer.Option(metavar="FILE", help="The results of the new run.")],
+    parent: Annotated[Path, typer.Option(metavar="FILE", help="The results to compare them with.")] = PARENT,
+    weight: Annotated[
+        list[str] | None, typer.Option(metavar="TERM=N", help="Weigh 5S, 5T, 5F, calibration, audit, drop or cost.")
+    ] = None,
+    fail_on: Annotated[Gate, typer.Option(case_sensitive=False, help="The best verdict that fails.")] = Gate.REJECT,
+    form: FormatOption = None,
+    out: OutOption = None,
+) -> None:
+    """Say ACCEPT, MARGINAL or REJECT of a child against its parent. Exit with 1 on REJECT."""
+    from assay.batteries import fork_score
+    from assay.reports.batteries import describe_score, headline, score_as_junit
+
+    spare([parent, child], out=out)
+    pairs = (pair.partition("=") for pair in listed(weight) or ())
+    result = fork_score(parent, child, weights={name.strip(): value for name, _, value in pairs})
+    failed = result.verdict.lower() in (Gate.REJECT, fail_on)
+    form = _chosen(form, out)
+    with open_output(out) as file:
+        if form is Format.JSON:
+            print(json_text(result.to_dict(), file, indent=1), file=file)
+        else:
+            print(describe_score(result) if form is Format.TEXT else score_as_junit(result, failed=failed), file=file)
+    if out or form is not Format.TEXT:
+        print(headline(result), file=sys.stderr)
+    if failed:
+        raise typer.Exit(1)
