@@ -47,6 +47,7 @@ def _sums(mention: Mention, slot: Slot) -> Iterator[_Sum]:
     size = money.factor if money else _CENT if says(mention.key, "minor") else Fraction(1)
     firm = bool(money) or _is_price(mention, fact)
     firm &= says(slot.key, "bound") or (fact.bound in ("exactly", "about") and fact.high is None)
+    firm &= not _is_ceiling(mention) or says(f"{slot.call.name} {slot.key}", "bound")
     if slot.scale > 1 and size == 1 and mention.key and not fact.unit and fact.step >= 1:
         # A whole number in a record may be in cents already. It is, if the argument has the field's name.
         in_cents = pieces(mention.key) == pieces(slot.key)
@@ -59,6 +60,12 @@ def _sums(mention: Mention, slot: Slot) -> Iterator[_Sum]:
     for value, sure in ((likely, firm), (-likely, firm and likely < 0), (fact.high, firm), (unlikely, False)):
         if value is not None:
             yield _Sum(mention, value * size, currencies, sure)
+
+
+def _is_ceiling(mention: Mention) -> bool:
+    """The $500 of "my budget is $500", which is no sum to pay."""
+    words = [word.text for word in mention.lead if word.counts]
+    return ends_as(mention.key or "".join(words[-1:]), "ceiling")
 
 
 def _is_price(mention: Mention, fact: Quantity) -> bool:
@@ -85,12 +92,16 @@ def trace_amount(slot: Slot, talk: Conversation) -> Note:
             or _mislabelled(slot, found, prices)
             or _not_named(slot, found, prices, talk)
             or _share_left_out(slot, talk)
+            or _rate_alone(slot, found, talk)
+            or _no_difference(slot, value, found, prices, talk)
             or settle(slot, found, talk, mine.__contains__)
         )
     ways = (used for result, used in _computed(prices, talk) if rounds_to(result, value, _CENT))
     if operands := next((used for used in ways if not _adds_old_to_new(used, value)), None):
         strays = (_mislabelled(slot, [one.mention], prices) for one in operands if one.mention.by_user)
-        return next(filter(None, strays), None) or traced(one.mention for one in operands)
+        is_sum = len(operands) > 1 and value == sum(one.value for one in operands)
+        wrong_way = _no_difference(slot, value, [], prices, talk) if is_sum else None
+        return next(filter(None, strays), wrong_way) or traced(one.mention for one in operands)
     return _why_not(slot, value, sums, equal, prices)
 
 
@@ -199,6 +210,35 @@ def _share_left_out(slot: Slot, talk: Conversation) -> Note | None:
     if share is None or sum(one.by_user and one.fact.kind == "money" for one in talk.mentions) > 1:
         return None
     return doubt(slot, f"but the user spoke of {share.fact.text} of it")
+
+
+def _rate_alone(slot: Slot, found: list[Mention], talk: Conversation) -> Note | None:
+    """The $85 of "12 hours at $85 an hour", given as the whole sum."""
+
+    def is_rate(mention: Mention) -> bool:
+        unit = mention.fact.unit if isinstance(mention.fact, Quantity) else None
+        return bool(unit and unit.amount) or ("total" in pieces(slot.key) and bool(mention.precedes("each")))
+
+    if says(slot.key, "unit_price") or not all(match.by_user and is_rate(match) for match in found[:_MAX_OPERANDS]):
+        return None
+    is_total = "total" in pieces(slot.key)
+    counts = [count for count, _ in talk.counts if count > 1 and (is_total or count not in talk.used)]
+    return doubt(slot, f"which is the price of one, and the user spoke of {counts[0]}") if counts else None
+
+
+def _no_difference(
+    slot: Slot, value: Fraction, found: list[Mention], prices: list[_Sum], talk: Conversation
+) -> Note | None:
+    """One of two prices, or their sum, where the user asked for "the difference"."""
+    values = {one.value for one in prices}
+    if (
+        len(values) < 2
+        or not pattern("the_difference").search(talk.said)
+        or any(value + one in values for one in values)
+    ):
+        return None
+    labels = (word.text for match in found[:_MAX_OPERANDS] for word in (*match.lead[-2:], *read_words(match.key)))
+    return None if "difference" in labels else doubt(slot, "but the user asked for a difference")
 
 
 def _computed(prices: list[_Sum], talk: Conversation) -> Iterator[tuple[Fraction, Sequence[_Sum]]]:

@@ -28,6 +28,7 @@ _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _CLAUSE_BREAKS = (re.compile(r";| and "), re.compile(r";| and |, "))
 _CLAUSE_START = re.compile(r"[,;:—]| - | but ")
 _PREFIX = re.compile(r"[A-Za-z]+(?=[-_]|\d)")
+_INDEX = re.compile(r"/\d+(?=/)")
 _NEAR_CHARS = 48
 _CODE_CHARS = range(3, 6)
 _MAX_COUNTS = 20
@@ -52,6 +53,9 @@ class Record:
 
     def add_id(self, text: str, passage: Passage) -> None:
         self.ids.setdefault(sort_of_id(text, passage), set()).add(normal(text))
+        if self.is_json and passage.path and (column := _INDEX.sub("/", passage.path)) != passage.path:
+            # One list's entries are peers, however unlike their ids: flights BA117 and UA901.
+            self.ids.setdefault(("column", passage.source, column), set()).add(normal(text))
 
     def lineage(self) -> Iterator["Record"]:
         yield self

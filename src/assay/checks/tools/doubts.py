@@ -93,7 +93,8 @@ def _supersedes(rival: Mention, said: Sequence[Mention], slot: Slot, talk: Conve
         return (rival.piece.turn or 0) > (last.piece.turn or 0)
     if (rival.piece.passage.start + rival.fact.span[0]) < (last.piece.passage.start + last.fact.span[0]):
         return False
-    changed = last.follows("from") and rival.follows("to") and not isinstance(rival.fact, Identifier)
+    moved = slot.kind == "moment" and says(f"{slot.call.name} {slot.key}", "moving") and not last.follows("to")
+    changed = (last.follows("from") or moved) and rival.follows("to") and not isinstance(rival.fact, Identifier)
     return rival.follows("correction") or (changed and not says(slot.key, "origin"))
 
 

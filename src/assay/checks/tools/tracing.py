@@ -159,3 +159,5 @@ def _reversed(slots: Sequence[Slot], talk: Conversation) -> Iterator[Finding]:
             if backwards or swapped(origin, destination, talk):
                 message = f"{origin.label} and {destination.label}, which is the wrong way round."
                 yield origin.call.finding(Note("fail", "swapped_arguments", message), origin.path)
+            elif origin.value == destination.value and origin.kind == "id" and any(s.kind == "amount" for s in slots):
+                yield origin.call.finding(doubt(destination, f"and so is `{origin.key}`"), destination.path)
