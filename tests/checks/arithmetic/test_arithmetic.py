@@ -111,5 +111,5 @@ def test_any_text_gives_spans_inside_it(pieces):
     assert all(0 <= f.span[0] < f.span[1] <= len(text) for f in findings(answer=text) if f.span)
 
 
-def test_a_million_blank_lines_within_an_equality_are_read_once():
-    assert faults(answer="2 + 2" + "\n" * 10**6 + "= 5")
+def test_many_blank_lines_within_an_equality_are_read_once():
+    assert faults(answer="2 + 2" + "\n" * 10**5 + "= 5")

@@ -64,7 +64,7 @@ _TOKEN = re.compile(
     rf"""(?=\S)(?:(?P<NUMBER>(?:[$€£¥₹]\ ?)?(?:\d|(?<![\w.])\.\d|[{VULGAR}]))
     | (?P<WORD>[{LETTER}]+(?:['’-][{LETTER}]{{2,}}|['’][st]\b)*|[\u0530-\u1fff\u3040-\ud7ff]+)
     | (?P<BREAK>[<>!=/]=|=>|->|[<>≤≥≠→⇒;?"“”—✓✔。，：]|[.:](?=\s|$)(?<![\d)]\s:)(?<!\.\.)|(?<=[{LETTER}]):
-        |(?<=[\w ])\[\d\d?\](?=[.,;]|\ *$)|\\not\s?\\?\w*=?
+        |(?<=\ ):[a-z_]{{2,40}}:|(?<=[\w ])\[\d\d?\](?=[.,;]|\ *$)|\\not\s?\\?\w*=?
         |\\(?:[lg]eq?|[lg]t|neq?|implies|iff|to|(?:Long)?[rR]ightarrow|Leftrightarrow|therefore|checkmark)\b)
     | (?P<RELATION>(?:[=＝]\ *)?(?:≈|\\approx(?![a-z]))|[=＝](?:\ *(?P<roughly>~|{_ROUGHLY}))?|≡|\\equiv(?![a-z]))
     | (?P<OPERATOR>\*\*|[-+*/×÷·⋅∙−–^]|\\(?:times|cdot|div|b?mod)(?![a-z]))
