@@ -154,6 +154,15 @@ def test_out_never_overwrites_the_key(assay, filled, tmp_path):
     assert key_file.read_bytes() == before
 
 
+def test_check_never_writes_its_verdicts_over_a_ledger_or_its_key(assay, tmp_path):
+    rows, other = tmp_path / "rows.jsonl", tmp_path / "other.db"
+    rows.write_text('{"answer": "4", "reference": 4}')
+    assert assay("check", str(rows), "--ledger", str(other)).status == 0
+    for end in ("", ".key", "-wal"):
+        assert assay("check", str(rows), "--no-ledger", "--out", f"{other}{end}").status == 2
+    assert assay("ledger", "verify", "--ledger", str(other)).status == 0
+
+
 def test_verdicts_are_still_given_when_the_ledger_cannot_be_written(assay, filled, location):
     sql(location, "DROP TABLE assay_terms")
     Path("rows.jsonl").write_text(json.dumps(ROWS[0]))
