@@ -94,3 +94,11 @@ def test_workers_give_the_same_bytes():
     one, three = (assay("check", "--format", "jsonl", "--ledger", n, "--workers", n, piped=piped) for n in "13")
     assert one.stdout.count("\n") == 150
     assert one.stdout == three.stdout
+
+
+def test_a_closed_pipe_is_not_a_failed_gate():
+    Path("in.csv").write_text("answer\n" + "yes\n" * 3000)
+    command = [sys.executable, "-m", "assay", "check", "in.csv", "--no-ledger", "--format", "jsonl"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

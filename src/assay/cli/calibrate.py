@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from assay.cli.inputs import listed, mapping, spare
-from assay.cli.ledger.common import FormatOption, chosen, open_ledger, write_result
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.cli.results import FormatOption, chosen, open_ledger, write_result
 from assay.core.errors import AssayError, InputError
 from assay.core.jsontext import Json
 from assay.files.columns import CaseColumns

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from assay.cli.inputs import listed, mapping, spare
-from assay.cli.ledger.common import open_ledger
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.cli.results import open_ledger
 from assay.core.errors import InputError, LedgerWarning
 from assay.files.rows import BadRow
 from assay.reports.status import Tally, complain

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import io
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from assay.core.errors import InputError
 
 DEFAULT_LEDGER = ".assay/ledger.db"
 _NEVER_OVERWRITTEN = (b"SQLite format 3\0", b"-----BEGIN PRIVATE KEY")
+_PIPE_CLOSED = 141  # as a shell reports it; typer would give 1, the status of a failed gate
 
 LedgerOption = Annotated[
     str,
@@ -48,7 +50,12 @@ def open_output(out: Path | None) -> Iterator[TextIO]:
     if out is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-        yield sys.stdout
+        try:
+            yield sys.stdout
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on exit
+            raise typer.Exit(_PIPE_CLOSED) from None
         return
     try:
         file = out.open("w", encoding="utf-8", errors="backslashreplace", newline="")

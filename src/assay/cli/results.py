@@ -1,4 +1,4 @@
-"""What the ledger's commands share."""
+"""What the commands that print a result or open a ledger share."""
 
 import json
 from collections.abc import Iterable
