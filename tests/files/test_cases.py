@@ -177,3 +177,15 @@ def test_any_table_gives_back_its_cells(rows, separator):
 @given(st.binary(max_size=60) | st.text('{}[]",:\n1answer', max_size=40), st.sampled_from(["in.csv", "in.json"]))
 def test_any_bytes_give_rows_or_messages(content, name):
     assert read(content, name)
+
+
+def test_a_duration_in_a_workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["answer", "reference"])
+    book.active.append([datetime.timedelta(hours=26, minutes=5), datetime.timedelta(seconds=3661)])
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue(), "in.xlsx") == [Case(answer="26:05", reference="1:01:01")]
+
+
+def test_a_very_wide_table():
+    assert read("answer" + "," * 50_000 + "\n1\n") == [Case(answer="1")]

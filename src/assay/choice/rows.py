@@ -8,8 +8,8 @@ from statistics import mode
 from assay.choice.embedder import require_text
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, number_text
-from assay.files.columns import fold
-from assay.files.read import read_rows
+from assay.files.columns import NamedColumns, columns_found, fold
+from assay.files.read import read_as
 from assay.files.rows import BadRow
 
 _USUAL = {
@@ -31,33 +31,13 @@ class TextRow:
     is_description: bool
 
 
-class TextColumns:
-    """The usual names, after the user's own (`--map FIELD=COLUMN`): the files of one run need not all use those."""
-
+class TextColumns(NamedColumns):
     def __init__(self, mapped: Mapping[str, str]) -> None:
-        if unknown := [field for field in mapped if field not in _USUAL]:
-            raise InputError(f"a row has no field `{unknown[0]}`. Its fields are: {', '.join(_USUAL)}")
-        taken = set(map(fold, mapped.values()))
-        self._spellings = {
-            field: [*([fold(mapped[field])] if field in mapped else []), *(name for name in usual if name not in taken)]
-            for field, usual in _USUAL.items()
-        }
-
-    def knows(self, name: str) -> bool:
-        return any(fold(name) in spellings for spellings in self._spellings.values())
-
-    def match(self, names: list[str]) -> dict[str, str]:
-        """The column of each field that has one."""
-        given = {fold(name): name for name in names}
-        found = {
-            field: [given[one] for one in spellings if one in given] for field, spellings in self._spellings.items()
-        }
-        return {field: columns[0] for field, columns in found.items() if columns}
+        super().__init__("row", _USUAL, mapped, fall_back=True)  # the files of one run need not name theirs alike
 
     def require(self, names: list[str]) -> None:
         if "text" not in self.match(names):
-            found = ", ".join(name[:200] for name in names) or "none"
-            raise InputError(f"there is no text column. The columns found are: {found}. Name it with --map text=COLUMN")
+            raise InputError(f"there is no text column. {columns_found(names)}. Name it with --map text=COLUMN")
 
 
 def _cell(field: str, value: Json) -> str | None:
@@ -70,7 +50,7 @@ def _cell(field: str, value: Json) -> str | None:
 
 def _text_row(place: str, values: dict[str, Json], columns: TextColumns) -> TextRow:
     columns.require(list(values))
-    names = columns.match(list(values))
+    names = {field: found[0] for field, found in columns.match(values).items()}
     cells = {field: _cell(field, values[name]) or None for field, name in names.items()}
     text = require_text("the text", cells["text"] or "")
     described = fold(names["text"]) == "description"
@@ -78,11 +58,7 @@ def _text_row(place: str, values: dict[str, Json], columns: TextColumns) -> Text
 
 
 def read_texts(path: str, columns: TextColumns) -> Iterator[TextRow | BadRow]:
-    for row in read_rows(path, columns):
-        try:
-            yield row if isinstance(row, BadRow) else _text_row(row.place, row.values, columns)
-        except InputError as error:
-            yield BadRow(row.place, str(error))
+    return read_as(path, columns, lambda row: _text_row(row.place, row.values, columns))
 
 
 def _key(label: str) -> str:

@@ -12,7 +12,7 @@ from assay.core.jsontext import Json, loads
 from assay.core.limits import MAX_LINE_CHARS
 from assay.core.messages import fields_of_response, split_calls
 from assay.files.columns import CaseColumns, fold
-from assay.files.read import read_rows
+from assay.files.read import read_as
 from assay.files.rows import BadRow
 
 _LIST_FIELDS = ("sources", "open_sources", "history", "steps", "tool_calls", "tools", "tags", "messages")
@@ -132,8 +132,4 @@ def case_of_row(values: Mapping[str, Json], columns: CaseColumns) -> Case:
 
 
 def read_cases(path: str, columns: CaseColumns) -> Iterator[Case | BadRow]:
-    for row in read_rows(path, columns):
-        try:
-            yield row if isinstance(row, BadRow) else case_of_row(row.values, columns)
-        except InputError as error:
-            yield BadRow(row.place, str(error))
+    return read_as(path, columns, lambda row: case_of_row(row.values, columns))

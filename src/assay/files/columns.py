@@ -1,4 +1,4 @@
-"""Which of a file's columns stands for which field of a case."""
+"""Which of a file's columns stands for which field."""
 
 import re
 import tomllib
@@ -17,17 +17,26 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]", "", name[:_LONGEST_NAME]).casefold()
 
 
-class CaseColumns:
-    """The usual names, with the user's own (`--map FIELD=COLUMN`) in their place."""
+def columns_found(names: Iterable[str]) -> str:
+    return f"The columns found are: {', '.join(name[:_LONGEST_NAME] for name in names) or 'none'}"
 
-    def __init__(self, mapped: Mapping[str, str] | None = None) -> None:
-        usual = tomllib.loads(files("assay.files").joinpath("case_columns.toml").read_text("utf-8"))
-        self._mapped = {field.strip().lower(): column.strip() for field, column in (mapped or {}).items()}
+
+class NamedColumns:
+    """The usual names of each field of a `thing`, with the user's own (`--map FIELD=COLUMN`) in their place.
+
+    With `fall_back`, a usual name still serves in a file that lacks the user's.
+    """
+
+    def __init__(
+        self, thing: str, usual: Mapping[str, list[str]], mapped: Mapping[str, str], *, fall_back: bool = False
+    ) -> None:
+        self._mapped = {field.strip().lower(): column.strip() for field, column in mapped.items()}
         if unknown := [field for field in self._mapped if field not in usual]:
-            raise InputError(f"a case has no field `{unknown[0]}`. Its fields are: {', '.join(usual)}")
+            raise InputError(f"a {thing} has no field `{unknown[0]}`. Its fields are: {', '.join(usual)}")
         taken = set(map(fold, self._mapped.values()))
         self._spellings = {field: [fold(n) for n in names if fold(n) not in taken] for field, names in usual.items()}
-        self._spellings |= {field: [fold(column)] for field, column in self._mapped.items()}
+        for field, column in self._mapped.items():
+            self._spellings[field] = [fold(column), *(self._spellings[field] if fall_back else ())]
         self._known = {spelling for spellings in self._spellings.values() for spelling in spellings}
         self._matched = lru_cache(_SHAPES_KEPT)(self._match)  # most files repeat one set of columns on every row
 
@@ -49,9 +58,14 @@ class CaseColumns:
         matches |= {field: [column] for field, column in self._mapped.items() if column in matches[field]}
         return {field: found for field, found in matches.items() if found}
 
+
+class CaseColumns(NamedColumns):
+    def __init__(self, mapped: Mapping[str, str] | None = None) -> None:
+        usual = tomllib.loads(files("assay.files").joinpath("case_columns.toml").read_text("utf-8"))
+        super().__init__("case", usual, mapped or {})
+
     def require(self, names: list[str]) -> None:
-        matches = self.match(names)
-        found = f"The columns found are: {', '.join(name[:_LONGEST_NAME] for name in names) or 'none'}"
+        matches, found = self.match(names), columns_found(names)
         for field, column in self._mapped.items():
             if field not in matches:
                 raise InputError(f"there is no column `{column}` to read the {field} from. {found}")

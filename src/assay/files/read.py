@@ -4,14 +4,18 @@ import io
 import json
 import math
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from assay.core.errors import InputError
 from assay.files.json_rows import read_json
-from assay.files.rows import BadRow, Columns, Rows
+from assay.files.rows import BadRow, Columns, Row, Rows
 from assay.files.table_rows import read_delimited, read_workbook
 
 STANDARD_INPUT = "-"
+
+T = TypeVar("T")
 
 _HEAD = 2**18
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -59,3 +63,12 @@ def read_rows(path: str, columns: Columns) -> Rows:
     else:
         if empty:
             yield BadRow(name, "there are no rows to check")
+
+
+def read_as(path: str, columns: Columns, convert: Callable[[Row], T]) -> Iterator[T | BadRow]:
+    """What `convert` makes of each row. One for which it raises `InputError` is a `BadRow`."""
+    for row in read_rows(path, columns):
+        try:
+            yield row if isinstance(row, BadRow) else convert(row)
+        except InputError as error:
+            yield BadRow(row.place, str(error))

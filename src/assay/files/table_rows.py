@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from itertools import chain, islice, zip_longest
 from typing import BinaryIO, TextIO
 
@@ -28,11 +28,13 @@ def _likeness(cells: list[str], columns: Columns) -> tuple[int, int]:
 
 def _names(header: list[str], columns: Columns) -> list[str]:
     names: list[str] = []
+    seen: set[str] = set()
     for number, cell in enumerate(header, 1):
         name = cell.strip()
-        if name in names and columns.knows(name):
+        if name in seen and columns.knows(name):
             raise InputError(f"two columns are named `{name}`; rename one")
-        names.append(f"{name} (column {number})" if name in names else name or f"column {number}")
+        names.append(f"{name} (column {number})" if name in seen else name or f"column {number}")
+        seen.add(names[-1])
     return names
 
 
@@ -115,6 +117,9 @@ def _cell_text(cell: object) -> str:
         return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else f"{cell:.15g}"
     if isinstance(cell, datetime | time) and not cell.second and not cell.microsecond:
         return str(cell)[: -len(":00")]
+    if isinstance(cell, timedelta) and cell >= timedelta():  # a duration's hours run past 24
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
     return str(cell).replace("\r\n", "\n")
 
 

@@ -8,7 +8,7 @@ from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
 from assay.files.cases import case_of_row
-from assay.files.columns import CaseColumns, fold
+from assay.files.columns import CaseColumns, columns_found, fold
 from assay.files.read import read_rows
 from assay.files.rows import BadRow
 
@@ -37,7 +37,7 @@ def _cell(values: Mapping[str, Json], column: str) -> str | None:
 
 def _required(values: Mapping[str, Json], column: str) -> str:
     if (cell := _cell(values, column)) is None:
-        raise InputError(f"there is no column `{column}`. The columns found are: {', '.join(values)}")
+        raise InputError(f"there is no column `{column}`. {columns_found(values)}")
     return cell
 
 
