@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import assay
 from assay.checks.reference import Reference, same_answer
+from assay.checks.reference.cues import may_have, plain_tokens, tagged
 from assay.checks.reference.grading import grade
 from assay.checks.reference.hidden import visible
 from assay.checks.reference.reading import grade_by_reading
@@ -168,3 +169,18 @@ texts = st.lists(st.sampled_from([*WORDS.split(), *"{}()[]$=,.:-^ \n"]), max_siz
 def test_any_text_gets_a_finding_inside_the_answer(answer, reference, question):
     start, end = finding(answer=answer, reference=reference, question=question).span or (0, 0)
     assert 0 <= start <= end <= len(answer)
+
+
+PIECES = ["no", "Wait", "that", "'s", "is", "WRONG", "l'", "C", "++", "final", "answer", "4", *" ,-+#(_\n"]
+phrases = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@given(phrases)
+def test_ascii_text_has_the_tokens_of_any_other(text):
+    assert plain_tokens(text) == plain_tokens(f"{text} é")[:-1]
+
+
+@given(phrases)
+def test_the_quick_test_misses_no_cue(text):
+    for token in tagged(plain_tokens(text)):
+        assert all(may_have(text, frozenset({tag})) for tag in token.tags - {"filler"})

@@ -29,9 +29,9 @@ class Reference(Check):
     can_admit: ClassVar[bool] = True
 
     def run(self, case: Case, context: Context) -> Outcome | None:
-        if not isinstance(case.reference, str) or not case.texts():
+        if not isinstance(case.reference, str) or not (texts := case.texts()):
             return None
-        texts = case.texts()[-1:] if case.answer is not None else case.texts()
+        texts = texts[-1:] if case.answer is not None else texts
         result = grade(joined(texts), case.reference, case.question)
         status, code = _STATUS[result.outcome.equal]
         step, span = place(result.span, texts)
@@ -54,6 +54,8 @@ def joined(texts: list[tuple[int | None, str]]) -> str:
 def place(span: Span | None, texts: list[tuple[int | None, str]]) -> tuple[int | None, Span | None]:
     if span is None:
         return None, None
+    if len(texts) == 1:
+        return texts[0][0], span
     starts = [0, *accumulate(len(text) + len(_BETWEEN_STEPS) for _, text in texts[:-1])]
     index = bisect_right(starts, max(span[1] - 1, 0)) - 1
     step, text = texts[index]

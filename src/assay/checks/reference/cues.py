@@ -4,7 +4,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,11 @@ _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
 _TOKEN = re.compile(
     rf"(?i:[ld]['’](?=\w))|{_LETTER}+(?:['’]{_LETTER}{{1,3}}\b)?(?:\+\+|#|(?<=[A-Z])[-−+](?![\w(\\]))?|\d+|\S"
 )
+# The same tokens, found several times as fast where no other letters can occur.
+_ASCII_TOKEN = re.compile(r"[LDld]'(?=\w)|[A-Za-z]+(?:'[A-Za-z]{1,3}\b)?(?:\+\+|#|(?<=[A-Z])[-+](?![\w(\\]))?|\d+|\S")
 _STROKES = str.maketrans("øłđı", "oldi")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _PLURAL = re.compile(r"(?:(?<=\w\w)ies|(?<=[sc]h)es|(?<=ss)es|(?<=[xo])es|(?<![siu])s)$")
-_Phrases = dict[str, list[tuple[list[str], frozenset[str]]]]
 
 
 @dataclass(slots=True)
@@ -31,6 +32,14 @@ class Token:
 
 
 NOTHING = Token("", 0, 0, frozenset())
+
+
+@dataclass(slots=True)
+class _Branch:
+    """The tags of the phrase that ends at a word, and the words that may continue it."""
+
+    tags: frozenset[str] = frozenset()
+    longer: dict[str, "_Branch"] = field(default_factory=dict)
 
 
 @cache
@@ -49,37 +58,57 @@ def listed(section: str, name: str) -> frozenset[str]:
 
 
 @cache
-def _phrases(section: str) -> _Phrases:
-    """By first word, the longest first."""
-    tags: dict[tuple[str, ...], set[str]] = {}
+def _phrases(section: str) -> dict[str, _Branch]:
+    """A tree of words, by the first."""
+    top = _Branch()
     for tag, entries in table(section).items():
         for entry in entries.split():
             words = entry.split("_") if entry.isascii() and entry != "_" else _TOKEN.findall(entry.replace("_", " "))
-            tags.setdefault(tuple(words or [entry]), set()).add(tag)
-    phrases: _Phrases = {}
-    for phrase in sorted(tags, key=len, reverse=True):
-        phrases.setdefault(phrase[0], []).append((list(phrase), frozenset(tags[phrase])))
-    return phrases
+            branch = top
+            for word in words or [entry]:
+                branch = branch.longer.setdefault(word, _Branch())
+            branch.tags |= {tag}
+    return top.longer
+
+
+@cache
+def _spellings(tags: frozenset[str]) -> tuple[str, ...]:
+    return tuple(entry.replace("_", "") for tag in sorted(tags) for entry in table("cues")[tag].split())
+
+
+def may_have(text: str, tags: frozenset[str]) -> bool:
+    """False only if no token of the text has one of the tags. It is much quicker than finding the tokens."""
+    return not text.isascii() or any(map("".join(text.lower().split()).__contains__, _spellings(tags)))
 
 
 def plain_tokens(text: str, start: int = 0, end: int | None = None) -> list[Token]:
-    found, tags = _TOKEN.finditer(text, start, len(text) if end is None else end), NOTHING.tags
-    return [Token(word[0].lower().replace("’", "'"), *word.span(), tags) for word in found]
+    end, tags = len(text) if end is None else end, NOTHING.tags
+    if text[start:end].isascii():
+        found = _ASCII_TOKEN.finditer(text, start, end)
+        return [Token(word[0].lower(), word.start(), word.end(), tags) for word in found]
+    return [Token(word[0].lower().replace("’", "'"), *word.span(), tags) for word in _TOKEN.finditer(text, start, end)]
 
 
 def tagged(tokens: list[Token], section: str = "cues") -> Iterator[Token]:
-    phrases, words, at = _phrases(section), [token.text for token in tokens], 0
-    while at < len(tokens):
-        token, length = tokens[at], 1
-        for phrase, tags in phrases.get(token.text, ()):
-            if words[at : at + len(phrase)] == phrase:
-                length = len(phrase)
-                if length == 1 and _starts_compound(tokens, at):
-                    break
-                token = Token(" ".join(phrase), token.start, tokens[at + length - 1].end, tags)
+    phrases, words, end = _phrases(section), [token.text for token in tokens], 0
+    for at, token in enumerate(tokens):
+        if at < end:
+            continue
+        if (branch := phrases.get(token.text)) is None:
+            yield token
+            continue
+        tags, end = branch.tags, at + 1
+        for following in range(end, len(words)):
+            if (branch := branch.longer.get(words[following])) is None:
                 break
-        yield token
-        at += length
+            if branch.tags:
+                tags, end = branch.tags, following + 1
+        if end > at + 1:
+            yield Token(" ".join(words[at:end]), token.start, tokens[end - 1].end, tags)
+        elif tags and not _starts_compound(tokens, at):
+            yield Token(token.text, token.start, token.end, tags)
+        else:
+            yield token
 
 
 def _starts_compound(tokens: list[Token], at: int) -> bool:

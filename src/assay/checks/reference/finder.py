@@ -19,6 +19,7 @@ _MARGIN = 1
 _LAST_SENTENCES = 4
 _MAX_WEIGHED = 200
 _MARKING = frozenset({"answer", "chosen", "approved"})
+_RETRACTING, _UNSURE = frozenset({"retraction"}), frozenset({"unsure"})
 _OF_THE_RESULT = frozenset({"it", "it's", "get", "got"})
 _NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
 
@@ -79,7 +80,7 @@ class Finder:
 
     def _marked(self, index: int) -> list[Said]:
         sentence = self._sentences[index]
-        if not sentence.has(BOX) and not sentence.tags & _MARKING:
+        if not sentence.has(BOX) and not sentence.says(_MARKING):
             return []
         return [said for said in self._said(index) if "marked" in said.mention.traits]
 
@@ -101,6 +102,8 @@ class Finder:
     def _last_retraction(self, first: int, after: int) -> tuple[int, int] | None:
         """Where the text last takes back something that it had asserted."""
         for index in reversed(range(first, len(self._sentences))):
+            if not self._sentences[index].says(_RETRACTING):
+                continue
             for token in reversed(self._sentences[index].tokens):
                 if "retraction" in token.tags and token.start >= after:
                     earlier = [said.mention for said in self._said(index) if said.mention.end <= token.start]
@@ -175,7 +178,7 @@ class Finder:
             self._place(index, main, after)
         standing = [said for index in indexes for said in self._standing(index, after)]
         answers = self._best([said for said in standing if "symbolic" not in said.mention.traits])
-        doubts = [index for index in places if "unsure" in self._sentences[index].tags and not self._is_aside(index)]
+        doubts = [index for index in places if self._sentences[index].says(_UNSURE) and not self._is_aside(index)]
         if doubts and answers:
             overcome = self._sentences[doubts[-1]].end <= answers[0].mention.start
             return answers if overcome and answers[0].mention.traits & {"concluding", "after_contrast"} else []
@@ -186,7 +189,9 @@ class Finder:
         if len(answers) != 1 or not self._question.given:
             return []
         words = clause_roots(*answers[0])
-        if self._question.topic <= words or words <= self._question.roots:
+        sums_up = "concluding" in answers[0].mention.traits and "total" in answers[0].sentence.text
+        asked = words <= self._question.roots and not (sums_up and self._question.asks("each"))
+        if asked or self._question.topic <= words:
             return []
         near = [said for index in sorted({max(indexes[0] - 1, 0), *indexes}) for said in self._standing(index, after)]
         return nearer_the_question(answers[0], near, self._question)

@@ -11,7 +11,9 @@ from assay.maths import Comparison, MathsError, equivalent, parse
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,99}|[1-9]\d{0,2}(?:,\d{3}){2,9})(?:\.(?:\d\d?|\d{4,20}))?", re.ASCII)
 _FRACTION = re.compile(r"(-?)(?:\\[dt]?frac\{(\d{1,99})\}\{([1-9]\d{0,99})\}|(\d{1,99})/([1-9]\d{0,99}))", re.ASCII)
-_CLOSED = re.compile(r"(?:[-+\d(){}^ ]|\\(?:[dt]?frac|sqrt|pi)\b)+", re.ASCII)
+# These letters are no units. The x of "5 x 10^3" is a sign, and two together may be a word.
+_CLOSED = re.compile(r"(?:[-+\d(){}^ ]|[nxyz](?![a-z]| ?\d)|\\(?:[dt]?frac|sqrt|pi)\b)+", re.ASCII)
+_TYPESET = re.compile(r"[\\^]")
 _FORMULA = re.compile(r"[-+\d(\\](?!text|math)[^<>]*")
 
 
@@ -37,7 +39,7 @@ def grade(answer: str, reference: str, question: str | None = None) -> Grade:
 def _settle(said: str, wanted: str, after: str, question: str | None) -> bool | None:
     """What can be told without units or rounding; None leaves it to a full reading."""
     if _DECIMAL.fullmatch(wanted) and _DECIMAL.fullmatch(amount := said.removeprefix("\\$").removeprefix("$")):
-        same = Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
+        same = amount == wanted or Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
         return None if _begins_with_unit(after) or (amount != said and not same) else same
     if _begins_with_unit(after) or not _FORMULA.fullmatch(said):
         return None
@@ -49,11 +51,11 @@ def _settle(said: str, wanted: str, after: str, question: str | None) -> bool | 
 
 
 def _compare_closed(said: str, wanted: str) -> bool | None:
-    """Fractions and surds. Without LaTeX, 3-5 may be a range."""
+    """Fractions, surds and polynomials. Without LaTeX, 3-5 may be a range."""
     one, other = _rational(said), _rational(wanted)
     if one is not None and other is not None:
         return one == other
-    if not (_CLOSED.fullmatch(said) and _CLOSED.fullmatch(wanted)) or "\\" not in said + wanted:
+    if not (_CLOSED.fullmatch(said) and _CLOSED.fullmatch(wanted)) or not _TYPESET.search(said + wanted):
         return None
     try:
         return equivalent(parse(said), parse(wanted)).equal

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from assay.checks.reference.cues import NOTHING, Token, plain_tokens, tagged
+from assay.checks.reference.cues import NOTHING, Token, may_have, plain_tokens, tagged
 from assay.checks.reference.markup import BOLD, BOX, MATH, Flat
 from assay.text.reader import read_facts
 from assay.text.sentences import sentences
@@ -47,6 +47,9 @@ class Sentence:
     def opener(self) -> Token:
         return next((token for token in self.tokens if token.text[0].isalnum()), NOTHING)
 
+    def says(self, tags: frozenset[str]) -> bool:
+        return ("tokens" in self.__dict__ or may_have(self.text, tags)) and not tags.isdisjoint(self.tags)
+
     def has(self, style: int) -> bool:
         return 1 in self.flat.styles[self.start : self.end].translate(_STYLED[style])
 
@@ -68,7 +71,9 @@ def read_sentences(flat: Flat) -> list[Sentence]:
 
 
 def _announces(ending: Sentence) -> bool:
-    return not ending.text.endswith(".") and bool(ending.tokens[-1].tags & {"copula", "answer", "alternative", "and"})
+    if ending.text[-1] in ".)}" or ending.text[-1].isdigit():
+        return False
+    return bool(ending.tokens[-1].tags & {"copula", "answer", "alternative", "and"})
 
 
 def _split(flat: Flat, start: int, end: int) -> list[tuple[int, int]]:

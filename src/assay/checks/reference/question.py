@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from assay.checks.reference.cues import Token, fold, plain_tokens, singular, tagged
@@ -14,6 +14,7 @@ from assay.text.reader import read_facts
 from assay.text.units import unit_at
 
 _MAX_REQUEST = 1200
+_LONGEST_WORD = 32
 _LAST_CLAUSE = re.compile(r"[^,;()\d]*\Z")
 _OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
@@ -21,9 +22,14 @@ _OPERATOR = re.compile(r"[-+=^<>(]")
 _ENDING_OF_VERB = re.compile(r"(?<=\w\w\w)(?:ing|ed|e)$")
 
 
+@lru_cache(maxsize=4096)
+def _root(word: str) -> str:
+    return _ENDING_OF_VERB.sub("", singular(fold(word)))
+
+
 def root(word: str) -> str:
     """Enough of a word to know it again in an answer."""
-    return _ENDING_OF_VERB.sub("", singular(fold(word)))
+    return _root(word) if len(word) <= _LONGEST_WORD else _root.__wrapped__(word)
 
 
 def topic_of(tokens: list[Token]) -> set[str]:

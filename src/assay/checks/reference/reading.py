@@ -28,6 +28,7 @@ _GIVES_UP = frozenset({"unsure", "retraction", "negation", "maybe", "condition"}
 _NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
 _AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
 _FREE_TEXT = Comparison(None, "the reference is free text, which cannot be compared exactly", "free_text_reference")
+_OF_OTHER_KIND = frozenset({"symbolic"})
 _STATED = frozenset({"after_copula", "bold", "concluding", "result", "alone", "fits", "after_contrast", "corrected"})
 
 
@@ -172,15 +173,18 @@ def _refusal(found: Found, outcome: Comparison, target: Target, question: Questi
     """The reference may stand elsewhere in the text, and the choice of another value is only a judgement."""
     last = found.answers[-1]
     others = [said for said in found.others if said.mention.stance == "asserted"][-_MAX_CANDIDATES:]
-    passed_over = [said.mention for said in others if target.compare(*said).equal is not False]
-    if passed_over and any(target.compare(*said).equal for said in rivals(last, others, question)):
+    if any(target.compare(*said).equal is not False for said in rivals(last, others, question)):
         return _at(last, _AMBIGUOUS)
     stated, minor = last.mention.traits & _STATED, IN_PASSING | OF_THE_WORKING
     if isinstance(target, NameTarget) and str(last.mention.value).islower():
         stated, minor = stated - {"fits"}, IN_PASSING  # it may be a verb, as in "they feed on bamboo"
-    if not stated and any(not mention.traits & minor for mention in passed_over):
+
+    def may_be_right(unless: frozenset[str]) -> bool:
+        return any(target.compare(*said).equal is not False for said in others if not said.mention.traits & unless)
+
+    if not stated and may_be_right(unless=minor):
         return _at(last, _AMBIGUOUS)
-    return _at(last, outcome, certain=not passed_over and outcome.code != "text_mismatch")
+    return _at(last, outcome, certain=outcome.code != "text_mismatch" and not may_be_right(unless=_OF_OTHER_KIND))
 
 
 def _all_marked(found: Found) -> bool:

@@ -15,6 +15,7 @@ IN_PASSING = frozenset({"subordinate", "distanced", "bracketed", "aside"})
 OF_THE_WORKING = frozenset({"operand", "echo", "reused", "misfit", "after_preposition"})
 _NO_RIVAL = frozenset({"symbolic", "operand", "misfit", "partial", "aside", "distanced"})
 _MAX_TERMS = 6
+_MAX_GUESSES = 16
 
 
 def rivals(chosen: Said, others: list[Said], question: Question) -> list[Said]:
@@ -24,10 +25,24 @@ def rivals(chosen: Said, others: list[Said], question: Question) -> list[Said]:
     if "boxed" in chosen.mention.traits:
         return found
     live = [said for said in later if not said.mention.traits & _NO_RIVAL and _is_alike(said.mention, chosen.mention)]
-    found += [said for said in live if _is_second_guess(said, chosen)]
-    if live and live[-1] is later[-1] and _is_last_word(live[-1], chosen, later, question):
-        found.append(live[-1])
+    found += [said for said in live[-_MAX_GUESSES:] if _is_second_guess(said, chosen)]
+    last = live[-1] if live and live[-1] is later[-1] else None
+    if last and last.mention.stance == "asserted" and not last.mention.traits & {"echo", "bracketed"}:
+        doubted = _is_last_word(last, chosen, later, question) or _fits_as_well(last, chosen, later, question)
+        found += [last] if doubted else []
     return found
+
+
+def _fits_as_well(last: Said, chosen: Said, later: list[Said], question: Question) -> bool:
+    """Nothing in "it is 12 m long and 5 m wide" ties the first value to the question."""
+    ours, theirs = chosen.mention.traits, last.mention.traits
+    if last.sentence is not chosen.sentence or ours & {"marked", "bold", "concluding"} or _add_up(later, chosen):
+        return False
+    if "alone" in ours and "computed" not in ours:
+        return False
+    if not question.topic or clause_roots(*chosen) & question.topic or not isinstance(last.mention.value, Value):
+        return False
+    return "fits" in theirs - ours or not theirs & {"subordinate", "after_preposition"}
 
 
 def _goes_on_to(later: Mention, chosen: Mention) -> bool:
@@ -65,18 +80,18 @@ def _is_alike(one: Mention, other: Mention) -> bool:
 def _is_last_word(last: Said, chosen: Said, later: list[Said], question: Question) -> bool:
     """A text that ends on another value may mean that one, unless it only explains the chosen one."""
     mention = last.mention
-    if mention.stance != "asserted" or mention.traits & {"echo", "subordinate", "bracketed"}:
+    if "subordinate" in mention.traits or not _closes(last, chosen.mention):
         return False
-    if not _closes(last, chosen.mention) or _add_up(later, chosen):
+    own, words = clause_roots(*chosen) & question.topic, clause_roots(*last)
+    if _add_up(later, chosen) and words & question.topic <= own:
         return False
     in_sum = any("operand" in said.mention.traits for said in later if said.sentence is last.sentence)
     if in_sum and "after_preposition" in mention.traits:
         return False
     if "marked" in chosen.mention.traits:
-        return len(later) == 1 and not clause_roots(*last)
-    if {"condition"} <= last.sentence.tags & chosen.sentence.tags:
+        return len(later) == 1 and not words
+    if "condition" in last.sentence.tags & chosen.sentence.tags:
         return True
-    own, words = clause_roots(*chosen) & question.topic, clause_roots(*last)
     if not isinstance(mention.value, Value):
         return not words and not own
     return not words or own <= words or (own != question.topic and words <= question.roots)

@@ -97,7 +97,9 @@ def _is_plain_lead_in(before: str) -> bool:
     if before.endswith(_CUSTOMARY, 0, len(before.rstrip(" \n:$\\[("))):
         return True
     tokens = list(tagged(plain_tokens(before, start)))
-    near = [token for token in tokens if token.text.isalpha() or token.tags][-3:]
+    # The E and U of "triangle E U F" are no words of Italian or Spanish.
+    words = [token for token in tokens if len(token.text) > 1 or not before[token.start].isupper()]
+    near = [token for token in words if token.text.isalpha() or token.tags][-3:]
     if any(token.tags & _BEARS_ON_WHAT_FOLLOWS or token.text in ("minus", "negative") for token in near):
         return False
     return not any(token.tags & _BEARS_ON_THE_SENTENCE for token in tokens)

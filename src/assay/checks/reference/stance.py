@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from assay.checks.reference.cues import NOTHING, Token, plain_tokens, tagged
+from assay.checks.reference.cues import NOTHING, Token, listed, plain_tokens, tagged
 from assay.checks.reference.markup import BOLD, BOX
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
@@ -41,7 +41,8 @@ def read_stances(sentence: Sentence, mentions: list[Mention], *, plural: bool, n
 
 def _is_taken_back(sentence: Sentence, condition: Token) -> bool:
     """ "It would be 50 if the shop were open, but it is closed"."""
-    return "contrast" in sentence.tags and " would be " in sentence.text[: condition.start - sentence.start]
+    before = sentence.flat.text[max(condition.start - _LONGEST_LINK, sentence.start) : condition.start]
+    return "contrast" in sentence.tags and " would be " in before
 
 
 def _link(sentence: Sentence, left: Mention, right: Mention) -> str | None:
@@ -155,7 +156,9 @@ def _note_operands(sentence: Sentence, mentions: list[Mention]) -> None:
     text = sentence.flat.text
     for left, right in reversed(list(pairwise(mentions))):
         between = list(tagged(plain_tokens(text, left.end, right.start)))
-        operator = len(between) == 1 and "operator" in between[0].tags
+        operator = len(between) == 1 and (
+            "operator" in between[0].tags or between[0].text in listed("scanner", "joining")
+        )
         share = [token.text for token in between] == ["of"] and _PART_OF.search(text, left.start, left.end)
         if operator or share:
             right.traits.add("operand")
