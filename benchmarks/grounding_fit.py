@@ -12,7 +12,7 @@ from assay.checks.grounding import Grounding
 from assay.checks.grounding.assess import Reader, assess_by_rule
 from assay.checks.grounding.estimate import WEIGHTS
 from assay.checks.grounding.evidence import Dossier
-from assay.checks.grounding.features import features, missing_senses, model_features, novelty
+from assay.checks.grounding.features import Judged, features, missing_senses, model_features, novelty
 from assay.checks.grounding.index import Index
 from assay.checks.grounding.query import Conversation, Query, overlaps
 from assay.text.claims import claims
@@ -20,14 +20,23 @@ from assay.text.replies import asserted
 from benchmarks.common import held_out
 from benchmarks.grounding_data import OWN, CachedContext, Row, case_of, labelled_sets
 
-DECAY = 0.7
+DECAY = 0.6
 # One-word faults are rare in the public sets and common in use, and BEGIN's many rows are much alike.
-SET_WEIGHTS = {OWN: 3.0, "summedits": 1.5, "wice": 2.0, "begin_wow": 0.7}
+SET_WEIGHTS = {OWN: 5.0, "summedits": 1.5, "wice": 2.0, "begin_wow": 0.7}
 MIN_GROUPS = 2
 # More evidence against a claim never raises its probability, nor does more for it lower it.
-RISING = {"best_cover", "cover", "near_cover", "source_cover", "pair_cover", "entailment", "best_entailment"}
+RISING = {
+    "best_cover",
+    "cover",
+    "near_cover",
+    "source_cover",
+    "pair_cover",
+    "worst_part_cover",
+    "entailment",
+    "best_entailment",
+}
 RISING |= {"figures_borne", "figures_derived", "fields_agreeing", "swap_entailment"}
-FREE = {"words", "is_heading", "passages", "figures_loose"}
+FREE = {"addresses_reader", "words", "is_heading", "passages", "figures_loose"}
 
 
 @dataclass
@@ -40,6 +49,7 @@ class Example:
     right: bool | None
     missing: tuple[list[str], list[str]]
     features: dict[str, float]
+    readings: tuple[Judged, Judged]
     judged: dict[str, float] = field(default_factory=dict)
 
 
@@ -62,8 +72,8 @@ def examples_of(dataset: str, row: Row, reader: Reader) -> Iterator[Example]:
     for claim in found:
         dossier = Dossier(Query(claim, talk), index)
         if assess_by_rule(dossier) is None:
-            right, judged = _label(row, claim.span, len(found)), model_features(*reader.read(dossier))
-            yield Example(dataset, row, claim.span, right, missing_senses(dossier), features(dossier), judged)
+            right, readings = _label(row, claim.span, len(found)), reader.read(dossier)
+            yield Example(dataset, row, claim.span, right, missing_senses(dossier), features(dossier), readings)
 
 
 def harmless_words(examples: list[Example]) -> dict[str, int]:
@@ -78,6 +88,7 @@ def harmless_words(examples: list[Example]) -> dict[str, int]:
     for example in examples:
         counts = {sense: len(groups[sense] - {example.row["group"]}) for sense in example.missing[1]}
         example.features |= novelty(*example.missing, {sense: n for sense, n in counts.items() if n >= MIN_GROUPS})
+        example.judged = model_features(example.features, *example.readings)
     return {sense: len(seen) for sense, seen in sorted(groups.items()) if len(seen) >= MIN_GROUPS}
 
 

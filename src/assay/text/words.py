@@ -42,8 +42,13 @@ def _vocabulary() -> dict[str, Any]:
 
 
 @cache
+def ordered_list(name: str) -> tuple[str, ...]:
+    return tuple(_vocabulary()["lists"][name].split())
+
+
+@cache
 def word_list(name: str) -> frozenset[str]:
-    return frozenset(_vocabulary()["lists"][name].split())
+    return frozenset(ordered_list(name))
 
 
 @cache
@@ -140,6 +145,18 @@ def opposites(root: str) -> frozenset[str]:
         root.removeprefix(prefix) + end for prefix in _NEGATING_PREFIXES if root.startswith(prefix) for end in ("", "e")
     }
     return _contrasts().get(root, frozenset()) | {word for word in longer | shorter if min(len(word), len(root)) >= 4}
+
+
+@cache
+def number_words() -> dict[str, dict[str, int]]:
+    """The commonest number words of each language but English."""
+    values = (*range(1, 13), 14, 15, 20, 30, 40, 50, 60, 90, 100)
+    return {
+        code: {
+            word: value for spellings, value in zip(words.split(), values, strict=True) for word in spellings.split("/")
+        }
+        for code, words in _vocabulary()["numbers"].items()
+    }
 
 
 @cache

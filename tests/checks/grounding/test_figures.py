@@ -6,6 +6,11 @@ from assay.checks.grounding.query import Conversation, Query
 from assay.text.claims import claims
 
 SHIPPING = "Standard shipping costs $5 and express shipping costs $12."
+ORDER = {
+    "items": [{"name": "Lamp", "qty": 2, "price": 24.5}, {"name": "Bulb", "qty": 4, "price": 3}],
+    "shipping": 5,
+    "currency": "USD",
+}
 HOURS = {"hours": {"Monday": "09:00-17:00", "Tuesday": "09:00-15:00", "Wednesday": "09:00-17:00"}}
 
 
@@ -34,6 +39,12 @@ def standings(answer, source, question=None):
         ("The outage lasted 90 minutes.", "The outage lasted from 09:40 to 11:10.", ["derived"]),
         ("The parcel weighs 2,500 grams.", {"weight_kg": 2.5}, ["stated"]),
         ("The total is $18.", {"total": 18, "currency": "EUR"}, ["mismatch"]),
+        ("A child pays $15.", "An adult pays $30. A child pays half price.", ["derived"]),
+        ("It fell by 0.7 percentage points.", "It fell from 6.1% to 5.4%.", ["derived"]),
+        ("The total is $66.", ORDER, ["derived"]),
+        ("The total is $67.", ORDER, ["mismatch"]),
+        ("The fee is $20.", "Until 2023 the fee was $20. The fee is now $25.", ["misplaced"]),
+        ("More than half of the patients improved.", "Of the patients, 46% improved.", ["mismatch"]),
         ("Returns take 30 days, not 90 days.", "Returns take 30 days.", ["stated", "loose"]),
         ("It closes at 5 pm Monday to Wednesday.", HOURS, ["misplaced", "loose", "loose"]),
     ],

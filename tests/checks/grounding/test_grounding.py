@@ -41,6 +41,8 @@ def test_a_wrong_figure_is_marked_beside_the_right_one(fast):
         ("Your order is refundable.", ORDER, "field_mismatch", "refundable"),
         ("Your order comes with gift wrap.", ORDER, "unsupported_claim", "gift"),
         ("Order A-1024 has shipped.", ORDER, "identifier_mismatch", "A-1024"),
+        ("Your order was delivered.", ORDER, "field_mismatch", "delivered"),
+        ("Set retry_limit to retry.", "Set max_retries to retry.", "identifier_mismatch", "retry_limit"),
         ("The shop is closed on Monday.", "The shop is closed on Sunday.", "date_mismatch", "Monday"),
         ("Take the tablet before meals.", "Take the tablet after meals.", "opposite_word", "before"),
         ("Die Lieferung kostet 9 €.", "Die Lieferung kostet 5 €.", "quantity_mismatch", "9 €"),
@@ -147,11 +149,16 @@ def test_unrelated_passages_change_nothing(answer):
 
 
 def test_the_last_claim_of_a_long_answer_meets_the_end_of_a_long_source():
-    rules = [f"Locker {number} holds {number + 1000} parcels." for number in range(2, 600)]
+    rules = [f"Locker {number} holds {number + 5000} parcels." for number in range(2, 600)]
     source = " ".join(rules)
     assert check(" ".join(rules[-200:]), [source], fast=True).decision == "admitted"
     verdict = check(" ".join([*rules[-200:-1], "Locker 599 holds 7000 parcels."]), [source], fast=True)
-    assert (verdict.decision, fault(verdict).expected) == ("refused", "1599")
+    assert (verdict.decision, fault(verdict).expected) == ("refused", "5599")
+
+
+def test_a_claim_of_common_words_is_found_among_their_many_uses():
+    source = "Red boxes are heavy. Blue crates are light. " * 1_100 + "Red crates are heavy."
+    assert check("Red crates are heavy.", [source], fast=True).decision == "admitted"
 
 
 PIECES = ["Yes", "no", "not", ", ", ". ", "?", "fee", "Pro", "$5", "0", "3 days", "50%", "May 3", "9 am", "\n- ", "|"]

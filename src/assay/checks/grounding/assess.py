@@ -6,16 +6,20 @@ from assay.checks.grounding.estimate import probability, weights
 from assay.checks.grounding.evidence import Dossier
 from assay.checks.grounding.faults import Account, fault, quoted, unborne_figure, whole
 from assay.checks.grounding.features import Judged, features, missing_senses, model_features, novelty
+from assay.checks.grounding.figures import Figure
 from assay.checks.grounding.verbatim import shown_by
 from assay.core.check import Context
 from assay.core.jsontext import Json
 from assay.models.errors import ModelError
+from assay.text.facts import Quantity
+from assay.text.words import fold, word_list
 
 SHOWN = 0.995
 """Even a copied sentence can be out of its context."""
 UNKNOWN = 0.5
 _REFUTED = 0.02
 _CONTRADICTED = 0.25
+_SHORT_OF_A_FAULT = 0.32
 _SETTLED = 0.04
 _ENTAILED, _PLAUSIBLE = 0.9, 0.1
 
@@ -83,7 +87,7 @@ def assess(dossier: Dossier, reader: Reader) -> Assessment:
         judged, contrasts = reader.read(dossier)
     except ModelError as error:
         return _without_estimate(dossier, whole(dossier, "model_unavailable", f"The claim was not checked: {error}"))
-    return _conclude(dossier, probability(known | model_features(judged, contrasts), "with_model"), judged, None)
+    return _conclude(dossier, probability(known | model_features(known, judged, contrasts), "with_model"), judged, None)
 
 
 def assess_by_rule(dossier: Dossier) -> Assessment | None:
@@ -106,12 +110,28 @@ def assess_by_rule(dossier: Dossier) -> Assessment | None:
 
 def _without_estimate(dossier: Dossier, bar: Account) -> Assessment:
     against = fault(dossier, ())
-    absent = any(figure.standing == "missing" and not figure.is_small_word for figure in dossier.figures)
-    is_clear = against.code in ("negation_mismatch", "field_mismatch") or any(
-        one.is_contradicted for one in dossier.figures
-    )
-    refuted = dossier.query.claim.role != "code" and (is_clear or absent)
+    is_clear = against.code == "field_mismatch" or (against.code == "negation_mismatch" and _one_side_denies(dossier))
+    refuted = dossier.query.claim.role != "code" and (is_clear or any(map(_is_plainly_wrong, dossier.figures)))
     return Assessment(_REFUTED if refuted else UNKNOWN, against, bar=bar)
+
+
+def _one_side_denies(dossier: Dossier) -> bool:
+    """Clauses are told apart by English words, so elsewhere only whole sentences are compared.
+
+    Beside a figure, a negation may be a bound ("ne doit pas dépasser") that the other side words without one.
+    """
+    if any(not figure.is_small_word for figure in dossier.figures):
+        return False
+    sides = (dossier.query.words, dossier.chosen[0].words)
+    return sum(any(word.kind == "negation" for word in words) for words in sides) == 1
+
+
+def _is_plainly_wrong(figure: Figure) -> bool:
+    """A foreign compound such as "une heure et demie" may be half read, so a conversion shows no fault."""
+    said, rival = figure.said.fact, figure.rival and figure.rival.fact
+    if isinstance(said, Quantity) and isinstance(rival, Quantity) and said.unit != rival.unit:
+        return figure.is_contradicted and (said.value == rival.value or said.kind == "money")
+    return figure.is_contradicted
 
 
 def is_refuted(dossier: Dossier) -> bool:
@@ -122,6 +142,26 @@ def is_refuted(dossier: Dossier) -> bool:
     return is_absent or is_misplaced or any(clash and clash.strength == 1 for clash in dossier.flags)
 
 
+def _may_be_talk(dossier: Dossier) -> bool:
+    """Whether it may be an apology or a word about the search that the patterns missed, and so no fault."""
+    query = dossier.query
+    words = {fold(word.text) for word in query.words if word.sense not in dossier.known}
+    is_negative = any(word.kind == "negation" for word in query.words)
+    is_cued = bool(words & word_list("courteous")) or (is_negative and bool(words & word_list("searching")))
+    return is_cued and not query.facts and not any(dossier.flags)
+
+
+def _is_mostly_computed(dossier: Dossier) -> bool:
+    """Whether it is little more than right sums and fields, which the model reads too poorly to fault."""
+    figures, words = dossier.figures, dossier.query.plain_words
+    is_computed = any(
+        one.derivation or (one.source and one.source.passage and one.source.passage.key) for one in figures
+    )
+    is_right = all(one.is_borne and (one.rival is None or one.lead <= 0) for one in figures)
+    is_quiet = not any(dossier.flags) and all(clash.code == "word_mismatch" for clash in dossier.clashes)
+    return is_computed and is_right and is_quiet and sum(word.sense not in dossier.known for word in words) <= 2
+
+
 def _conclude(dossier: Dossier, estimate: float, judged: Judged, bar: Account | None) -> Assessment:
     """No estimate outweighs a figure: a contradicted one refuses, and one that is not borne out bars admission."""
     if is_refuted(dossier) or (not dossier.chosen and len(dossier.query.plain_words) > 1):
@@ -130,5 +170,8 @@ def _conclude(dossier: Dossier, estimate: float, judged: Judged, bar: Account | 
         bar = unborne_figure(dossier, unborne)
     if bar is None and not dossier.chosen:
         bar = whole(dossier, "low_margin", f"No passage was found that bears on {quoted(dossier.query.claim.text)}")
+    against = fault(dossier, judged)
+    if (not against.is_contradiction and _may_be_talk(dossier)) or _is_mostly_computed(dossier):
+        estimate = max(estimate, _SHORT_OF_A_FAULT)
     support = None if bar else whole(dossier, "supported", "The sources bear this out.", passages=4)
-    return Assessment(estimate, fault(dossier, judged), support, bar)
+    return Assessment(estimate, against, support, bar)

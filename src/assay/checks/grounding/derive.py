@@ -4,16 +4,17 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from typing import Literal
 
 from assay.checks.grounding.likeness import is_year
 from assay.checks.grounding.mentions import Mention
-from assay.text.compare import follows
+from assay.checks.grounding.totals import totals
+from assay.text.compare import comparable, follows
 from assay.text.facts import Date, Fact, Quantity, Time, Unit
 from assay.text.units import convert, read_unit
 
-Operation = Literal["sum", "difference", "product", "ratio", "percentage", "duration"]
+Operation = Literal["sum", "total", "difference", "product", "ratio", "percentage", "duration"]
 
 MAX_OPERANDS = 8
 """With many figures to draw on, almost any number is some sum of them."""
@@ -35,8 +36,15 @@ def derivations(claimed: Fact, given: Sequence[Mention], counts: Sequence[Mentio
         yield from _moments(claimed, given[:MAX_OPERANDS], counts)
     if not isinstance(claimed, Quantity) or claimed.high is not None or claimed.ordinal:
         return
+    yield from (
+        Derivation("total", terms)
+        for value, terms in totals(given)
+        if value == claimed.value and _fits(claimed, terms[0])
+    )
+    if claimed.unit and claimed.unit.name == "pp":  # the difference of two percentages
+        claimed = replace(claimed, unit=read_unit("%"))
     given, counts = given[:MAX_OPERANDS], counts[:MAX_OPERANDS]
-    results = [_sums(claimed, given, counts), _products(claimed, given, counts)]
+    results = [_sums(claimed, given, counts), _products(claimed, given, counts), _proportions(claimed, given, counts)]
     results += [_ratios(given)] if claimed.kind in ("number", "percent") else []
     results += [_durations(given)] if claimed.kind in ("number", "measure") else []
     for value, unit, operation, operands in (result for group in results for result in group):
@@ -47,6 +55,10 @@ def derivations(claimed: Fact, given: Sequence[Mention], counts: Sequence[Mentio
         exact = replace(claimed, value=value, unit=unit, bound="exactly", other=None)
         if any(operand.passage for operand in operands) and follows(claimed, exact):
             yield Derivation(operation, operands)
+
+
+def _fits(claimed: Quantity, term: Mention) -> bool:
+    return not isinstance(term.fact, Quantity) or term.fact.unit is None or comparable(claimed, term.fact)
 
 
 def _amounts(like: Quantity, given: Sequence[Mention], *, bare: bool = True) -> list[_Amount]:
@@ -106,6 +118,14 @@ def _products(claimed: Quantity, given: Sequence[Mention], counts: Sequence[Ment
             yield value * multiple, claimed.unit, "ratio", (one,)
         if (rate := _as_rate(one.fact, claimed)) is not None:
             yield rate, claimed.unit, "product", (one,)
+
+
+def _proportions(claimed: Quantity, given: Sequence[Mention], counts: Sequence[Mention]) -> Iterator[_Result]:
+    """An amount for the user's count, where the source gives it for another: a recipe for 8, made for 4."""
+    for (wanted, count), (base, other) in product(_numbers(counts), _numbers(given)):
+        if base.value > 1 and base.unit == wanted.unit and not is_year(base):
+            for value, one in _amounts(claimed, given, bare=False):
+                yield value * wanted.value / base.value, claimed.unit, "product", (one, count, other)
 
 
 def _scales(factor: Quantity, amount: Mention, by: Mention) -> bool:

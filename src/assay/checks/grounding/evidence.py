@@ -7,7 +7,7 @@ from heapq import nlargest
 from rapidfuzz.fuzz import ratio
 
 from assay.checks.grounding.figures import Figure, figures
-from assay.checks.grounding.flags import flag_clashes
+from assay.checks.grounding.flags import flag_clashes, spelling_clashes, status_clashes
 from assay.checks.grounding.index import MAX_PREMISE_WORDS, Entry, Index, premise, weigh
 from assay.checks.grounding.query import Query
 from assay.checks.grounding.wording import Clash, names, polarity_clashes, swaps
@@ -81,10 +81,15 @@ class Dossier:
     def figures(self) -> list[Figure]:
         if not self.query.facts:
             return []
+        if all(
+            isinstance(fact, Quantity) and fact.worded and fact.value == 1 and not fact.unit
+            for fact in self.query.facts
+        ):
+            return figures(self.query, self.chosen, self.chosen)  # "one" is seldom a count, and not worth a search
         sources = {entry.passage.source for entry in self.nearby}
         numbers = [word.sense for word in self.query.words if word.counts and word not in self.query.plain_words]
         holders = [one for sense in numbers for one in self.index.holding(sense)[:_MAX_HOLDERS]]
-        around = self.index.beside(self.chosen[0], 8) if self.chosen else []
+        around = self.index.beside(self.chosen[0], 24 if self.chosen[0].passage.key else 8) if self.chosen else []
         pool = [*self.nearby, *around, *(one for one in holders if one.passage.source in sources)]
         # A claim in another language, or in quite other words, may share none with its source.
         pool += self.index.entries[:_SMALL_SOURCES] if not self.chosen else []
@@ -92,9 +97,11 @@ class Dossier:
 
     @cached_property
     def flags(self) -> list[Clash | None]:
-        """For each field of yes, no or null that the claim speaks of: how they clash, or None if they agree."""
+        """For each exact value that the claim speaks of: how they clash, or None if they agree."""
         prose = frozenset().union(*(entry.own for entry in self.nearby if entry.passage.form in ("prose", "field")))
-        return list(flag_clashes(self.query, self.related, prose))
+        query, nearby = self.query, self.nearby
+        others = [*status_clashes(query, nearby), *spelling_clashes(query, nearby)] if nearby else []
+        return [*flag_clashes(query, self.related, prose), *others]
 
     @cached_property
     def clashes(self) -> list[Clash]:

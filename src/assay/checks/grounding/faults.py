@@ -53,7 +53,11 @@ def fault(dossier: Dossier, judged: Judged) -> Account:
     for clash in dossier.clashes:
         # Another word in the same place may only say more, so it takes the model to call it a contradiction.
         is_clear = clash.strength >= _CLEAR_CLASH and clash.code != "word_mismatch" and not entailed
-        if is_clear or (contradicted and clash.strength >= _CLEAR_CLASH / 2):
+        if (
+            is_clear
+            or (clash.strength == 1 and clash in dossier.flags)
+            or (contradicted and clash.strength >= _CLEAR_CLASH / 2)
+        ):
             expected = clash.instead if clash.code == "name_mismatch" else None
             return Account(clash.code, clash.message, query.in_answer(clash.span), [clash.evidence], expected)
     if absent := next((one for one in dossier.figures if not one.is_borne and not one.is_small_word), None):

@@ -1,13 +1,17 @@
 """A claim's evidence as the numbers that the fitted trees read. None depends on the size or format of a case."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 
 from assay.checks.grounding.evidence import Dossier
 from assay.checks.grounding.index import weigh, weight
 from assay.checks.grounding.wording import displaced_names, reversal
-from assay.text.words import Word, fold, sense_list, stem_list, word_list
+from assay.text.words import Word, fold, sense_list, senses_of, stem_list, word_list
+
+_PART = re.compile(r"[,;:]|\b(?:and|but|because|plus|with)\b")
+_TYPICAL_WORDS = 8
 
 Features = dict[str, float]
 Judged = Sequence[Sequence[float]]
@@ -26,6 +30,12 @@ def _coverage(dossier: Dossier) -> Features:
     given = frozenset().union(*(entry.pairs for entry in dossier.nearby[:8]))
     runs = groupby(query.plain_words, key=lambda word: word.sense in dossier.covered)
 
+    parts = [
+        weigh(part & dossier.known) / weigh(part)
+        for text in _PART.split(query.claim.text)
+        if weigh(part := senses_of(text) & senses) >= 1
+    ]
+
     def share(held: frozenset[str]) -> float:
         return weigh(senses & held) / weigh(senses) if senses else 1.0
 
@@ -43,6 +53,7 @@ def _coverage(dossier: Dossier) -> Features:
         "uncovered_run": max((sum(weight(word.sense) for word in run) for held, run in runs if not held), default=0),
         "novel_names": sum(word.sense not in dossier.known | query.talk.asked for word in dossier.names),
         "distant_names": sum(word.sense not in dossier.covered | query.talk.asked for word in dossier.names),
+        "worst_part_cover": min(parts, default=1.0),
         "passages": sum(entry.passage.form == "prose" for entry in chosen),
     }
 
@@ -102,6 +113,7 @@ def _force(dossier: Dossier) -> Features:
         "hedge_dropped": has(best, "hedge") and not has(ours, "hedge"),
         "condition_dropped": has(best, "condition") and not has(ours, "condition"),
         "negation_added": any(word.negated for word in ours) and not any(word.negated for word in theirs),
+        "addresses_reader": any(fold(word.text) in word_list("addressing") for word in ours),
         "personal": any(fold(word.text) in word_list("personal") for word in ours),
     }
 
@@ -125,16 +137,32 @@ def missing_senses(dossier: Dossier) -> tuple[list[str], list[str]]:
     return [one for one in senses if one not in dossier.known], [one for one in senses if one not in dossier.covered]
 
 
-def model_features(judged: Judged, contrasts: Judged) -> Features:
+def model_features(known: Features, judged: Judged, contrasts: Judged) -> Features:
+    """What the model says, and its products with the wording, which shallow trees would need more rows to find.
+
+    The model is most to be trusted on a short claim, and where it agrees with a clash of words.
+    """
     entailed = [entailment for entailment, _, _ in judged] or [0.0]
     contradicted = [contradiction for _, _, contradiction in judged] or [0.0]
+    swap_entailed = min((entailment for entailment, _, _ in contrasts), default=1.0)
+    doubt, shortness = 1 - max(entailed), 1 / (1 + (known["words"] / _TYPICAL_WORDS) ** 2)
+    swap = max(known["word_mismatch"], known["name_mismatch"])
+    clash = max(
+        known["negation_mismatch"], known["opposite_word"], known["reversal"], min(known["rival_lead"], 1), swap
+    )
     return {
         "entailment": _log_odds(entailed[0]),
         "best_entailment": _log_odds(max(entailed)),
         "contradiction": _log_odds(contradicted[0]),
         "least_contradiction": _log_odds(min(contradicted)),
-        "swap_entailment": _log_odds(min((entailment for entailment, _, _ in contrasts), default=1.0)),
+        "swap_entailment": _log_odds(swap_entailed),
         "swap_contradiction": _log_odds(max((contradiction for _, _, contradiction in contrasts), default=0.0)),
+        "confirmed_clash": clash * contradicted[0],
+        "confirmed_swap": swap * (1 - swap_entailed),
+        "short_doubt": shortness * doubt,
+        "short_novel_doubt": shortness * doubt * known["top_novel_risk"],
+        "short_contradiction": shortness * min(contradicted),
+        "close_doubt": doubt * known["best_cover"],
     }
 
 

@@ -65,6 +65,7 @@ class Figure:
         """A bare number in words, such as "the two firms", which is as often a manner of speaking as a figure."""
         fact = self.said.fact
         is_bare = isinstance(fact, Quantity) and fact.worded and fact.unit is None
+        is_bare = is_bare and not (isinstance(fact, Quantity) and fact.value < 1 and fact.bound != "exactly")
         return is_bare and self.rival is None and (self.standing != "unsure" or self.derivation is not None)
 
 
@@ -148,6 +149,8 @@ def _compare(said: Mention, given: Sequence[Mention]) -> Figure:
 
 def _is_misplaced(said: Mention, source: Mention, rival: Mention) -> bool:
     """Whether the claim's words point to the rival, and next to none of them to the figure that it gives."""
+    if source.is_past and not (said.is_past or rival.is_past) and said.affinity(rival) >= said.affinity(source) > 0:
+        return True
     leads = [tie * (rival.about.get(sense, 0.0) - source.about.get(sense, 0.0)) for sense, tie in said.about.items()]
     return sum(leads) >= _CLEAR_LEAD and -sum(lead for lead in leads if lead < 0) <= sum(leads) / 2
 
@@ -180,7 +183,8 @@ def _by_name(figure: Figure, query: Query, pool: Sequence[Entry]) -> Figure:
 def _counts_items(number: Quantity, query: Query, pool: Sequence[Entry]) -> bool:
     """Whether a number is the length of the list that it counts, or the top of a scale of stars."""
     text = query.claim.text
-    if number.value == 5 and text[: number.span[0]].endswith("out of ") and "rate" in query.senses:
+    is_rating = "rate" in query.senses or any("rate" in entry.key for entry in pool[:3])
+    if number.value in (5, 10) and text[: number.span[0]].endswith(("out of ", "/")) and is_rating:
         return True
     counted = senses_of(" ".join(text[number.span[1] :].split()[:2]))
     lists = (entry.passage for entry in pool if entry.passage.list_length == number.value)

@@ -1,11 +1,14 @@
-"""Holds a claim against the fields that are true, false or null."""
+"""Holds a claim against values that have no shades: true, false and null, a status, the name of a setting."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from assay.checks.grounding.index import Entry, weigh
 from assay.checks.grounding.query import Query
 from assay.checks.grounding.wording import Clash, clauses
-from assay.text.words import Word, sense_list, word_list
+from assay.text.words import Word, ordered_list, sense_list, word_list
+
+_CODE_NAME = re.compile(r"(?<![\w/@.-])(?:--[a-z][\w-]+|[A-Za-z]+(?:_[A-Za-z]+)+)(?![\w@])")
 
 
 def flag_clashes(query: Query, related: Sequence[Entry], prose: frozenset[str]) -> Iterator[Clash | None]:
@@ -61,3 +64,38 @@ def _clash(word: Word, entry: Entry, denied: bool, strength: float) -> Clash:
     verb = "denies" if denied else "asserts"
     message = f'The answer {verb} "{word.text}"; the source has {passage.key}: {passage.text}.'
     return Clash("field_mismatch", message, word.span, passage.evidence(), strength)
+
+
+def status_clashes(query: Query, nearby: Sequence[Entry]) -> Iterator[Clash]:
+    """A claim that something has reached a later stage, or another end, than its one `status` field says."""
+    statuses = [one for one in nearby if one.passage.form == "field" and one.passage.key.endswith(("status", "state"))]
+    stages = ordered_list("stages")
+    given = {word.text.lower() for entry in statuses[:1] for word in entry.words}
+    if len(statuses) != 1 or given.isdisjoint({*stages, *word_list("endings")}):
+        return
+    reached = max((stages.index(word) for word in given if word in stages), default=len(stages))
+    beyond = {*stages[max(reached + 1, stages.index("dispatched")) :], *word_list("endings")}
+    held = (one.passage for one in nearby if one.passage.form in ("field", "true", "prose"))
+    stated = {word for passage in held for word in re.findall(r"[a-z]+", f"{passage.key} {passage.text}".lower())}
+    for clause in clauses(query.words):
+        is_fact = not any(word.text.lower() in word_list("future") for word in clause)
+        for word in clause:
+            if (
+                is_fact
+                and word.text.lower() in beyond
+                and word.text.endswith("ed")
+                and not word.negated
+                and word.text.lower() not in stated
+            ):
+                passage = statuses[0].passage
+                message = f'The answer says "{word.text}"; the source has {passage.key}: {passage.text}.'
+                yield Clash("field_mismatch", message, word.span, passage.evidence())
+
+
+def spelling_clashes(query: Query, nearby: Sequence[Entry]) -> Iterator[Clash]:
+    """An option or a setting (`--force`, `max_retries`) that the sources do not spell so. It has no synonyms."""
+    for name in _CODE_NAME.finditer(query.claim.text):
+        spellings = (name[0].lower(), name[0].lower().replace("_", " "))
+        held = (f"{one.passage.label} {one.passage.key} {one.passage.text}".lower() for one in nearby)
+        if not any(spelling in text for text in held for spelling in spellings):
+            yield Clash("identifier_mismatch", f"No source has {name[0]}.", name.span(), nearby[0].passage.evidence())

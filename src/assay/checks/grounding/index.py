@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from functools import cached_property
 from heapq import nsmallest
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 from assay.checks.grounding.mentions import Mention, source_mentions
 from assay.core.jsontext import Json
 from assay.text.passages import Passage, passages_of
 from assay.text.words import Word, read_words, sense_list, senses_of
 
-MAX_POSTINGS = 4_000
-"""How many index entries one claim may read, rarest words first. It keeps the work linear."""
+MAX_POSTINGS = 1_000
+"""How many index entries one claim may read, rarest words first. It bounds the work on a long source."""
 MAX_RELATED = 24
 MAX_PREMISE_WORDS = 85
 _RERANKED = 6
@@ -73,6 +73,7 @@ class Index:
         passages = [passage for number, source in enumerate(sources) for passage in passages_of(source, number)]
         self.entries = [Entry(passage, position) for position, passage in enumerate(passages)]
         self._postings: dict[str, list[Entry]] = defaultdict(list)
+        self._sets: dict[str, frozenset[int]] = {}
         self._sources: dict[str, set[int]] = defaultdict(set)
         for entry in self.entries:
             for sense in entry.senses:
@@ -92,12 +93,6 @@ class Index:
         """The passages that share most with the words, best first. `context` breaks ties."""
         senses = frozenset(word.sense for word in words if word.counts)
         pairs = frozenset(pairwise(word.sense for word in words if word.counts))
-        found: dict[int, Entry] = {}
-        budget = MAX_POSTINGS
-        for sense in sorted(senses | context, key=lambda sense: (sense not in senses, len(self.holding(sense)), sense)):
-            found.update((entry.position, entry) for entry in self.holding(sense)[:budget])
-            budget = max(budget - len(self.holding(sense)), 0)
-
         ties, light = context - senses, sense_list("light")
 
         def overlap(entry: Entry) -> float:
@@ -108,10 +103,26 @@ class Index:
             is_heading = entry.passage.form == "heading"  # what stands under it has its words too, and says more
             return score + (0.3 * weigh(ties & entry.senses) if ties else 0.0) - 0.4 * is_heading
 
-        scores = {entry: round(overlap(entry), 3) for entry in found.values()}
+        scores = {entry: round(overlap(entry), 3) for entry in self._candidates(senses, context)}
         best = nsmallest(MAX_RELATED, scores, key=lambda entry: (-scores[entry], len(entry.senses), entry.passage.text))
         leaders = sorted(best[:_RERANKED], key=lambda entry: -scores[entry] - 0.3 * len(pairs & entry.pairs))
         return leaders + best[_RERANKED:]
+
+    def _candidates(self, senses: frozenset[str], context: frozenset[str]) -> list[Entry]:
+        """The passages with the rarest words. Where even those are common, the passages with most of them at once."""
+        ranked = sorted(senses | context, key=lambda sense: (sense not in senses, len(self.holding(sense)), sense))
+        postings = [entries for sense in ranked if (entries := self.holding(sense))]
+        if postings and len(postings[0]) > MAX_POSTINGS:
+            common = self._as_set(next(sense for sense in ranked if self.holding(sense)))
+            for sense in ranked:
+                common = common & self._as_set(sense) or common
+            postings.insert(0, [self.entries[position] for position in nsmallest(MAX_RELATED, common)])
+        return list(dict.fromkeys(islice(chain.from_iterable(postings), MAX_POSTINGS)))
+
+    def _as_set(self, sense: str) -> frozenset[int]:
+        if sense not in self._sets:
+            self._sets[sense] = frozenset(entry.position for entry in self.holding(sense))
+        return self._sets[sense]
 
     def beside(self, entry: Entry, reach: int) -> list[Entry]:
         """The passages of the same source within `reach` places, nearest first."""

@@ -102,6 +102,8 @@ def competes(said: Mention, given: Mention) -> bool:
         if "money" in (claim.kind, source.kind) and claim.kind != source.kind:
             return False
         return comparable(claim, source) or claim.value == source.value
+    if source.kind == "percent" and claim.unit is None and claim.value < 1 and not claim.step:  # "half"
+        return claim.bound != "exactly" and said.affinity(given) >= 1
     if given.passage is not None and given.passage.form == "field" and source.unit is None:
         if claim.worded and claim.unit is None:
             return claim.value > 1 and not claim.ordinal and said.noun == given.noun != ""

@@ -11,10 +11,10 @@ from assay.checks.grounding.query import overlaps
 from assay.core.verdict import Evidence, Span
 from assay.text.compare import comparable
 from assay.text.facts import Fact, Quantity, Time
+from assay.text.numerals import read_any_language
 from assay.text.passages import Passage
-from assay.text.reader import read_facts
 from assay.text.units import read_unit
-from assay.text.words import Word, read_words, sense_list, senses_of, stem
+from assay.text.words import Word, read_words, sense_list, senses_of, stem, word_list
 
 _PART = re.compile(r"[,;，；(]\s|[，；()]|\s(?:and|but|while|whereas|or|und|y|et|with|then)\s")
 _OWN, _SHARED, _OTHERS = 1.0, 0.7, 0.15
@@ -38,6 +38,8 @@ class Mention:
     noun: str = ""
     """What a bare number counts."""
     negated: bool = False
+    is_past: bool = False
+    """Whether its sentence gives it as what used to hold."""
     passage: Passage | None = None
 
     def evidence(self) -> list[Evidence]:
@@ -60,7 +62,7 @@ def mentions(text: str, words: Sequence[Word], facts: Sequence[Fact], context: M
     # A number after a capital is part of a name ("Locker 12"), and says what the other figures are of.
     named = [word for name, word in pairwise(words) if word.kind == "number" and name.text.istitle() and name.counts]
     starts, negations = [word.span[0] for word in words], [word for word in words if word.kind == "negation"]
-    found = []
+    is_past, found = _is_past({word.text.lower() for word in words}), []
     for place, fact in enumerate(facts):
         around = facts[max(place - _REACH, 0) : place + _REACH + 1]
         alike = [other.span for other in around if other is not fact and comparable(fact, other)]
@@ -74,8 +76,13 @@ def mentions(text: str, words: Sequence[Word], facts: Sequence[Fact], context: M
             word.sense for word in words[last : last + 1] if word.span[0] - fact.span[1] <= 1 and word.kind == "content"
         ]
         # The "no" of "no more than 5" is part of a bound, which the reader has taken in.
-        found.append(Mention(fact, about, "".join(after), any(word not in before for word in negations)))
+        found.append(Mention(fact, about, "".join(after), any(word not in before for word in negations), is_past))
     return found
+
+
+def _is_past(words: set[str]) -> bool:
+    has_ended = bool(words & {"was", "were", "cost", "used"} and words & {"until", "before", "prior", "till"})
+    return (has_ended or bool(words & word_list("former"))) and not words & {"now", "is", "are"}
 
 
 class _Placed(NamedTuple):
@@ -115,7 +122,7 @@ def _implied_days(text: str, words: Sequence[Word]) -> list[tuple[Word, str]]:
 def source_mentions(passage: Passage, words: Sequence[Word]) -> list[Mention]:
     if passage.form in ("true", "false", "null", "question"):
         return []
-    facts = [_with_unit(fact, passage) for fact in read_facts(passage.text)]
+    facts = [_with_unit(fact, passage) for fact in read_any_language(passage.text)]
     if not facts:
         return []
     context = dict.fromkeys(senses_of(f"{passage.label} {passage.key}") | days_in(passage.key), _OWN)

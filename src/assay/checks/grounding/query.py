@@ -8,7 +8,7 @@ from assay.core.case import Turn
 from assay.core.verdict import Span
 from assay.text.claims import Claim
 from assay.text.facts import Fact, Quantity
-from assay.text.reader import read_facts
+from assay.text.numerals import read_any_language
 from assay.text.words import Word, read_words, senses_of
 
 MAX_CONTEXT_CHARS = 600
@@ -27,7 +27,7 @@ class Conversation:
 
     @cached_property
     def facts(self) -> list[Fact]:
-        return read_facts(self.question)
+        return read_any_language(self.question)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Query:
 
     @cached_property
     def facts(self) -> list[Fact]:
-        return read_facts(self.claim.text)
+        text = self.claim.text  # the 0 of `jobs[0]` is code
+        return [
+            fact for fact in read_any_language(text) if not text.startswith(f"[{fact.text}]", max(fact.span[0] - 1, 0))
+        ]
 
     @cached_property
     def plain_words(self) -> list[Word]:
@@ -69,7 +72,10 @@ class Query:
     @cached_property
     def context(self) -> frozenset[str]:
         """Words that break ties between passages. A long claim says for itself what it is about."""
-        label = senses_of(self.claim.label)
+        scaled = (fact for fact in self.facts if isinstance(fact, Quantity) and fact.value >= 1_000)
+        label = (
+            senses_of(self.claim.label) | {str(fact.value) for fact in scaled} - self.senses
+        )  # "1.2 million" in digits
         return label | self.talk.asked | self.talk.earlier if len(self.senses) <= 6 else label
 
     def hypothesis(self, claim: Claim) -> str:

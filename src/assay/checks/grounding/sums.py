@@ -6,6 +6,7 @@ from assay.checks.grounding.derive import Derivation, derivations
 from assay.checks.grounding.mentions import Mention
 from assay.checks.grounding.query import Query
 from assay.text.compare import comparable
+from assay.text.facts import Quantity
 from assay.text.words import sense_list, stem_list
 
 _ALIKE = 4
@@ -33,9 +34,11 @@ class Terms:
         guess = None
         for found in derivations(self.said.fact, self.given, counts):
             outside = [one for one in found.operands if one.passage is None]
-            if is_stated and not (outside and found.operation == "product"):
+            if is_stated and not (outside and found.operation == "product" and len(found.operands) == 2):
                 continue
             if len(found.operands) > 1 and set(found.operands) <= {*self.shown, *outside}:
+                return found, True
+            if found.operation == "total":
                 return found, True
             if self._passes_over(found):
                 continue
@@ -65,8 +68,10 @@ def _is_announced(found: Derivation, query: Query) -> bool:
         return bool(said & stem_list(name) or query.talk.asked & sense_list(name))
 
     if found.operation == "ratio" and len(found.operands) == 1:
-        return bool(said & stem_list("halving"))
+        return has("halving") or not sense_list("halving").isdisjoint(found.operands[0].about)
     if found.operation == "product":
+        if any(isinstance(one.fact, Quantity) and one.fact.worded and one.fact.value < 1 for one in found.operands):
+            return True  # the source itself says "half"
         return len(found.operands) == 1 or any(one.passage is None for one in found.operands) or has("sum")
     if found.operation == "sum" and any(one.passage is None for one in found.operands):
         return True

@@ -9,6 +9,7 @@ from assay.text.words import fold, word_list
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|\w+(?:['’]\w+)?|[^\s.,;:!\"“”'’*()。，-]|-(?=\d)")
 _COORDINATE = re.compile(r";\s|,\s(?:and|but)\s|,?\sand\s(?=(?:it|we|you|they|the)\s)")
 _PRONOUNS = frozenset({"it", "they", "this", "he", "she", "these"})
+_LINKING = frozenset({"the", "your", "is", "are", "and", "at", "of", "in", "out"})
 _BEST = 3
 
 
@@ -17,8 +18,12 @@ def shown_by(dossier: Dossier) -> Entry | None:
     query = dossier.query
     if query.claim.role == "code":
         return next((entry for entry in dossier.related if _is_copied(query.claim.text, entry)), None)
+    if any(dossier.flags):
+        return None
     if any(figure.standing != "stated" or (figure.rival and figure.lead > 0) for figure in dossier.figures):
         return None
+    if entry := _titles(dossier) or _lists_fields(dossier):
+        return entry
     if query.is_terse and len(query.plain_words) < 2:
         return _answers_tersely(dossier)
     said = dossier.hypothesis.removeprefix(f"{query.talk.question} ")
@@ -26,6 +31,38 @@ def shown_by(dossier: Dossier) -> Entry | None:
     holders = (one for one in dossier.related[:_BEST] if all(word.sense in one.senses for word in query.plain_words))
     entry = next((one for one in holders if any(_is_verbatim(text, one) for text in texts)), None)
     return None if entry is None or _may_be_about_another(dossier, entry) else entry
+
+
+def _titles(dossier: Dossier) -> Entry | None:
+    """A short heading that only names what a passage names."""
+    query = dossier.query
+    if query.claim.role != "heading" or query.facts or len(query.words) > 4 or not dossier.chosen:
+        return None
+    entry = dossier.chosen[0]
+    is_named = query.senses <= entry.senses and entry.passage.form in ("field", "heading")
+    return entry if is_named and not any(word.kind == "negation" for word in (*query.words, *entry.words)) else None
+
+
+def _lists_fields(dossier: Dossier) -> Entry | None:
+    """Figures with nothing beside them but the names of their own fields: "Shipping: $5.00"."""
+    query = dossier.query
+    sources = [
+        figure.source for figure in dossier.figures if figure.source and figure.said.affinity(figure.source) >= 1
+    ]
+    fields = [
+        one for one in dossier.nearby if one.passage.form == "field" and any(one.passage is s.passage for s in sources)
+    ]
+    if not fields or len(fields) != len(dossier.figures) or not query.plain_words or query.claim.role in ("yes", "no"):
+        return None
+    if any(figure.rival and figure.lead >= 0 for figure in dossier.figures) or any(
+        word.negated for word in query.words
+    ):
+        return None
+    named = frozenset().union(*(entry.senses for entry in fields))
+    # "Delivered on 4 March" is not `estimated_delivery`: a key is named in full, with nothing but its value.
+    is_plain = all(word.counts or word.stem in _LINKING for word in query.words)
+    is_whole = is_plain and all(entry.key_words <= query.senses | query.context for entry in fields)
+    return fields[0] if is_whole and all(word.sense in named for word in query.plain_words) else None
 
 
 def _may_be_about_another(dossier: Dossier, entry: Entry) -> bool:

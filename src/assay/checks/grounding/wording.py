@@ -7,7 +7,7 @@ from itertools import combinations, pairwise
 from assay.checks.grounding.index import Entry, weigh
 from assay.checks.grounding.query import Query
 from assay.core.verdict import Evidence, Span
-from assay.text.words import Word, opposites, sense_list
+from assay.text.words import Word, opposites, sense_list, word_list
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ def _denies(clause: Sequence[Word], shared: frozenset[str]) -> bool:
         return True
     negations = [word for word in clause if word.kind == "negation" and word.stem != "without"]
     return bool(negations) and (not reached or reached[0].sense in sense_list("light"))
+
+
+def _denies_by_meaning(clause: Sequence[Word], shared: frozenset[str]) -> bool:
+    return any(word.text.lower() in word_list("denying") and word.sense not in shared for word in clause)
 
 
 def _extent(words: Sequence[Word]) -> Span:
@@ -83,7 +87,12 @@ def polarity_clashes(query: Query, chosen: Sequence[Entry]) -> Iterator[Clash]:
             message = f'The answer says "{word.text}"; the source says "{other.text}".'
             agreed = weigh(shared) / max(weigh(_senses(ours) - {word.sense}), 1)
             yield Clash("opposite_word", message, word.span, entry.passage.evidence(other.span), min(agreed, 1))
-        elif flipped and not contrary and shared:
+        elif (
+            flipped
+            and not contrary
+            and shared
+            and not _denies_by_meaning(theirs if _denies(ours, reached) else ours, shared)
+        ):
             said = entry.passage.text[slice(*_extent(theirs))]
             verb = "denies what the source says" if _denies(ours, reached) else "asserts what the source denies"
             message = f'The answer {verb}: "{" ".join(said.split())}".'
