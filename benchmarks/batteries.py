@@ -11,7 +11,7 @@ from tests.real_model import SMALL_MODEL, serve
 
 LARGER_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SAMPLE, TOKENS = 32, 24
-QUESTIONS = [f"What is {sum}?" for sum in ("6 + 7", "12 * 12", "81 - 29", "23 * 17", "25% of 80", "96 / 8")]
+QUESTIONS = [f"What is {task}?" for task in ("6 + 7", "12 * 12", "81 - 29", "23 * 17", "25% of 80", "96 / 8")]
 
 
 def assay(folder, *arguments):
@@ -31,7 +31,7 @@ def main(folder):
         # One request at a time, since the server has one thread.
         settings = f'name = "{small.name}"\nbase_url = "{small.base_url}"\nconcurrency = 1\ntimeout = 300\n'
         (folder / "serial.toml").write_text(f"[model]\n{settings}")
-        model = Endpoint(small.name, base_url=small.base_url, temperature=0, max_tokens=TOKENS, timeout=300)
+        model = Endpoint(small.name, base_url=small.base_url, temperature=0, max_tokens=4 * TOKENS, timeout=300)
         replies = ((question, model.complete(question)) for question in QUESTIONS)
         rows = (json.dumps({"question": question, "answer": reply.text}) for question, reply in replies if reply.ok)
         (folder / "answers.jsonl").write_text("\n".join(rows))

@@ -33,6 +33,12 @@ def test_each_task_has_its_reason():
     assert tasks[1].detail["message"] == 'Wanted "equal"; found "unequal".'
 
 
+def test_an_empty_harvest_adds_no_task_but_a_missing_one_is_an_error():
+    assert run_batteries(only="truthtables", fixtures=fixtures()).results[0].metrics["tasks"] == 40
+    with pytest.raises(InputError, match="cannot be read"):
+        run_batteries(fixtures="missing.jsonl")
+
+
 def test_a_crash_fails_its_task(monkeypatch):
     monkeypatch.setattr("assay.canon.logic.truth_table", lambda text: 1 / 0)
     assert [task.reason for task in own(SUM, TABLE)] == ["as_expected", "crashed"]

@@ -64,9 +64,9 @@ def test_a_run_has_the_promised_shape_and_can_be_pinned():
 
 def test_a_bad_row_is_named_and_the_others_run_and_print_safely():
     rows = [
-        "id,sub_battery,pi_star_ref,input,expected",
-        "[red]<a>\x1b[2J,syntax,arithmetic@v1,1/0,accept",
-        "b,syntax,,1,x",
+        "id,sub_battery,pi_star_ref,input,expected,other",
+        "[red]<a>\x1b[2J,syntax,arithmetic@v1,1/0,accept,",
+        "b,syntax,,1,x,",
     ]
     Path("own.csv").write_text("\n".join(rows))
     for form in ("text", "junit"):

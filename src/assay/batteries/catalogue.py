@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -20,9 +21,9 @@ from assay.batteries.task import Task
 from assay.canon import forms
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, plain
-from assay.files.columns import fold
-from assay.files.read import read_rows
-from assay.files.rows import BadRow
+from assay.files.columns import columns_found, fold
+from assay.files.read import read_as
+from assay.files.rows import BadRow, Row
 
 _KINDS: tuple[type[Task], ...] = (
     *(Syntax, Semantics, Syllogism, Synthesis, Semiotics),
@@ -33,6 +34,7 @@ _KINDS: tuple[type[Task], ...] = (
 SUB_BATTERIES = {kind.name: kind for kind in _KINDS}
 
 _SHIPPED = Path(__file__).with_name("fixtures")
+_FEW_BYTES = 16
 _OWN, _HARVESTED = "own", "harvested"
 
 
@@ -53,7 +55,7 @@ class _Columns:
 
     def require(self, names: list[str]) -> None:
         if "expected" not in map(_key, names):
-            raise InputError(f"there is no column `expected`. The columns found are: {', '.join(names)}")
+            raise InputError(f"there is no column `expected`. {columns_found(names)}")
 
 
 def _key(column: str) -> str:
@@ -68,11 +70,20 @@ def _task(values: dict[str, Json], place: str, default: str | None) -> Task:
     kind = sub_battery(str(name))
     if family and fold(str(family)) != fold(kind.family):
         raise InputError(f"{kind.name} is of the family {kind.family}, not {family}")
-    given = {key: value for key, value in row.items() if value is not None or key in ("expected", "recorded")}
+    # A table has a cell for every column, so an empty one counts only where the task cannot do without it.
+    needed = {"recorded", *(key for key, field in kind.model_fields.items() if field.is_required())} - {"id"}
+    given = {key: value for key, value in row.items() if value not in (None, "") or key in needed}
     try:
         return kind.model_validate({"id": Path(place).name} | given)
     except ValidationError as error:
         raise InputError(describe(error)) from None
+
+
+def _is_empty(file: Path) -> bool:
+    """A harvest that caught nothing writes no rows, and the loop goes on."""
+    with suppress(OSError):
+        return file.is_file() and file.stat().st_size < _FEW_BYTES and not file.read_bytes().strip(b"[] \r\n")
+    return False
 
 
 def read_fixtures(
@@ -80,19 +91,17 @@ def read_fixtures(
 ) -> Iterator[Task | BadRow]:
     """Each row as a task of its own sub-battery, or else of `default`. A task's id is its alone."""
     taken = {(task.name, task.id) for task in beside}
-    for row in (row for path in paths for row in read_rows(path, _Columns())):
-        if isinstance(row, BadRow):
-            yield row
-            continue
-        try:
-            task = _task(row.values, row.place, default)
-            if (task.name, task.id) in taken:
-                raise InputError(f"another task of {task.name} has the id `{task.id}`")
-        except InputError as error:
-            yield BadRow(row.place, str(error))
-        else:
-            taken.add((task.name, task.id))
-            yield task
+
+    def convert(row: Row) -> Task:
+        task = _task(row.values, row.place, default)
+        if (task.name, task.id) in taken:
+            raise InputError(f"another task of {task.name} has the id `{task.id}`")
+        taken.add((task.name, task.id))
+        return task
+
+    for path in paths:
+        if not _is_empty(Path(path)):
+            yield from read_as(path, _Columns(), convert)
 
 
 def all_read(rows: Iterable[Task | BadRow]) -> list[Task]:

@@ -64,7 +64,7 @@ class Rearrange(Task):
 
     pi_star_ref: str
     parts: list[str] = Field(min_length=2, max_length=_MOST_PARTS)
-    separator: str = " "
+    separator: str = ""
     before: str = ""
     after: str = ""
     expected: Literal["kept", "changed"]

@@ -135,7 +135,7 @@ def run_batteries(
     """What `assay battery run` does. A model's replies are kept in the folder `resume_in` until the run is whole."""
     built_in = shipped()
     paths = [fixtures] if isinstance(fixtures, str | os.PathLike) else fixtures
-    own = all_read(read_fixtures(map(os.fspath, paths), beside=built_in))
+    own = all_read(read_fixtures([os.fspath(path) for path in paths], beside=built_in))
     tasks = choose(built_in, own, [only] if isinstance(only, str) else only)
     return run_tasks(tasks, policy=policy, model=model, sample=sample, ledger=ledger, resume_in=resume_in)
 

@@ -86,7 +86,7 @@ def _junit(suites: dict[str, list[tuple[str, str | None]]]) -> str:
             if failure is not None:
                 SubElement(case, "failure", message=clean(failure))
     indent(root)
-    return tostring(root, encoding="utf-8", xml_declaration=True).decode()
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}'
 
 
 def run_as_junit(run: Results) -> str:
