@@ -127,9 +127,8 @@ class _Scanner:
             return "operator" if ratio or self._in_math(start) else "break"
         if found[0] in "!'":
             formula = self._in_math(start) or _TOUCHING.match(text, end) or text[end : end + 2] in (" =", " /", " *")
-            formula = formula or (found[0] == "!" and _AFTER_FACTORIAL.match(text, end))
-            formula = formula or _DIVISOR_OF_POWER.search(text, max(start - 12, 0), start)
-            return "operand" if formula and text[start - 1 : start].strip() else "break"
+            factorial = _AFTER_FACTORIAL.match(text, end) or _DIVISOR_OF_POWER.search(text, max(start - 12, 0), start)
+            return "operand" if (formula or factorial) and text[start - 1 : start].strip() else "break"
         return "break"
 
     def _is_symbol(self, word: str, start: int, end: int) -> bool:
