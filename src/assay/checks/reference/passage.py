@@ -15,7 +15,9 @@ _MAY_END = re.compile(r"[.!?]['\")”]? |。.")
 _ENDED = re.compile(r"[.!?。]['\")”]?\Z")
 _AFTER_UNIT = re.compile(r"\d ?(?:[a-z]{1,3}|[A-Z]|°[CF])\. (?=[A-Z][a-z]|I )")
 _DAY = re.compile(r"(?<!\d)\d\d?\.\Z")
-_FACTORIAL = re.compile(r"\d! [a-z]")
+# After "7!", a thing counted or a word of calculation shows a factorial. Any other word follows an exclamation.
+COUNTED = r" (?:(?!thanks|cheers|congrats)[a-z]+s|possible|different|distinct|unique|total|in|or|and|over|divided)\b"
+_FACTORIAL = re.compile(rf"\d!{COUNTED}")
 _STYLED = {style: bytes(bool(code & style) for code in range(256)) for style in (MATH, BOX, BOLD)}
 _STRETCH = re.compile(b"\1+")
 

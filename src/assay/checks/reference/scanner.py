@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from assay.checks.reference.cues import listed
 from assay.checks.reference.markup import BOLD, BOX, MATH
 from assay.checks.reference.mention import Mention
-from assay.checks.reference.passage import Sentence
+from assay.checks.reference.passage import COUNTED, Sentence
 from assay.checks.reference.value import Value
 from assay.maths.tokens import is_vocabulary
 from assay.text.facts import Fact, Quantity, Unit
@@ -28,7 +28,7 @@ _ATOM = re.compile(
 _TOUCHING = re.compile(rf"[\d\\(){{}}⁰¹²³⁴-⁹₀-₉{re.escape(_OPERATORS)}]")
 _SPACED_OPERATOR = re.compile(r"[+−*×·÷/^=≈<>≤≥≠±∪∩∈]")
 _ANOTHER_FACTOR = re.compile(r" (?:[a-z][\^²³]|(?:sin|cos|tan|sec|ln|log|exp|sqrt)\b|√|\(\w{1,3} ?[-+−^²])")
-_AFTER_FACTORIAL = re.compile(r"(?<=\d!)(?:[.,;](?!\.)| [a-z])")
+_AFTER_FACTORIAL = re.compile(rf"(?<=\d!)(?:[.,;](?!\.)|{COUNTED})")
 _ENDING_OF_WORD = re.compile(r"(?<=[A-Za-z]{2}['’])|(?<=I['’])")
 _DIVISOR_OF_POWER = re.compile(r"(?:\b[a-z]|[⁰¹²³⁴-⁹]|\^\d+)/\d+\Z")
 _SMALL_WORDS, _ALSO_WORDS = listed("scanner", "small_words"), listed("scanner", "also_words")
