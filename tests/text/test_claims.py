@@ -33,6 +33,7 @@ def test_claims_nothing(answer):
         ("Thanks for asking, shipping is free.", "shipping is free."),
         ("Sorry to hear that, we will refund you.", "we will refund you."),
         ("Let me know if it breaks and we will replace it.", "we will replace it."),
+        ("I hope you enjoy your free lifetime warranty.", "I hope you enjoy your free lifetime warranty."),
         ("It's free.", "It's free."),
         ("Did you know that returns are free?", "Did you know that returns are free?"),
         ("## Free lifetime warranty", "Free lifetime warranty"),
