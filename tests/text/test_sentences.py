@@ -28,3 +28,8 @@ def test_no_character_is_lost_or_repeated(piece, times):
     spans = sentences(text)
     assert "".join("".join(text[start:end] for start, end in spans).split()) == "".join(text.split())
     assert all(0 < end - start <= MAX_SENTENCE_CHARS for start, end in spans)
+
+
+def test_a_quotation_that_ends_like_an_abbreviation_ends_its_sentence():
+    text = 'Write: "I want it from May." Consent must be in writing.'
+    assert [text[start:end] for start, end in sentences(text)][-1] == "Consent must be in writing."

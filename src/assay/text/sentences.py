@@ -12,8 +12,11 @@ MAX_SENTENCE_CHARS = 480
 """A longer run of text is cut at its last pause, so that the work on one sentence is bounded."""
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# sentencex takes "5 g. The" and "9 p.m. We" for abbreviations within a sentence.
-_MISSED_END = re.compile(r"(?<=[a-z0-9]\.) +(?=(?:The|This|These|That|It|We|You|Your|They|There|If|Do|Please) )")
+# sentencex takes "5 g. The", "9 p.m. We" and a quotation that ends in "May." for abbreviations within a sentence.
+_MISSED_END = re.compile(
+    r"(?<=[a-z0-9]\.) +(?=(?:The|This|These|That|It|We|You|Your|They|There|If|Do|Please) )"
+    r"|(?<=[a-z]{2}\.[\"”]) +(?=[A-Z][a-z])"
+)
 _MARKER = re.compile(r"\s*\w{1,12}\)")
 _PAUSES = (re.compile(r"[.!?][\"”']? "), re.compile("[;:] |[；，]"), re.compile(", "), re.compile(r"\s"))
 # sentencex pairs quotation marks over all that it is given, so it is given a bounded part at a time.

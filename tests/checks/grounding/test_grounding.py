@@ -176,3 +176,10 @@ def test_findings_account_for_the_score(answer, source, question, threshold):
     if statuses:
         assert ("fail" in statuses) == (outcome.score <= context.refuse_at)
         assert statuses != {"pass"} or outcome.score >= context.admit_at
+
+
+@pytest.mark.parametrize(
+    ("answer", "decision"), [("A permit is required.", "admitted"), ("A permit is not required.", "refused")]
+)
+def test_not_without_states_a_requirement(answer, decision):
+    assert assay.check(answer, sources=["Visitors may not fish here without a permit."]).decision == decision

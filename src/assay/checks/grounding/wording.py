@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, takewhile
 
 from assay.checks.grounding.index import Entry, weigh
 from assay.checks.grounding.query import Query
@@ -38,7 +38,9 @@ def _senses(words: Sequence[Word]) -> frozenset[str]:
 
 def _denies(clause: Sequence[Word], shared: frozenset[str]) -> bool:
     """Whether a negation bears on the shared words: it reaches one, or it ends the clause ("parking is not")."""
-    reached = [word for word in clause if word.negated and word.counts]
+    # "Not without consent" requires consent, so the negation stops at such a "without".
+    denied = takewhile(lambda word: not (word.negated and word.stem == "without"), clause)
+    reached = [word for word in denied if word.negated and word.counts]
     if any(word.sense in shared for word in reached):
         return True
     negations = [word for word in clause if word.kind == "negation" and word.stem != "without"]
