@@ -6,6 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 
 demo: .venv/.base
 	$(BIN)/assay check examples/answers.jsonl examples/support_bot.jsonl
+	$(BIN)/assay check examples/support_bot.jsonl --repair
 
 test: .venv/.dev
 	$(BIN)/pytest -m "not full"
