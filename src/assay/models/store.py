@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from assay.models.errors import ModelError
@@ -50,6 +51,9 @@ class ModelFiles:
             try:
                 return Path(hf_hub_download(repository, choice, revision=revision))
             except LocalEntryNotFoundError as error:
+                # A mirror's plain 404 arrives as this error too, and means only that the file is elsewhere.
+                if getattr(getattr(error.__cause__, "response", None), "status_code", None) == HTTPStatus.NOT_FOUND:
+                    continue
                 raise ModelError(f"{choice} is not on this machine, and the hub could not be reached") from error
             except EntryNotFoundError:
                 continue
