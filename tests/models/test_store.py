@@ -27,7 +27,7 @@ def hub(tiny):
             self.send_header("X-Repo-Commit", REVISION)
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
-            if not body:
+            if not body and not (tiny / "is_a_mirror").exists():  # a mirror gives a plain 404
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             return body
@@ -64,7 +64,10 @@ def test_the_hub_is_asked_for_the_pinned_files_once_and_for_nothing_else(hub, tm
     assert (second.stdout, second.stderr, asked) == (first.stdout, "", [])
 
 
-def test_a_file_that_the_hub_lacks_is_named(hub, tiny, tmp_path):
+@pytest.mark.parametrize("is_a_mirror", [False, True])
+def test_a_file_that_the_hub_lacks_is_named(hub, tiny, tmp_path, is_a_mirror):
+    if is_a_mirror:
+        (tiny / "is_a_mirror").touch()
     (tiny / "tokenizer.json").unlink()
     assert "could not be loaded: it has no tokenizer.json" in load_in_a_new_process(hub[0], tmp_path).stderr
 
