@@ -15,8 +15,7 @@ from assay.checks.grounding.evidence import Dossier
 from assay.checks.grounding.features import Judged, features, missing_senses, model_features, novelty
 from assay.checks.grounding.index import Index
 from assay.checks.grounding.query import Conversation, Query, overlaps
-from assay.text.claims import claims
-from assay.text.replies import asserted
+from assay.text.claims import asserted, claims
 from benchmarks.common import held_out
 from benchmarks.grounding_data import OWN, CachedContext, Row, case_of, labelled_sets
 

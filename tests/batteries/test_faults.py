@@ -18,7 +18,7 @@ from assay.core.check import Outcome
 from assay.core.verdict import Finding
 from assay.guard import judge
 from assay.ledger import Ledger, SelfModel, erasure
-from assay.text import compare
+from assay.text.facts import match as compare
 
 TASKS = shipped()
 

@@ -1,11 +1,10 @@
 import pytest
 
-from assay.text.citable import Catalogue, documents, ids_of
-from assay.text.marks import find_marks
+from assay.text.citations import Catalogue, citation_targets, find_marks, ids_of
 
 
 def pointed_at(answer, sources, open_sources=()):
-    found = documents(sources, open_sources)
+    found = citation_targets(sources, open_sources)
     marks = find_marks(answer, ids_of(found))
     catalogue = Catalogue(found, marks)
     return [[one.content for one in catalogue.find(*mark.labels)] for mark in marks]

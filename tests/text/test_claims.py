@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.text.claims import claims
-from assay.text.statements import squeeze
+from assay.text.markup import squeeze
 
 
 def said(answer, question=None):

@@ -1,7 +1,7 @@
 import pytest
 
-from assay.text.compare import comparable, follows, may_be_same, same
-from assay.text.reader import read_facts
+from assay.text.facts.match import comparable, follows, may_be_same, same
+from assay.text.facts.reader import read_facts
 
 
 def facts(*texts):

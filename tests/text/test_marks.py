@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.text.marks import blank_marks, find_marks
+from assay.text.citations import blank_marks, find_marks
 
 
 def labels(text, ids=()):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.text.numbers import decimal_at, decimal_mark, write_number
+from assay.text.facts.numbers import decimal_at, decimal_mark, write_number
 
 
 @pytest.mark.parametrize(

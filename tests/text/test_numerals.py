@@ -1,6 +1,6 @@
 import pytest
 
-from assay.text.numerals import read_any_language
+from assay.text.facts.reader import read_any_language
 
 
 @pytest.mark.parametrize(

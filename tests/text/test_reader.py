@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.text.reader import read_fact, read_facts
+from assay.text.facts.reader import read_fact, read_facts
 
 
 @pytest.mark.parametrize(

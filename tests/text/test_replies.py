@@ -1,6 +1,6 @@
 import pytest
 
-from assay.text.replies import as_statement
+from assay.text.claims import as_statement
 
 
 @pytest.mark.parametrize(

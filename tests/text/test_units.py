@@ -2,8 +2,8 @@ from fractions import Fraction
 
 import pytest
 
+from assay.text.facts.units import convert, read_unit
 from assay.text.lexicon import load_table
-from assay.text.units import convert, read_unit
 
 # Pint's names, where ours would mean something else to it or nothing.
 IN_PINT = {

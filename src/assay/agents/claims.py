@@ -12,7 +12,7 @@ from assay.agents.outputs import Leaf, changed, field_of, walk
 from assay.agents.trace import Said
 from assay.checks.tools.words import pieces
 from assay.guard.settings.breaker import NodeSettings
-from assay.text.reader import read_facts
+from assay.text.facts.reader import read_facts
 
 _FEWEST_WORDS = 3
 _LONGEST_LABEL = 8

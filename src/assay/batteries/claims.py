@@ -10,11 +10,11 @@ from assay.canon import RejectedError, canonicalize
 from assay.checks.citations.scope import citations, scopes
 from assay.core.case import Case
 from assay.core.jsontext import Json, loads
+from assay.text.citations import blank_marks, find_marks
 from assay.text.claims import claims
-from assay.text.compare import follows
-from assay.text.marks import blank_marks, find_marks
-from assay.text.reader import read_facts
-from assay.text.statements import squeeze
+from assay.text.facts.match import follows
+from assay.text.facts.reader import read_facts
+from assay.text.markup import squeeze
 from assay.text.words import fold, read_words, senses_of
 
 

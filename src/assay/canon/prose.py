@@ -9,7 +9,8 @@ from itertools import pairwise
 from assay.canon.form import RejectedError, Written
 from assay.canon.tables import json_text
 from assay.core.limits import MAX_EXPRESSION_DEPTH
-from assay.text.marks import blank, find_marks
+from assay.text.citations import find_marks
+from assay.text.markup import blank
 
 _BULLET = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t]+", re.MULTILINE)
 _ABBREVIATIONS = ("Dr", "Mr", "Mrs", "Ms", "Prof", "St", "No", "Fig", "vs", r"e\.g", r"i\.e", r"[A-Z]\.[A-Z]")

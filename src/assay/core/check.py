@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +12,10 @@ from assay.core.errors import AssayError
 from assay.core.jsontext import Json, digest
 from assay.core.record import Testimony
 from assay.core.verdict import Finding
+
+if TYPE_CHECKING:
+    from assay.text.document import Document, TextCache
+    from assay.text.sources import Sources
 
 Part = Literal["text", "tool_calls"]
 """What a model says (its answer and steps), or what it does."""
@@ -44,6 +48,39 @@ class Context:
     observations: dict[str, Json] = field(default_factory=dict)
     replaying: bool = False
     testimony: Testimony | None = None
+
+    case: Case | None = None
+    """The case that is being checked. The guard sets it before it runs a check."""
+    parsed: "TextCache | None" = None
+    """What has been parsed so far. Contexts that are given the same one parse each source once between them."""
+
+    @property
+    def answer(self) -> "Document":
+        """The case's answer, parsed once for all checks."""
+        return self.read(self._case.answer or "")
+
+    @property
+    def sources(self) -> "Sources":
+        """The case's sources, parsed once for all checks."""
+        return self.text_cache().sources(self._case.sources or (), self._case.open_sources)
+
+    def read(self, text: str) -> "Document":
+        """Any other text of the case, such as a step's, parsed once for all checks."""
+        return self.text_cache().document(text, self.sources)
+
+    def text_cache(self) -> "TextCache":
+        """Made on first use, so that a check which reads no prose does not load the readers."""
+        if self.parsed is None:
+            from assay.text.document import TextCache
+
+            self.parsed = TextCache()
+        return self.parsed
+
+    @property
+    def _case(self) -> Case:
+        if self.case is None:
+            raise AssayError("this context has no case; make it with `Context(case=case)`")
+        return self.case
 
     def observe(self, kind: str, request: Json, compute: Callable[[], Json]) -> Json:
         """The JSON that `compute` gives for `request`, recorded with the verdict.

@@ -7,7 +7,7 @@ from assay.models.chat import ChatModel
 from assay.models.replies import Message
 from assay.repair.calls import FIRST_CALL, Retriever, call_record, retrieved
 from assay.repair.wording import prompt, without_thoughts
-from assay.text.citable import documents
+from assay.text.citations import citation_targets
 
 
 def ask(model: ChatModel, fields: dict[str, Json], retriever: Retriever | None) -> tuple[Case, dict[str, Json]]:
@@ -35,7 +35,7 @@ def messages_of(case: Case) -> list[Message]:
     listed = "\n".join(
         f"[{document.number}] " * bool(document.number and not document.ids)
         + (document.content if isinstance(document.content, str) else dumps(document.content))
-        for document in documents(case.sources, case.open_sources)
+        for document in citation_targets(case.sources, case.open_sources)
     )
     system, user = prompt("answer", sources=listed or "(none)", question=case.question or "")
     return [system, *history, user]

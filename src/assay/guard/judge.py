@@ -31,6 +31,7 @@ def _held_back(check: str, code: str, message: str) -> Result:
 
 
 def _run(check: Check, case: Case, context: Context) -> Result | None:
+    context.case = case
     try:
         outcome = check.run(case, context)
         if outcome is None:
@@ -129,6 +130,7 @@ class Judge:
         from assay.guard.runs import RecordedRun
 
         # A copy that shares the observations, so that only the last step's testimony is kept.
+        context.text_cache()
         with remembering():
             return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, replace(context), skip))
 

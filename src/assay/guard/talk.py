@@ -4,8 +4,7 @@ from assay.checks.tools.narration import without_narration
 from assay.core.case import Case
 from assay.guard.knowledge import View
 from assay.guard.places import as_text
-from assay.text.asides import Asides
-from assay.text.claims import claims, pattern
+from assay.text.claims import Asides, claims, pattern
 
 _LATEST_RESULTS = 4
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from assay.repair.figures import facts_of
 from assay.repair.shelf import weighty
 from assay.repair.wording import pattern
-from assay.text.compare import comparable, follows
+from assay.text.facts.match import comparable, follows
 from assay.text.passages import Passage
 from assay.text.words import Word, fold, opposites, read_words, senses_of, stem_list
 

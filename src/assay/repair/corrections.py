@@ -10,7 +10,7 @@ from assay.repair.layout import Layout
 from assay.repair.shelf import weighty
 from assay.repair.trial import Trial
 from assay.text.facts import Quantity
-from assay.text.reader import read_facts
+from assay.text.facts.reader import read_facts
 from assay.text.words import read_words
 
 

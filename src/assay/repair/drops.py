@@ -16,8 +16,8 @@ from assay.repair.layout import Layout, Sentence, Why
 from assay.repair.wording import pattern
 from assay.text.claims import claims
 from assay.text.claims import pattern as claim_pattern
-from assay.text.compare import comparable
 from assay.text.facts import Date, Fact, Quantity, Time
+from assay.text.facts.match import comparable
 
 _MOST_COMPARED = 50
 _PRONOUNS = ("it", "they", "he", "she")

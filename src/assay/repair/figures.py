@@ -4,10 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from assay.core.verdict import Span
-from assay.text.compare import same
+from assay.text.citations import blank_marks
 from assay.text.facts import Fact, Quantity
-from assay.text.marks import blank_marks
-from assay.text.reader import read_facts
+from assay.text.facts.match import same
+from assay.text.facts.reader import read_facts
 
 
 def facts_of(text: str) -> list[Fact]:

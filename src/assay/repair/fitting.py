@@ -11,11 +11,11 @@ from fractions import Fraction
 from assay.repair.bearing import is_turned
 from assay.repair.shelf import weighty
 from assay.repair.wording import pattern, table
-from assay.text.compare import comparable, same
 from assay.text.facts import Date, Fact, Quantity
-from assay.text.numbers import write_number
+from assay.text.facts.match import comparable, same
+from assay.text.facts.numbers import write_number
+from assay.text.facts.reader import read_facts
 from assay.text.passages import Passage
-from assay.text.reader import read_facts
 from assay.text.words import read_words
 
 _CENT = Fraction(1, 100)

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from assay.core.verdict import Evidence, Span
 from assay.repair.draft import Edit
-from assay.text.marks import blank_marks
+from assay.text.citations import blank_marks
 from assay.text.statements import Role, statements
 
 Why = tuple[str, Sequence[Evidence]]

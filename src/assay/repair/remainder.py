@@ -6,8 +6,8 @@ from assay.repair.figures import facts_of
 from assay.repair.shelf import weighty
 from assay.repair.wording import pattern
 from assay.text.claims import Claim, claims
-from assay.text.compare import comparable, same
 from assay.text.facts import Fact, Identifier, Quantity
+from assay.text.facts.match import comparable, same
 from assay.text.passages import Passage
 from assay.text.words import read_words
 

@@ -9,9 +9,9 @@ from assay.repair.layout import Layout, Sentence
 from assay.repair.shelf import weighty
 from assay.repair.trial import Trial
 from assay.repair.wording import pattern
-from assay.text.marks import find_marks
+from assay.text.citations import find_marks
+from assay.text.markup import squeeze
 from assay.text.passages import Passage
-from assay.text.statements import squeeze
 from assay.text.words import language_of
 
 _LEANS_ON_ANOTHER = r"\W*(?:{pointing}|{personal}|{concluding}|{joining}|{replying}|{plain_stance}[,.]|I\b)"

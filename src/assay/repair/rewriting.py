@@ -15,8 +15,8 @@ from assay.repair.settings import RepairSettings
 from assay.repair.shelf import Shelf
 from assay.repair.trial import ADMITTED, Mended, Trial, risk
 from assay.repair.wording import pattern, prompt, quoted, table, without_thoughts
+from assay.text.markup import squeeze
 from assay.text.passages import Passage
-from assay.text.statements import squeeze
 
 _MOST_PROBLEMS = 20
 _FEWEST_REPLY_TOKENS = 16

@@ -10,8 +10,7 @@ from itertools import accumulate
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence
 from assay.repair.wording import quoted
-from assay.text.citable import Catalogue, Document, documents, ids_of
-from assay.text.marks import find_marks
+from assay.text.citations import Catalogue, CitationTarget, citation_targets, find_marks, ids_of
 from assay.text.passages import Passage, passages_of
 from assay.text.words import fold, sense_list, senses_of
 
@@ -80,8 +79,8 @@ class Shelf:
         return written, _Run(self.passages, (passage.reading() for passage in self.passages))
 
     @cached_property
-    def documents(self) -> list[Document]:
-        return documents(self._sources, self._open)
+    def citation_targets(self) -> list[CitationTarget]:
+        return citation_targets(self._sources, self._open)
 
     def best(self, queries: Sequence[str], most: int, first: Iterable[Evidence] = ()) -> list[Passage]:
         """Those that `first` points into, then each query's best in turn; in the order of the sources."""
@@ -136,6 +135,6 @@ class Shelf:
         return "\n".join(lines) or "(none)"
 
 
-def _holds(document: Document, passage: Passage) -> bool:
+def _holds(document: CitationTarget, passage: Passage) -> bool:
     inside = f"{passage.path or ''}/".startswith(f"{document.path}/")
     return document.source == passage.source and document.start <= passage.start and inside

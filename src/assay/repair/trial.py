@@ -18,7 +18,7 @@ from assay.repair.figures import facts_of, repeats
 from assay.repair.loop import THRESHOLD
 from assay.repair.remainder import swaps_subject
 from assay.repair.shelf import Shelf
-from assay.text.citable import ids_of
+from assay.text.citations import ids_of
 
 ADMITTED = "admitted"
 

@@ -1,16 +1,19 @@
-"""What an answer asserts. Greetings, questions and admissions that nothing was found assert nothing."""
+"""What an answer asserts, by rule. Greetings, questions, plans and admissions that nothing was found assert nothing."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
 from assay.core.verdict import Span
+from assay.text.citations import blank_marks
+from assay.text.facts import Fact
+from assay.text.facts.reader import read_facts
 from assay.text.lexicon import load_table
-from assay.text.marks import blank_marks
-from assay.text.sentences import trim
-from assay.text.statements import Role, Statement, blank, squeeze, statements
+from assay.text.markup import blank, blank_matches, squeeze
+from assay.text.sentences import sentences, trim
+from assay.text.statements import Role, Statement, statements
 from assay.text.words import fold, read_words, senses_of, word_list
 
 _EDGES = " \t\r\n,;:—–"
@@ -52,7 +55,7 @@ def claims(answer: str, question: str | None = None, ids: Collection[str] = ()) 
     `ids` are the names by which the answer may cite its sources.
     """
     asked = senses_of(question or "")
-    body = blank(pattern("letter"), blank_marks(answer, ids))
+    body = blank_matches(pattern("letter"), blank_marks(answer, ids))
     return [claim for statement in statements(body) for claim in _claims_in(statement, asked)]
 
 
@@ -61,12 +64,12 @@ def _claims_in(statement: Statement, asked: frozenset[str]) -> Iterator[Claim]:
         if statement.text.strip("{}[]();,-–— "):
             yield Claim(statement.span, statement.text, statement.role, statement.label)
         return
-    text, start = blank(pattern("framing"), statement.text), statement.span[0]
+    text, start = blank_matches(pattern("framing"), statement.text), statement.span[0]
     denial = pattern("denial").match(text)
     if (reply := denial or pattern("agreement").match(text)) and (span := trim(text, reply.span(), f"{_EDGES}.!-")):
         yield Claim((start + span[0], start + span[1]), text[span[0] : span[1]], "no" if denial else "yes")
         text = " " * reply.end() + text[reply.end() :]
-    label = statement.label and squeeze(blank(pattern("framing"), statement.label)).strip(_EDGES)
+    label = statement.label and squeeze(blank_matches(pattern("framing"), statement.label)).strip(_EDGES)
     label = "" if not label or _is_small_talk(label) else label
     for begin, end in _asserted(text, asked if statement.role == "heading" else frozenset()):
         yield Claim((start + begin, start + end), text[begin:end], statement.role, label)
@@ -103,5 +106,109 @@ def _is_courtesy(clause: str) -> bool:
 
 
 def _is_small_talk(clause: str, given: frozenset[str] = frozenset()) -> bool:
-    words = (word for word in read_words(blank(pattern("courtesy"), clause)) if word.counts)
+    words = (word for word in read_words(blank_matches(pattern("courtesy"), clause)) if word.counts)
     return all(fold(word.text) in word_list("small_talk") or word.sense in given for word in words)
+
+
+_PRONOUNS = frozenset({"i", "you", "we", "they", "it", "he", "she", "there"})
+_DETERMINERS = frozenset({"the", "a", "an", "my", "your", "our", "this", "that", "these", "those"})
+_PREDICATE_ENDINGS = ("ed", "ble", "free", "open", "safe", "valid")
+_PREDICATE_OPENINGS = _DETERMINERS | {"be", "have", "get", "come", "include", "in", "on", "part", "still"}
+_SECOND_PERSON = {"i": "you", "my": "your", "me": "you", "am": "are", "you": "we", "your": "our", "i'm": "you're"}
+
+
+def asserted(claims: Iterable[Claim], question: str) -> Iterator[Claim]:
+    """The claims, with each "yes" or "no" written out. One that answers no such question is only a manner."""
+    for claim in claims:
+        if claim.role not in ("yes", "no"):
+            yield claim
+        elif statement := as_statement(question, affirmed=claim.role == "yes"):
+            yield replace(claim, text=statement)
+
+
+def _last_question(text: str) -> str:
+    """The last sentence that asks something, or else the last sentence."""
+    found = [text[start:end] for start, end in sentences(text)]
+    return next((sentence for sentence in reversed(found) if sentence.endswith("?")), found[-1] if found else "")
+
+
+def as_statement(question: str, *, affirmed: bool) -> str | None:
+    """None if the question is not one that "yes" or "no" answers."""
+    asked = _last_question(question)
+    if parts := pattern("polar_question").match(asked):
+        verb, words = parts["verb"].lower(), parts["rest"].rstrip("?.! ").split()
+        place = _subject_length(words)
+        inserted = [verb] * (not affirmed or verb not in ("do", "does", "did")) + ["not"] * (not affirmed)
+        words[place:place] = inserted
+    elif asked.endswith("?") and not pattern("open_question").match(asked):
+        words = pattern("question_tag").sub("", asked).rstrip("? ").split()
+        words = words if affirmed else ["it", "is", "not", "true", "that", *words]
+    else:
+        return None
+    return " ".join(_SECOND_PERSON.get(word.lower(), word) for word in words) or None
+
+
+def _subject_length(words: list[str]) -> int:
+    """A guess, which the entailment model forgives where it is a word out."""
+    if not words or words[0].lower() in _PRONOUNS:
+        return 1
+    shortest = 2 if words[0].lower() in _DETERMINERS else 1
+    for place, word in enumerate(words[shortest:], shortest):
+        if word.endswith(_PREDICATE_ENDINGS) or word in _PREDICATE_OPENINGS:
+            return place
+    return min(shortest + 1, max(len(words) - 1, 1))
+
+
+_LIST_MARK = re.compile(r"(?:^|(?<=[.:;] )|(?<=\n))(?:[Ss]tep )?(\d{1,2})[.):](?= +[^\W\d])")
+_PERIOD = re.compile(r"(?:19|20)\d\d|[QH][1-4]|FY ?\d+")
+_LISTED_WORDS = 4
+_COUNTS = ("first", "once", "one", "two", "three")
+
+
+@dataclass(frozen=True)
+class Asides:
+    asked: str
+    """What the user said. An aside may repeat its figures, and no others."""
+    openings: Sequence[str]
+    """The patterns that may open a clause of an aside."""
+    wholes: Sequence[str]
+    """The patterns that a whole clause may fit."""
+
+    def blanked(self, text: str) -> str:
+        """The text with spaces in their place, so that spans hold."""
+        unnumbered = blank(text, _numbering(text))
+        spans = [claim.span for claim in claims(unnumbered) if claim.role != "cell" and self._is_aside(claim.text)]
+        return blank(unnumbered, spans)
+
+    def _is_aside(self, sentence: str) -> bool:
+        turns = list(pattern("aside_turn").finditer(sentence))
+        starts, ends = [0, *(turn.end() for turn in turns)], [*(turn.start() for turn in turns), len(sentence)]
+        wholes, may_list = ("lead_in", *self.wholes), False
+        for turn, start, end in zip([None, *turns], starts, ends, strict=True):
+            clause = sentence[start:end].strip()
+            if not any(map(str.isalnum, clause)) or any(pattern(name).match(clause) for name in wholes):
+                continue
+            opening = next(filter(None, (pattern(name).match(clause) for name in self.openings)), None)
+            is_listed = may_list and turn and turn["listing"] and len(clause.split()) <= _LISTED_WORDS
+            if not (opening or is_listed) or _asserts(clause[opening.end() if opening else 0 :]):
+                return False
+            may_list = True
+        return all(map(self._is_given, read_facts(sentence)))
+
+    def _is_given(self, fact: Fact) -> bool:
+        if _PERIOD.fullmatch(fact.text) or fact.text.lower() in _COUNTS:
+            return True
+        return re.search(rf"(?<![\w.,]){re.escape(fact.text)}(?![.,]?\w)", self.asked) is not None
+
+
+def _asserts(clause: str) -> bool:
+    """True of "that it has shipped", and not of "whether it has shipped"."""
+    inquiry = pattern("inquiring").search(clause)
+    return pattern("asserting").search(clause[: inquiry.start()] if inquiry else clause) is not None
+
+
+def _numbering(text: str) -> list[Span]:
+    """The 1, 2, 3 of a list, which may be written on one line."""
+    marks = list(_LIST_MARK.finditer(text))
+    is_list = len(marks) > 1 and all(int(mark[1]) == number for number, mark in enumerate(marks, 1))
+    return [mark.span() for mark in marks] if is_list else []

@@ -18,7 +18,7 @@ _WORD_OR_SIGN = re.compile(rf"[{LETTER}'’]+|\d+|[^\s*_]")
 
 
 def load_table(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    return tomllib.loads((Path(__file__).parent / "data" / name).read_text(encoding="utf-8"))
 
 
 WORDS = load_table("words.toml")

@@ -8,8 +8,13 @@ from typing import Literal
 
 from assay.core.jsontext import Json, loads, number_text, plain
 from assay.core.verdict import Evidence, Span
+from assay.text.facts import Fact, Quantity
+from assay.text.facts.reader import read_any_language
+from assay.text.facts.units import read_unit
+from assay.text.markup import squeeze
 from assay.text.sentences import sentences
-from assay.text.statements import MAX_LABEL_CHARS, squeeze, statements
+from assay.text.statements import MAX_LABEL_CHARS, statements
+from assay.text.words import stem
 
 Form = Literal["prose", "heading", "question", "field", "true", "false", "null"]
 
@@ -18,6 +23,8 @@ _NAMING_KEYS = ("name", "title", "label", "product", "item", "plan", "sku", "id"
 _ADJECTIVE = re.compile(r"(?:^(?:in|on) .*|.*(?:ble|ed|ive|ent|ly|al|ic|ous|y| for \w+)|open|paid|free|valid)$")
 _LETTER = re.compile(r"[^\W\d]")
 _PROSE_WORDS = 9
+_KEY_UNITS = {"c": "°C", "f": "°F", "g": "gram", "m": "metre", "s": "second", "pct": "%", "kmh": "km/h"}
+_MONEY_KEYS = "price cost total amount fee balance rate tax subtotal due paid refund charge discount shipping deposit"
 _FLAGS: dict[str, Form] = {"true": "true", "yes": "true", "false": "false", "no": "false", "none": "false"}
 
 
@@ -107,6 +114,29 @@ def _read(source: Json, index: int) -> list[Passage]:
 # Each step of a run, and each sentence of a stream, reads the same sources again.
 _REMEMBERED_CHARS = 8_000
 _remembered = lru_cache(maxsize=256)(_read)
+
+
+def facts_of(passage: Passage) -> list[Fact]:
+    """The facts that a passage states. A question states none."""
+    if passage.form in ("true", "false", "null", "question"):
+        return []
+    return [_with_unit(fact, passage) for fact in read_any_language(passage.text)]
+
+
+def _with_unit(fact: Fact, passage: Passage) -> Fact:
+    """A field's bare number takes the unit that its key names (`weight_kg`), or its record's currency."""
+    if passage.form != "field" or not isinstance(fact, Quantity) or fact.unit or fact.text != passage.text:
+        return fact
+    key = [word.strip("()") for word in passage.key.split()]
+    if "cents" in key:
+        return replace(fact, value=fact.value / 100, step=fact.step / 100, unit=read_unit(passage.currency.upper()))
+    names = [passage.unit] if passage.unit and key[-1:] in (["value"], ["result"], ["amount"], ["quantity"]) else []
+    names += [_KEY_UNITS[key[-1]]] if len(key) > 1 and key[-1] in _KEY_UNITS else []
+    names += [" ".join(key[-2:]), *(key[-1:] if key[-2:-1] != ["per"] else []), *(word.upper() for word in key[-1:])]
+    if passage.currency and {stem(word) for word in key} & set(map(stem, _MONEY_KEYS.split())):
+        names.append(passage.currency.upper())
+    unit = next((unit for name in names if len(name) > 1 and (unit := read_unit(name))), None)
+    return fact if unit is None else replace(fact, unit=unit, text=f"{fact.text} {unit.name}")
 
 
 def name_field(passages: Sequence[Passage]) -> Passage | None:

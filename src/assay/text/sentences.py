@@ -7,6 +7,7 @@ from itertools import pairwise
 import sentencex
 
 from assay.core.verdict import Span
+from assay.text.words import language_of
 
 MAX_SENTENCE_CHARS = 480
 """A longer run of text is cut at its last pause, so that the work on one sentence is bounded."""
@@ -18,6 +19,19 @@ _MISSED_END = re.compile(
     r"|\.(?<=[a-z]{2}\.)[\"”](?= +[A-Z][a-z])"
 )
 _MARKER = re.compile(r"\s*\w{1,12}\)")
+_LANGUAGES = frozenset({"de", "es", "fr", "it", "nl", "pt"})
+"""The languages beside English whose abbreviations sentencex is asked to know."""
+_INNER_STOP = re.compile(r"\.\s*\S")
+# Full stops that end no sentence in those languages. The first group is the stop and the spaces after it.
+_FALSE_END = re.compile(
+    r"""(?: (?<!\w)[^\W\d_]{1,5} (?=\.\ *[a-zß-ÿº]|\.\ \d)                # a short word, and the sentence goes on
+          | (?<![\w°])(?<!\d\ )(?:[A-Z]|Av|Avda|Mme|Mlle|MM|Hr|Fr|gem|inkl|zzgl|bzw|ca|vgl)  # a title or initial
+          | (?<!\w)(?i:de[rmn]|die|das|[aiu]m|zu[mr]|vom|beim|jeden?)\ \d{1,3}  # a German ordinal
+        )(\.\ *)""",
+    re.VERBOSE,
+)
+_QUOTING_PARTICLE = ("」と", "」っ", "』と")
+_SENTENCE_REACH = 2 * MAX_SENTENCE_CHARS
 _PAUSES = (re.compile(r"[.!?][\"”']? "), re.compile("[;:] |[；，]"), re.compile(", "), re.compile(r"\s"))
 # sentencex pairs quotation marks over all that it is given, so it is given a bounded part at a time.
 _WINDOW_CHARS = 4_000
@@ -28,12 +42,29 @@ def sentences(text: str) -> list[Span]:
     readable = (text if text.isascii() else _SURROGATE.sub("?", text)).replace("\n", " ").replace("\r", " ")
     ends = {0, len(text), *(stop.end() for stop in _MISSED_END.finditer(readable))}
     for start, end in _pieces(readable, 0, len(text), _WINDOW_CHARS):
-        ends.update(
-            start + found["end_index"] for found in sentencex.get_sentence_boundaries("en", readable[start:end])
-        )
+        ends.update(start + place for place in _ends(readable[start:end]))
     cuts = sorted(end for end in ends if end <= len(text) and not _is_in_brackets(readable, end))
     pieces = (piece for pair in pairwise(cuts) for piece in _pieces(readable, *pair, MAX_SENTENCE_CHARS))
     return [span for piece in pieces if (span := trim(text, piece))]
+
+
+def sentence_at(text: str, span: Span) -> Span:
+    """The sentences that a span touches, within its lines. The work does not grow with the text."""
+    floor, ceiling = max(span[0] - _SENTENCE_REACH, 0), span[1] + _SENTENCE_REACH
+    start = max(text.rfind("\n", floor, span[0]) + 1, floor)
+    line = text[start:ceiling] if (end := text.find("\n", span[1], ceiling)) < 0 else text[start:end]
+    found = ((start + first, start + last) for first, last in sentences(line))
+    touched = [span, *(one for one in found if one[0] < max(span[1], span[0] + 1) and span[0] < one[1])]
+    return min(one[0] for one in touched), max(one[1] for one in touched)
+
+
+def _ends(text: str) -> set[int]:
+    language = language_of(text) if _INNER_STOP.search(text) else None
+    code = language if language in _LANGUAGES else "en"
+    ends = {found["end_index"] for found in sentencex.get_sentence_boundaries(code, text)}
+    if code != "en":
+        ends -= {place for stop in _FALSE_END.finditer(text) for place in range(stop.start(1) + 1, stop.end() + 1)}
+    return {end for end in ends if not text.startswith(_QUOTING_PARTICLE, end - 1)}
 
 
 def _is_in_brackets(text: str, place: int) -> bool:

@@ -6,23 +6,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 from assay.core.verdict import Span
+from assay.text.markup import blank_emphasis, fences, squeeze
 from assay.text.sentences import sentences, trim
 
 Role = Literal["sentence", "item", "heading", "cell", "code"]
 
 MAX_LABEL_CHARS = 160
+_MAX_FENCE_DEPTH = 3
 
 _LINE = re.compile(r"[^\n]+")
-_FENCE = re.compile(r" {0,8}(?:```|~~~)[\w+#-]{0,12}\s*$")
 _HEADING = re.compile(r" {0,3}#{1,6} +|(?=\*\*[^*]{1,80}\*\*:?\s*$)")
 _BULLET = re.compile(r"[ \t>]*(?:[-*+•–] +|•|(?:(?i:step) )?\d{1,2}[.):] +(?=\D|\d)|[a-z]\) +)")
 _RULE = re.compile(r"[\s|:=*_-]*$")
-# Each branch starts with its sign and then looks back, so that the search can skip to the signs.
-_MARKUP = re.compile(
-    r"\*\*|`|__(?<!\w__)|__(?!\w)|\*(?<![\w*]\*)(?=\w)|\*(?<=[^\s*]\*)(?![\w*])"
-    r"|</?(?:b|i|p|br|li|[ou]l|h[1-6]|em|strong) ?/?>"
-)
-_GAP_BEFORE_STOP = re.compile(r" (?=[.,;:!?](?: |$))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,26 +30,15 @@ class Statement:
     """What it is about: its heading and lead-in, or its row and column."""
 
 
-def blank(pattern: re.Pattern[str], text: str) -> str:
-    """The text with spaces in place of each match."""
-    return pattern.sub(lambda found: " " * len(found[0]), text)
-
-
-def squeeze(text: str) -> str:
-    """The text on one line, without the gaps that blanking left."""
-    return _GAP_BEFORE_STOP.sub("", " ".join(text.split()))
-
-
 def statements(text: str) -> list[Statement]:
     """Every letter and digit of the text is in one, but for list markers and the name of a fence's language."""
-    reader = _Reader(text)
-    return [statement for line in _lines(text) for statement in reader.read(line)]
+    return list(_StatementReader(text).read((0, len(text))))
 
 
-def _lines(text: str) -> list[Span]:
+def _lines(text: str, span: Span) -> list[Span]:
     """Lines, with those that were wrapped in mid-sentence joined again."""
     lines: list[Span] = []
-    for line in _LINE.finditer(text):
+    for line in _LINE.finditer(text, *span):
         if lines and lines[-1][1] + 1 == line.start() and _continues(text[lines[-1][0] : lines[-1][0] + 40], line):
             lines[-1] = (lines[-1][0], line.end())
         else:
@@ -70,24 +54,36 @@ def _continues(opening: str, line: re.Match[str]) -> bool:
     return is_prose and (before.isalnum() or before == ",") and starts_low
 
 
-class _Reader:
+class _StatementReader:
     """Reads lines in order, and remembers the heading, lead-in and table header that govern the next."""
 
     def __init__(self, text: str) -> None:
-        self.raw, self.text = text, blank(_MARKUP, text)
+        self.raw, self.text = text, blank_emphasis(text)
         self.heading = self.lead_in = self.parent = ""
         self.columns: list[str] | None = None
-        self.fenced = self.introduced = False
+        self.introduced = False
 
-    def read(self, span: Span) -> Iterator[Statement]:
+    def read(self, span: Span, depth: int = 0) -> Iterator[Statement]:
+        start, done = span[0], span[0]
+        for fence in fences(self.raw[start : span[1]]) if depth < _MAX_FENCE_DEPTH else ():
+            yield from self._read_lines((done, start + fence.span[0]))
+            body, done = (start + fence.body[0], start + fence.body[1]), start + fence.span[1]
+            if fence.is_prose:
+                yield from self.read(body, depth + 1)
+            else:
+                for line in _LINE.finditer(self.raw, *body):
+                    yield from self._sentences(line.span(), "code", "")
+        yield from self._read_lines((done, span[1]))
+
+    def _read_lines(self, span: Span) -> Iterator[Statement]:
+        for line in _lines(self.raw, span):
+            yield from self._read_line(line)
+
+    def _read_line(self, span: Span) -> Iterator[Statement]:
         line = self.raw[span[0] : span[1]]
-        if _FENCE.match(line):
-            self.fenced = not self.fenced
-        elif self.fenced:
-            yield from self._sentences(span, "code", "")
-        elif _RULE.match(line):
+        if _RULE.match(line):
             return
-        elif line.count("|") >= 2 or ("|" in line and (self.columns or self._is_header(span))):
+        if line.count("|") >= 2 or ("|" in line and (self.columns or self._is_header(span))):
             yield from self._row(span)
         else:
             self.columns = None

@@ -85,12 +85,17 @@ def stem(word: str) -> str:
     return str(Stemmer.Stemmer("english", 0).stemWord(_plain_forms().get(folded, folded)))
 
 
+def is_negation(word: str) -> bool:
+    folded = fold(word)
+    return folded in word_list("negation") or folded.endswith("n't")
+
+
 @lru_cache(maxsize=2**16)
 def _entry(word: str) -> tuple[str, str, Kind, bool]:
     """A word's stem, sense and kind, and whether it opens a clause."""
     folded, root = fold(word), stem(word)
     kind: Kind = "number" if root[:1].isdigit() else "content"
-    if folded in word_list("negation") or folded.endswith("n't"):
+    if is_negation(word):
         kind = "negation"
     elif folded in word_list("function") and not (len(word) > 1 and word.isupper()):
         kind = "function"
@@ -165,7 +170,7 @@ def opposites(root: str) -> frozenset[str]:
 
 
 @cache
-def number_words() -> dict[str, dict[str, int]]:
+def foreign_number_words() -> dict[str, dict[str, int]]:
     """The commonest number words of each language but English."""
     values = (*range(1, 13), 14, 15, 20, 30, 40, 50, 60, 90, 100)
     return {

@@ -134,7 +134,7 @@ def test_threads_give_the_same_decisions():
 def test_a_plain_number_needs_neither_the_grammar_nor_the_reader():
     script = (
         "import sys, assay; assay.check('The answer is 42.', reference='42', only=['reference']);"
-        "print(*{'lark', 'mpmath', 'sympy', 'assay.maths', 'assay.text.reader'} & set(sys.modules), end='')"
+        "print(*{'lark', 'mpmath', 'sympy', 'assay.maths', 'assay.text.facts.reader'} & set(sys.modules), end='')"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == ""
 

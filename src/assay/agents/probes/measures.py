@@ -18,7 +18,7 @@ from assay.agents.probes.masking import WORD
 from assay.core.check import NotRecordedError
 from assay.stats.permutation import Array, Distance, Stratum, cosine_distance, jensen_shannon
 from assay.text.facts import Quantity
-from assay.text.reader import read_facts
+from assay.text.facts.reader import read_facts
 
 Answers = Sequence[tuple[Sequence[str], Sequence[str]]]
 """For each question, the answers of each group."""

@@ -7,8 +7,8 @@ from assay.checks.arithmetic.links import Link
 from assay.checks.arithmetic.sides import SIGNS, Side, bare, is_percent
 from assay.checks.arithmetic.tokens import Kind, Token
 from assay.text.facts import Unit
+from assay.text.facts.units import convertible, read_unit
 from assay.text.lexicon import word_set
-from assay.text.units import convertible, read_unit
 
 _CALENDAR = {"time", "month", "business_day"}
 

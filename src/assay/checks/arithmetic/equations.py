@@ -9,7 +9,7 @@ from itertools import pairwise
 from assay.checks.arithmetic import cues
 from assay.checks.arithmetic.slips import Slip, as_fraction
 from assay.maths import MathsError, evaluate, parse
-from assay.text.numbers import decimal_places, write_number
+from assay.text.facts.numbers import decimal_places, write_number
 
 _MAX_GAP = 100
 _PART = r"(?:[-−+*/×·÷(){}\d ]|[.,](?=\d)|\\(?:d?frac|times|cdot|div)|(?<![A-Za-z'’])[a-z](?![A-Za-z'’]))"

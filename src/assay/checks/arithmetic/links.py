@@ -9,7 +9,7 @@ from assay.checks.arithmetic.clauses import clauses
 from assay.checks.arithmetic.sides import Side
 from assay.checks.arithmetic.tokens import Kind, Token, tokenize
 from assay.core.verdict import Span
-from assay.text.numbers import DecimalMark
+from assay.text.facts.numbers import DecimalMark
 
 _MAX_LABEL_WORDS = 5
 _NEIGHBOURS = 6

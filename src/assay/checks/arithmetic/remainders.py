@@ -8,8 +8,8 @@ from assay.checks.arithmetic.doubts import starts_in_words
 from assay.checks.arithmetic.links import Link
 from assay.checks.arithmetic.sides import MODS, Side, bare
 from assay.checks.arithmetic.slips import Slip
+from assay.text.facts.numbers import write_number
 from assay.text.lexicon import any_of
-from assay.text.numbers import write_number
 
 _DIVISIONS = ("/", "÷", r"\div", r"\frac", r"\dfrac")
 _LABEL = r"(?: +[^\W\d]+){0,3}?"

@@ -6,8 +6,8 @@ from assay.checks.arithmetic.links import Link
 from assay.checks.arithmetic.sides import Reading, Side, bare
 from assay.checks.arithmetic.tokens import Token
 from assay.maths import Value
-from assay.text.compare import round_step
-from assay.text.numbers import decimal_places
+from assay.text.facts.match import round_step
+from assay.text.facts.numbers import decimal_places
 
 _FLOAT_NOISE = Fraction(1, 10**13)
 # Roots, powers and π are worked out from rounded parts, such as 3.14.

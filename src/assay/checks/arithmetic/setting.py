@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from assay.checks.arithmetic import cues
 from assay.text.facts import Quantity
+from assay.text.facts.number_words import CARDINALS
+from assay.text.facts.numbers import decimal_mark
+from assay.text.facts.reader import read_facts
 from assay.text.lexicon import any_of, split_words, word_before
-from assay.text.number_words import CARDINALS
-from assay.text.numbers import decimal_mark
-from assay.text.reader import read_facts
 
 _REACH = 240
 _TELLING = 10  # a smaller whole number may well turn up by chance

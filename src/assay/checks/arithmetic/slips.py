@@ -9,7 +9,7 @@ from assay.checks.arithmetic.links import Link
 from assay.checks.arithmetic.sides import SIGNS, Reading, Side, bare
 from assay.core.verdict import Span
 from assay.text.facts import Unit
-from assay.text.numbers import decimal_places, write_number
+from assay.text.facts.numbers import decimal_places, write_number
 
 _MAX_FRACTION_BITS = 64
 _SIGNIFICANT_DIGITS = 6

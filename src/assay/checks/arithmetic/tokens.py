@@ -8,14 +8,14 @@ from fractions import Fraction
 
 from assay.checks.arithmetic import cues
 from assay.maths.tokens import is_vocabulary
-from assay.text.dates import date_at
 from assay.text.facts import Time, Unit
+from assay.text.facts.dates import date_at
+from assay.text.facts.number_words import scale_at, with_part
+from assay.text.facts.numbers import VULGAR, DecimalMark, Numeral, decimal_at, digits_at, fraction_at
+from assay.text.facts.quantities import quantity_at
+from assay.text.facts.times import time_at
+from assay.text.facts.units import currency_signs, unit_at, with_rate
 from assay.text.lexicon import END, LETTER, any_of
-from assay.text.number_words import scale_at, with_part
-from assay.text.numbers import VULGAR, DecimalMark, Numeral, decimal_at, digits_at, fraction_at
-from assay.text.quantities import quantity_at
-from assay.text.times import time_at
-from assay.text.units import currency_signs, unit_at, with_rate
 
 
 class Kind(Enum):

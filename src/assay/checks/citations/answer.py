@@ -14,8 +14,8 @@ from assay.checks.grounding.query import Conversation
 from assay.core.case import Case
 from assay.core.check import Context, Outcome
 from assay.core.verdict import Finding
-from assay.text.citable import Catalogue, Document, documents, ids_of
-from assay.text.marks import Mark, blank, find_marks
+from assay.text.citations import Catalogue, CitationTarget, Mark, citation_targets, find_marks, ids_of
+from assay.text.markup import blank
 
 _ESTIMATED_FAULT = -0.8
 """Fixed, not fitted: a mark fails only on strong evidence, and is otherwise undecided."""
@@ -25,7 +25,7 @@ _SUBSCRIPTED = re.compile(r"\b\w+(?=\[)")
 
 
 def judge(case: Case, answer: str, grounding: Grounding, context: Context) -> Outcome | None:
-    sources = documents(case.sources or [], case.open_sources)
+    sources = citation_targets(case.sources or [], case.open_sources)
     marks = _marks(answer, sources)
     text = blank(answer, (mark.span for mark in marks))
     quoted = quotations(text, citations(answer, marks))
@@ -52,7 +52,7 @@ def judge(case: Case, answer: str, grounding: Grounding, context: Context) -> Ou
     return Outcome(sorted(findings, key=lambda one: one.span or (0, 0)), _ESTIMATED_FAULT if failed else None)
 
 
-def _marks(answer: str, sources: Sequence[Document]) -> list[Mark]:
+def _marks(answer: str, sources: Sequence[CitationTarget]) -> list[Mark]:
     """`rows[1].` is a subscript where the answer has `rows[0]` too, or a source has brackets after that word."""
     marks = find_marks(answer, ids_of(sources))
     attached = {word.end(): word[0] for word in _SUBSCRIPTED.finditer(answer)} if marks else {}
@@ -69,7 +69,9 @@ def _is_quoted(mark: Mark, quoted: Sequence[Quotation], text: str) -> bool:
     return place > 0 and _WORD.search(text, mark.span[1], quoted[place - 1].span[1]) is not None
 
 
-def _unknown_marks(case: Case, marks: list[Mark], sources: list[Document], catalogue: Catalogue) -> Iterator[Finding]:
+def _unknown_marks(
+    case: Case, marks: list[Mark], sources: list[CitationTarget], catalogue: Catalogue
+) -> Iterator[Finding]:
     count = max((source.number or 0 for source in sources), default=0)
     # The marks may count passages that were pasted into the prompt, which are no sources.
     pasted = {label for mark in find_marks(case.question or "") for label in mark.labels}

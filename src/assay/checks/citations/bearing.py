@@ -13,7 +13,7 @@ from assay.core.check import Context
 from assay.core.verdict import Evidence, Finding
 from assay.models.entailment import judge_on_record
 from assay.models.errors import ModelError
-from assay.text.citable import Catalogue, Document
+from assay.text.citations import Catalogue, CitationTarget
 from assay.text.claims import Claim
 from assay.text.words import language_of, senses_of
 
@@ -45,14 +45,14 @@ class Bearing:
         grounding: Grounding,
         talk: Conversation,
         context: Context,
-        documents: list[Document],
+        documents: list[CitationTarget],
         catalogue: Catalogue,
     ) -> None:
         self._grounding, self._talk, self._context = grounding, talk, context
         self._documents, self._catalogue = documents, catalogue
         self._sizes = {document: len(str(document.content)) for document in documents}
         self._budget = _INDEXED_FREELY + _INDEXED_TIMES * sum(self._sizes.values())
-        self._indexes: dict[tuple[Document, ...], Index] = {}
+        self._indexes: dict[tuple[CitationTarget, ...], Index] = {}
 
     @cached_property
     def _everything(self) -> Index:
@@ -113,14 +113,14 @@ class Bearing:
         """The marks of the sources that plainly bear the claim."""
         return scope.citation.with_labels(self._labels(self._bearers(scope.claim)[1])) or None
 
-    def _bearers(self, claim: Claim) -> tuple[float, list[Document], list[Evidence]]:
+    def _bearers(self, claim: Claim) -> tuple[float, list[CitationTarget], list[Evidence]]:
         """The probability that all the sources bear the claim; and, if it is high, which of them do and where."""
         best = self._weigh(claim, self._everything)
         evidence = (best.support or best.against).evidence if best.probability >= _BORNE else []
         used = list(dict.fromkeys(self._documents[place.source] for place in evidence))
         return best.probability, used, _placed(evidence, self._documents)
 
-    def _labels(self, documents: list[Document]) -> list[str]:
+    def _labels(self, documents: list[CitationTarget]) -> list[str]:
         return [label for document in documents if (label := self._catalogue.label(document))]
 
     def _is_unborne(self, claim: Claim, index: Index, own: Assessment) -> bool:
@@ -172,7 +172,7 @@ class Bearing:
         return self._indexes[cited]
 
 
-def _placed(evidence: Sequence[Evidence], documents: Sequence[Document]) -> list[Evidence]:
+def _placed(evidence: Sequence[Evidence], documents: Sequence[CitationTarget]) -> list[Evidence]:
     """Places in a list of documents, as places in the case's sources."""
     placed = []
     for place in evidence:

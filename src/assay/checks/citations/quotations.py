@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from assay.checks.citations.scope import Citation
 from assay.core.verdict import Span
-from assay.text.marks import blank, blank_code
+from assay.text.markup import blank, blank_code
 from assay.text.sentences import trim
 from assay.text.words import fold, read_words
 

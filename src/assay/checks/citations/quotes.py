@@ -9,7 +9,7 @@ from assay.checks.citations.quotations import Quotation
 from assay.checks.citations.wording import Match, TooCommonError, Wording, runs_of
 from assay.core.case import Case
 from assay.core.verdict import Finding
-from assay.text.citable import Catalogue, Document
+from assay.text.citations import Catalogue, CitationTarget
 from assay.text.words import language_of
 
 _ALIKE = 60
@@ -20,7 +20,7 @@ _LANGUAGE_SAMPLE = 2_000
 class Quotes:
     """Judges the quotations of one case."""
 
-    def __init__(self, case: Case, documents: Sequence[Document], catalogue: Catalogue) -> None:
+    def __init__(self, case: Case, documents: Sequence[CitationTarget], catalogue: Catalogue) -> None:
         self._case, self._documents, self._catalogue = case, documents, catalogue
 
     @cached_property
@@ -30,7 +30,7 @@ class Quotes:
     @cached_property
     def _conversation(self) -> Wording:
         turns = [self._case.question or "", *(turn.content for turn in self._case.history)]
-        return Wording([Document(index, turn) for index, turn in enumerate(turns)])
+        return Wording([CitationTarget(index, turn) for index, turn in enumerate(turns)])
 
     def judge(self, quotation: Quotation) -> Finding | None:
         runs = runs_of(quotation.text)

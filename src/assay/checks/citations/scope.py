@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from assay.core.verdict import Span
-from assay.text.claims import Claim, claims
-from assay.text.marks import Mark
-from assay.text.replies import asserted
+from assay.text.citations import Mark
+from assay.text.claims import Claim, asserted, claims
 from assay.text.sentences import trim
 from assay.text.words import senses_of
 

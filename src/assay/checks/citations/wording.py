@@ -11,8 +11,7 @@ from sys import intern
 from rapidfuzz import fuzz
 
 from assay.core.verdict import Evidence, Span
-from assay.text.citable import Document
-from assay.text.marks import blank_marks
+from assay.text.citations import CitationTarget, blank_marks
 from assay.text.passages import Passage, passages_of
 from assay.text.words import fold, read_words
 
@@ -58,20 +57,20 @@ def _plain(token: str) -> str:
 class Wording:
     """The words of all documents in one row. Case, spacing and punctuation are no part of a wording."""
 
-    def __init__(self, documents: Sequence[Document]) -> None:
+    def __init__(self, documents: Sequence[CitationTarget]) -> None:
         self._words: list[str] = []
         self._starts, self._ends = array("i"), array("i")
         self._places: dict[str, array[int]] = defaultdict(lambda: array("i"))
-        self._pieces: list[tuple[Document, Passage]] = []
+        self._pieces: list[tuple[CitationTarget, Passage]] = []
         self._firsts: list[int] = []
-        self._extents: dict[Document, Span] = {}
+        self._extents: dict[CitationTarget, Span] = {}
         for document in documents:
             first = len(self._words)
             for passage in _pieces(document):
                 self._add(document, passage)
             self._extents[document] = (first, len(self._words))
 
-    def _add(self, document: Document, passage: Passage) -> None:
+    def _add(self, document: CitationTarget, passage: Passage) -> None:
         self._pieces.append((document, passage))
         self._firsts.append(len(self._words))
         for token in _TOKEN.finditer(blank_marks(passage.text)):
@@ -81,7 +80,7 @@ class Wording:
             self._starts.append(token.start())
             self._ends.append(token.end())
 
-    def matches(self, runs: list[list[str]], within: Document | None = None) -> Iterator[Match]:
+    def matches(self, runs: list[list[str]], within: CitationTarget | None = None) -> Iterator[Match]:
         """Each place where the runs stand in order, and near each other, in one document."""
         budget = iter(range(1, _COMPARISONS + _COMPARISONS_A_WORD * sum(map(len, runs))))
         for start in self._occurrences(runs[0], self._extents[within] if within else (0, len(self._words)), budget):
@@ -143,7 +142,7 @@ class Wording:
         words = read_words(self.text([(max(self._firsts[self._piece(start)], start - 2), start + 1)]))
         return bool(words) and words[-1].negated
 
-    def document(self, match: Match) -> Document:
+    def document(self, match: Match) -> CitationTarget:
         return self._pieces[self._piece(match[0][0])][0]
 
     def text(self, match: Match) -> str:
@@ -163,7 +162,7 @@ class Wording:
         return bisect_right(self._firsts, place) - 1
 
 
-def _pieces(document: Document) -> Iterator[Passage]:
+def _pieces(document: CitationTarget) -> Iterator[Passage]:
     if isinstance(document.content, str):
         yield Passage(document.source, document.content, start=document.start, path=document.path or None)
         return

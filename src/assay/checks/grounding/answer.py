@@ -13,9 +13,8 @@ from assay.core.case import Case
 from assay.core.check import Context, Outcome
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding, Status
-from assay.text.citable import documents, ids_of
-from assay.text.claims import Claim, claims
-from assay.text.replies import asserted
+from assay.text.citations import citation_targets, ids_of
+from assay.text.claims import Claim, asserted, claims
 
 _PLACES = 4
 _SUREST = 0.999
@@ -24,7 +23,7 @@ _SUREST = 0.999
 def judge(case: Case, reader: Reader, *, is_open: bool) -> Outcome:
     sources = case.sources or []
     index, talk = Index(sources), Conversation(case.question, case.history)
-    ids = ids_of(documents(sources, case.open_sources))
+    ids = ids_of(citation_targets(sources, case.open_sources))
     assessed = [
         (step, _when_open(assessment, text, sources) if is_open else assessment)
         for step, text in case.texts()

@@ -10,9 +10,9 @@ from typing import Literal
 from assay.checks.grounding.likeness import is_year
 from assay.checks.grounding.mentions import Mention
 from assay.checks.grounding.totals import totals
-from assay.text.compare import comparable, follows
 from assay.text.facts import Date, Fact, Quantity, Time, Unit
-from assay.text.units import convert, read_unit
+from assay.text.facts.match import comparable, follows
+from assay.text.facts.units import convert, read_unit
 
 Operation = Literal["sum", "total", "difference", "product", "ratio", "percentage", "duration"]
 

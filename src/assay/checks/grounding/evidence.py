@@ -13,7 +13,7 @@ from assay.checks.grounding.query import Query
 from assay.checks.grounding.records import record_clashes
 from assay.checks.grounding.wording import Clash, names, polarity_clashes, swaps
 from assay.text.facts import Quantity
-from assay.text.statements import squeeze
+from assay.text.markup import squeeze
 from assay.text.words import Word, language_of
 
 _ROOM_FOR_MORE = 45

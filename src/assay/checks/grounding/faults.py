@@ -7,7 +7,7 @@ from assay.checks.grounding.features import Judged
 from assay.checks.grounding.figures import Figure
 from assay.core.verdict import Evidence, Span
 from assay.text.facts import Quantity
-from assay.text.statements import squeeze
+from assay.text.markup import squeeze
 
 _CLEAR_CLASH = 0.6
 _CONTRADICTED = 0.8

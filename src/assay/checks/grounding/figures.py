@@ -18,8 +18,8 @@ from assay.checks.grounding.likeness import (
 from assay.checks.grounding.mentions import WEEK, Mention, days_in, mentions
 from assay.checks.grounding.query import Query
 from assay.checks.grounding.sums import Terms
-from assay.text.compare import follows, may_be_same, same
 from assay.text.facts import Date, Quantity, Time
+from assay.text.facts.match import follows, may_be_same, same
 from assay.text.words import senses_of
 
 Standing = Literal["stated", "loose", "derived", "unsure", "misplaced", "mismatch", "missing"]

@@ -10,10 +10,10 @@ from functools import cached_property
 from heapq import nsmallest
 from itertools import chain, islice, pairwise
 
-from assay.checks.grounding.mentions import Mention, source_facts, source_mentions
+from assay.checks.grounding.mentions import Mention, source_mentions
 from assay.core.jsontext import Json
 from assay.core.memo import remembered
-from assay.text.passages import Passage, name_field, named_by, passages_of
+from assay.text.passages import Passage, facts_of, name_field, named_by, passages_of
 from assay.text.words import Word, read_words, sense_list, senses_in_order, senses_of
 
 MAX_POSTINGS = 1_000
@@ -55,7 +55,7 @@ class Entry:
 
     @cached_property
     def mentions(self) -> list[Mention]:
-        facts = source_facts(self.passage)
+        facts = facts_of(self.passage)
         return source_mentions(self.passage, self.words, facts) if facts else []
 
     @cached_property

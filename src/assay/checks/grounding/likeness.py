@@ -6,8 +6,8 @@ from dataclasses import replace
 from rapidfuzz.fuzz import ratio
 
 from assay.checks.grounding.mentions import Mention
-from assay.text.compare import comparable, follows
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time
+from assay.text.facts.match import comparable, follows
 
 _SIDES = {"at_least": 1, "more_than": 1, "at_most": -1, "less_than": -1}
 _SIDE_SENSES = {"minimum": 1, "maximum": -1}

@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 from assay.checks.grounding.query import overlaps
 from assay.core.verdict import Evidence, Span
-from assay.text.compare import comparable
-from assay.text.facts import Fact, Quantity, Time
-from assay.text.numerals import read_any_language
+from assay.text.facts import Fact, Time
+from assay.text.facts.match import comparable
 from assay.text.passages import Passage
-from assay.text.units import read_unit
-from assay.text.words import Word, read_words, sense_list, senses_of, stem, word_list
+from assay.text.words import Word, read_words, sense_list, senses_of, word_list
 
 _PART = re.compile(r"[,;，；(]\s|[，；()]|\s(?:and|but|while|whereas|or|und|y|et|with|then)\s")
 _OWN, _SHARED, _OTHERS = 1.0, 0.7, 0.15
@@ -26,8 +24,6 @@ _DAY_HINT = re.compile(r"day|daily|weekend|\b(?:mon|tue|wed|thu|fri|sat|sun)", r
 _SHORT_DAYS = re.compile("(mon|tue|wed|thu|fri|sat|sun)(?: (mon|tue|wed|thu|fri|sat|sun))?")
 _DAY_GROUPS = {"weekday": WEEK[:5], "weekend": WEEK[5:]}
 _EVERY_DAY = re.compile(r"\b(?:daily|every ?day|(?:seven|7) days a week)\b", re.IGNORECASE)
-_KEY_UNITS = {"c": "°C", "f": "°F", "g": "gram", "m": "metre", "s": "second", "pct": "%", "kmh": "km/h"}
-_MONEY_KEYS = "price cost total amount fee balance rate tax subtotal due paid refund charge discount shipping deposit"
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,12 +117,6 @@ def _implied_days(text: str, words: Sequence[Word]) -> list[tuple[Word, str]]:
     return implied
 
 
-def source_facts(passage: Passage) -> list[Fact]:
-    if passage.form in ("true", "false", "null", "question"):
-        return []
-    return [_with_unit(fact, passage) for fact in read_any_language(passage.text)]
-
-
 def source_mentions(passage: Passage, words: Sequence[Word], facts: Sequence[Fact]) -> list[Mention]:
     context = dict.fromkeys(senses_of(f"{passage.label} {passage.key}") | days_in(passage.key), _OWN)
     found = mentions(passage.text, words, facts, context)
@@ -136,22 +126,6 @@ def source_mentions(passage: Passage, words: Sequence[Word], facts: Sequence[Fac
         ]
     counted = [word.sense for word in read_words(passage.key) if word.counts and word.stem not in ("count", "number")]
     return [replace(one, passage=passage, noun=one.noun or "".join(counted[-1:])) for one in found]
-
-
-def _with_unit(fact: Fact, passage: Passage) -> Fact:
-    """A field's bare number takes the unit that its key names (`weight_kg`), or its record's currency."""
-    if passage.form != "field" or not isinstance(fact, Quantity) or fact.unit or fact.text != passage.text:
-        return fact
-    key = [word.strip("()") for word in passage.key.split()]
-    if "cents" in key:
-        return replace(fact, value=fact.value / 100, step=fact.step / 100, unit=read_unit(passage.currency.upper()))
-    names = [passage.unit] if passage.unit and key[-1:] in (["value"], ["result"], ["amount"], ["quantity"]) else []
-    names += [_KEY_UNITS[key[-1]]] if len(key) > 1 and key[-1] in _KEY_UNITS else []
-    names += [" ".join(key[-2:]), *(key[-1:] if key[-2:-1] != ["per"] else []), *(word.upper() for word in key[-1:])]
-    if passage.currency and {stem(word) for word in key} & set(map(stem, _MONEY_KEYS.split())):
-        names.append(passage.currency.upper())
-    unit = next((unit for name in names if len(name) > 1 and (unit := read_unit(name))), None)
-    return fact if unit is None else replace(fact, unit=unit, text=f"{fact.text} {unit.name}")
 
 
 def days_in(text: str) -> frozenset[str]:

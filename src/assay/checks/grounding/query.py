@@ -8,7 +8,7 @@ from assay.core.case import Turn
 from assay.core.verdict import Span
 from assay.text.claims import Claim
 from assay.text.facts import Fact, Quantity
-from assay.text.numerals import read_any_language
+from assay.text.facts.reader import read_any_language
 from assay.text.words import Word, read_words, senses_of
 
 MAX_CONTEXT_CHARS = 600

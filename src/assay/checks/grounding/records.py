@@ -8,7 +8,7 @@ from assay.checks.grounding.index import Entry, Index
 from assay.checks.grounding.query import Query
 from assay.checks.grounding.wording import Clash
 from assay.core.verdict import Span
-from assay.text.compare import follows
+from assay.text.facts.match import follows
 from assay.text.words import ordered_list, word_list
 
 _REACH = 24

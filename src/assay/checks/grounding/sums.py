@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from assay.checks.grounding.derive import Derivation, derivations
 from assay.checks.grounding.mentions import Mention
 from assay.checks.grounding.query import Query
-from assay.text.compare import comparable
 from assay.text.facts import Quantity
+from assay.text.facts.match import comparable
 from assay.text.words import Word, fold, read_words, sense_list, stem_list, word_list
 
 _ALIKE = 4

@@ -9,10 +9,10 @@ from assay.checks.reference.value import Value
 from assay.core.comparison import EQUAL
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse
 from assay.maths.tree import Apply, Chain, Number, bare, is_apply, is_chain, times
-from assay.text.compare import follows, may_be_same, rounds_to, same
 from assay.text.facts import Date, Fact, Quantity, Time, Unit
-from assay.text.reader import read_fact
-from assay.text.units import convertible, read_unit, unit_at
+from assay.text.facts.match import follows, may_be_same, rounds_to, same
+from assay.text.facts.reader import read_fact
+from assay.text.facts.units import convertible, read_unit, unit_at
 
 _DIFFERENT = Comparison(False)
 _OTHER_UNIT = Comparison(False, "the units differ", "unit_mismatch")

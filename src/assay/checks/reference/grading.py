@@ -89,7 +89,7 @@ def _rational(text: str) -> Fraction | None:
 def _begins_with_unit(words: str) -> bool:
     if not words:
         return False
-    from assay.text.reader import read_facts
+    from assay.text.facts.reader import read_facts
 
     return read_facts(f"2 {words[:40]}")[0].text != "2"
 

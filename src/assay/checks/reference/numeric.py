@@ -19,8 +19,8 @@ from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
 from assay.maths.regions import is_region
 from assay.maths.shapes import labelled, members, sequence
 from assay.maths.tree import Chain, Symbol, bare, is_chain
-from assay.text.compare import comparable, same
 from assay.text.facts import Date, Identifier, Quantity, Time
+from assay.text.facts.match import comparable, same
 
 SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
 _LONGEST_LIST = 64

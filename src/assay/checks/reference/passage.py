@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from assay.checks.reference.cues import NOTHING, Token, may_have, plain_tokens, tagged
 from assay.checks.reference.markup import BOLD, BOX, MATH, Flat
-from assay.text.reader import read_facts
+from assay.text.facts.reader import read_facts
 from assay.text.sentences import sentences
 
 _LINE = re.compile(r"[^\n]*\S")

@@ -10,8 +10,8 @@ from assay.checks.reference.markup import MATH, Flat, flatten
 from assay.checks.reference.passage import Sentence
 from assay.checks.reference.shortcut import squeeze
 from assay.text.facts import Fact, Unit
-from assay.text.reader import read_facts
-from assay.text.units import unit_at
+from assay.text.facts.reader import read_facts
+from assay.text.facts.units import unit_at
 
 _MAX_REQUEST = 1200
 _LONGEST_WORD = 32

@@ -85,7 +85,7 @@ def _ending(text: str) -> int:
 def _read(text: str, start: int, reference: str) -> Flat:
     """[1, 2] is a citation mark, unless an answer in brackets is what is looked for."""
     if _MAY_CITE.search(text, start) and "\\boxed" not in text and not reference.startswith(("[", "(", "{")):
-        from assay.text.marks import blank_marks
+        from assay.text.citations import blank_marks
 
         text = " " * start + blank_marks(text[start:])
     return flatten(text, start)

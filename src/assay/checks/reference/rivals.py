@@ -9,7 +9,7 @@ from assay.checks.reference.focus import clause_roots
 from assay.checks.reference.mention import Mention, Said
 from assay.checks.reference.question import Question, root
 from assay.checks.reference.value import Value
-from assay.text.compare import same
+from assay.text.facts.match import same
 
 IN_PASSING = frozenset({"subordinate", "distanced", "bracketed", "aside"})
 OF_THE_WORKING = frozenset({"operand", "echo", "reused", "misfit", "after_preposition"})

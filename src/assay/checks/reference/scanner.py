@@ -11,9 +11,9 @@ from assay.checks.reference.passage import COUNTED, Sentence
 from assay.checks.reference.value import Value
 from assay.maths.tokens import is_vocabulary
 from assay.text.facts import Fact, Quantity, Unit
-from assay.text.numbers import DecimalMark
-from assay.text.reader import read_facts
-from assay.text.units import currency_signs, unit_at
+from assay.text.facts.numbers import DecimalMark
+from assay.text.facts.reader import read_facts
+from assay.text.facts.units import currency_signs, unit_at
 
 _Kind = Literal["operand", "operator", "open", "close", "comma", "break"]
 

@@ -4,8 +4,8 @@ from assay.checks.reference.cues import tagged
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
 from assay.checks.reference.value import Value
-from assay.text.number_words import FOREIGN
-from assay.text.reader import read_fact
+from assay.text.facts.number_words import FOREIGN
+from assay.text.facts.reader import read_fact
 
 
 def in_words(sentence: Sentence) -> list[Mention]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from assay.checks.style import lists
 from assay.checks.style.tagging import Token, tagged
 from assay.core.verdict import Span
-from assay.text.marks import blank, blank_code, find_marks
+from assay.text.citations import find_marks
+from assay.text.markup import blank, blank_code
 from assay.text.statements import Statement, statements
 from assay.text.words import senses_of
 

@@ -12,8 +12,8 @@ from assay.checks.tools.doubts import doubt, settle, traced, untraced
 from assay.checks.tools.slots import Slot, unit_of_key
 from assay.checks.tools.words import ends_as, listed, pattern, pieces, says
 from assay.checks.values import show
-from assay.text.compare import rounds_to
 from assay.text.facts import Quantity
+from assay.text.facts.match import rounds_to
 from assay.text.words import read_words, senses_of
 
 _NAME = re.compile(r"(?:^(?=\w+ \W?\d)| )[A-Z][a-z]")

@@ -15,11 +15,11 @@ from assay.core.jsontext import Json
 from assay.core.memo import remembered
 from assay.core.verdict import Evidence
 from assay.text.facts import Fact, Identifier, Quantity
+from assay.text.facts.numbers import decimal_mark
+from assay.text.facts.reader import read_facts
+from assay.text.facts.units import read_unit
 from assay.text.lexicon import WORDS
-from assay.text.numbers import decimal_mark
 from assay.text.passages import Passage, passages_of
-from assay.text.reader import read_facts
-from assay.text.units import read_unit
 from assay.text.words import Word, read_words, senses_of
 
 Origin = Literal["user", "result", "system", "echo"]

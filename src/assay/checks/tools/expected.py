@@ -15,7 +15,7 @@ from assay.checks.values import Path, hashable, show
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding
 from assay.text.facts import Date, Identifier, Time
-from assay.text.reader import read_fact, read_facts
+from assay.text.facts.reader import read_fact, read_facts
 
 _MAX_CANDIDATES = 8
 _MAX_SPELLING_CHARS = 200

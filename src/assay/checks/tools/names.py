@@ -10,10 +10,10 @@ from assay.checks.tools.rules import number_of
 from assay.checks.tools.slots import Slot
 from assay.checks.tools.words import ends_as, marks, normal, pieces
 from assay.checks.values import show
-from assay.text.compare import same
 from assay.text.facts import Identifier, Quantity
-from assay.text.reader import read_facts
-from assay.text.units import read_unit
+from assay.text.facts.match import same
+from assay.text.facts.reader import read_facts
+from assay.text.facts.units import read_unit
 from assay.text.words import senses_of
 
 _RUN = re.compile(r"[^\W\d_]+|\d+")

@@ -10,7 +10,7 @@ from assay.checks.values import leaves
 from assay.core.case import Case
 from assay.text.claims import claims
 from assay.text.facts import Date, Fact
-from assay.text.reader import read_facts
+from assay.text.facts.reader import read_facts
 from assay.text.words import Word, read_words, sense_list, senses_of
 
 _NAMING = ("code", "email", "phone")

@@ -11,10 +11,10 @@ from assay.checks.tools.moments import full_date
 from assay.checks.tools.rules import number_of
 from assay.checks.tools.slots import Slot, unit_of_key
 from assay.checks.tools.words import ends_as, normal, pattern, pieces, says
-from assay.text.compare import rounds_to
 from assay.text.facts import Date, Identifier, Quantity, Time
-from assay.text.numbers import decimal_places
-from assay.text.units import convert
+from assay.text.facts.match import rounds_to
+from assay.text.facts.numbers import decimal_places
+from assay.text.facts.units import convert
 from assay.text.words import senses_of
 
 _MAX_OPERANDS = 12

@@ -13,8 +13,8 @@ from assay.checks.tools.words import ends_as, listed, normal, pattern, pieces, s
 from assay.checks.values import Path, hashable, show
 from assay.core.jsontext import Json
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
-from assay.text.reader import read_facts
-from assay.text.units import read_unit
+from assay.text.facts.reader import read_facts
+from assay.text.facts.units import read_unit
 from assay.text.words import senses_of, stem
 
 Kind = Literal["free", "choice", "id", "target", "code", "amount", "number", "moment", "currency", "prose"]

@@ -27,7 +27,7 @@ _ANGLES = ("arcsin", "arccos", "arctan")
 
 def _in_digits(text: str) -> str:
     from assay.text.facts import Quantity
-    from assay.text.reader import read_facts
+    from assay.text.facts.reader import read_facts
 
     for fact in reversed(read_facts(text)):
         if isinstance(fact, Quantity) and fact.high is None:

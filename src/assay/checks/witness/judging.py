@@ -15,10 +15,10 @@ from assay.checks.witness.shapes import is_antiderivative, is_finished, with_nat
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse, symbols, walk
 from assay.maths.shapes import labelled
 from assay.maths.tree import Number, bare, is_apply, is_chain
-from assay.text.compare import rounds_to
 from assay.text.facts import Quantity
-from assay.text.numbers import decimal_places
-from assay.text.reader import read_fact
+from assay.text.facts.match import rounds_to
+from assay.text.facts.numbers import decimal_places
+from assay.text.facts.reader import read_fact
 
 _UNFINISHED = Comparison(None, "it stops short of the result that was asked for", "no_answer")
 _ROUNDED = Comparison(None, "it may be the result rounded, and no rounding was asked for", "rounded")

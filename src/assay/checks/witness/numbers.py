@@ -13,7 +13,7 @@ from assay.maths import Node, Value, evaluate, parse, symbols, walk
 from assay.maths.tree import Number, Symbol, bare, is_apply
 from assay.maths.writing import fraction_text
 from assay.text.facts import Quantity
-from assay.text.numbers import decimal_places, write_number
+from assay.text.facts.numbers import decimal_places, write_number
 
 ARITHMETIC = "arithmetic@v1"
 
@@ -134,8 +134,8 @@ def counting(request: Request) -> Problem | None:
 
 
 def conversion(request: Request) -> Problem | None:
-    from assay.text.reader import read_fact
-    from assay.text.units import convert, read_unit
+    from assay.text.facts.reader import read_fact
+    from assay.text.facts.units import convert, read_unit
 
     given = read_fact(re.sub("^an? ", "1 ", request.parts["of"]))
     unit = read_unit(request.parts["unit"])

@@ -17,8 +17,8 @@ from assay.core.verdict import Finding, Span, Status
 from assay.maths import MathsError, evaluate, parse, symbolic
 from assay.maths.writing import fraction_text
 from assay.text.facts import Quantity
-from assay.text.numbers import decimal_places, write_number
-from assay.text.reader import read_fact
+from assay.text.facts.numbers import decimal_places, write_number
+from assay.text.facts.reader import read_fact
 
 _MAX_QUOTED = 80
 # As in `reference`: which value is the answer was a judgement.

@@ -3,8 +3,8 @@
 import re
 
 from assay.text.facts import Time
+from assay.text.facts.number_words import CARDINALS
 from assay.text.lexicon import DASH, END, SPACE, any_of, word_set
-from assay.text.number_words import CARDINALS
 
 _HOURS = {word: value for word, value in CARDINALS.items() if 1 <= value <= 12}
 _NAMED = {"noon": 12 * 3600, "midday": 12 * 3600, "midnight": 0}

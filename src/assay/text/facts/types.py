@@ -1,6 +1,6 @@
 """The typed facts that the reader finds in a text. Values are exact, and spans count code points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -131,3 +131,11 @@ class Identifier:
 
 
 Fact: TypeAlias = Quantity | Date | Time | Identifier
+
+
+def moved(fact: Fact, offset: int) -> Fact:
+    """The fact of a part of a text, as a fact of the whole in which that part starts at `offset`."""
+    span = (fact.span[0] + offset, fact.span[1] + offset)
+    if isinstance(fact, Quantity):
+        return replace(fact, span=span, number_span=(fact.number_span[0] + offset, fact.number_span[1] + offset))
+    return replace(fact, span=span)

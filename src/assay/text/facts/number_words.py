@@ -3,8 +3,8 @@
 import re
 from fractions import Fraction
 
+from assay.text.facts.numbers import Numeral
 from assay.text.lexicon import END, LETTER, SPACE, WORDS, any_of, split_words
-from assay.text.numbers import Numeral
 
 
 def _counted(small: str, tens: str) -> dict[str, int]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
-from assay.text.units import convert
+from assay.text.facts.units import convert
 
 # How far a rounding may move a figure: "1 hour" is no honest rounding of 40 minutes.
 _PLAIN_TOLERANCE = Fraction(1, 20)

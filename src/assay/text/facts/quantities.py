@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import cast
 
-from assay.text import number_words, units
-from assay.text.facts import Bound, Quantity, Unit
+from assay.text.facts import Bound, Quantity, Unit, number_words, units
+from assay.text.facts.numbers import VULGAR, DecimalMark, Numeral, digits_at
 from assay.text.lexicon import DASH, END, LETTER, SPACE, WORDS, any_of, split_words, word_before, word_set, words_before
-from assay.text.numbers import VULGAR, DecimalMark, Numeral, digits_at
 
 
 def _bounds(side: str) -> dict[str, Bound]:
