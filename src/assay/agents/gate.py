@@ -39,7 +39,7 @@ class Gate:
     def __init__(self, state: State, call: ToolCall, function: Tool | None, offered: list[Json]) -> None:
         self.call, self.withdrawn = call, False
         self._state, self._function, self._offered = state, function, offered
-        self._acts = state.acts(call.name)
+        self._acts = state.acts(call.name, function and function.definition)
         self._json = read_calls([call])[0].arguments
         self._key: Hashable = None
         self._attempt: list[Json] | None = None

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from assay.checks.tools import Tools
 from assay.checks.values import hashable
 from assay.core.errors import LedgerError, LedgerWarning
 from assay.core.jsontext import Json, dumps
@@ -58,10 +59,8 @@ class State:
             "tags": self.tags,
         }
 
-    def acts(self, name: str) -> bool:
-        """A tool acts unless the policy says that it does not."""
-        rule = self.guard.policy.checks.get("tools", {}).get("rules", {}).get(name, {})
-        return rule.get("acts") is not False
+    def acts(self, name: str, definition: Json) -> bool:
+        return Tools.model_validate(self.guard.policy.checks.get(Tools.name, {})).acts(name, definition)
 
     def add(self, source: Json, *, is_open: bool = False) -> None:
         """An agent's own words are no evidence, even when a tool hands them back."""

@@ -49,6 +49,8 @@ class Finding(_Frozen):
     """A JSON Pointer, where the place is in a tool call or a JSON answer."""
     expected: str | None = None
     """Text that would be right in place of the span, where a source or a computation gives it."""
+    question: str | None = None
+    """What to ask the user, where this doubt holds back a call of a tool that acts."""
 
     @model_serializer(mode="wrap")
     def _serialize(self, handler: SerializerFunctionWrapHandler) -> dict[str, Json]:
@@ -84,6 +86,11 @@ class Verdict(_Frozen):
     @model_serializer(mode="wrap")
     def _serialize(self, handler: SerializerFunctionWrapHandler) -> dict[str, Json]:
         return {key: value for key, value in handler(self).items() if value is not None or key not in _OPTIONAL}
+
+    @property
+    def held(self) -> list[Finding]:
+        """One finding for each call that must not run until a person answers its `question`."""
+        return [finding for finding in self.findings if finding.question is not None]
 
     def to_dict(self) -> dict[str, Json]:
         """The verdict in JSON's own types."""

@@ -105,18 +105,26 @@ class Call:
         )
 
 
+def definitions_of(case: Case) -> dict[str, dict[str, Json]]:
+    """Each offered tool by its name, out of its vendor's envelope."""
+    found: dict[str, dict[str, Json]] = {}
+    for tool in case.tools or ():
+        inner = next((tool[key] for key in ("function", "custom") if isinstance(tool.get(key), dict)), tool)
+        if isinstance(inner.get("name"), str):
+            found[inner["name"]] = tool | inner
+        elif isinstance(hosted := tool.get("type"), str) and hosted not in ("function", "custom"):
+            found[hosted.partition("_preview")[0].removesuffix("_use")] = {}
+    return found
+
+
 def schemas_of(case: Case) -> dict[str, Json] | None:
     """Each offered tool's schema, or None for a tool that has none. None if the case does not say what was offered."""
     if case.tools is None:
         return None
-    schemas = {}
-    for tool in case.tools:
-        inner = next((tool[key] for key in ("function", "custom") if isinstance(tool.get(key), dict)), tool)
-        if isinstance(inner.get("name"), str):
-            schemas[inner["name"]] = next((inner[key] for key in _SCHEMA_KEYS if inner.get(key) is not None), None)
-        elif isinstance(hosted := tool.get("type"), str) and hosted not in ("function", "custom"):
-            schemas[hosted.partition("_preview")[0].removesuffix("_use")] = None
-    return schemas
+    return {
+        name: next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), None)
+        for name, tool in definitions_of(case).items()
+    }
 
 
 def read_calls(calls: Iterable[ToolCall] | None, schemas: dict[str, Json] | None = None) -> list[Call]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
-from assay.checks.tools.calls import Call, Note, earlier_calls, read_calls, schemas_of
-from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds
+from assay.checks.tools.acting import acts, question_for
+from assay.checks.tools.calls import Call, Note, definitions_of, earlier_calls, read_calls, schemas_of
+from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules
 from assay.checks.values import read_json, show
 from assay.core.case import Case, ToolCall
 from assay.core.check import Check, Context, Outcome, Part
@@ -17,7 +18,7 @@ _MAX_NAMES_SHOWN = 12
 
 class Tools(Check):
     name = "tools"
-    version = "1"
+    version = "2"
     can_admit = True
 
     rules: dict[str, ToolRule] = Field(default_factory=dict)
@@ -48,7 +49,14 @@ class Tools(Check):
             findings += _unanswered(case)
         findings += trace(case, calls, earlier, self.rules, settled=compared)
         findings += [_unchecked(call) for call in calls if not self._can_check(call, schemas, compared)]
-        return Outcome(_by_call(calls, findings, compared))
+        findings += misspelt_rules(calls, self.rules, schemas)
+        definitions = definitions_of(case)
+        acting = {call.index for call in calls if self.acts(call.name, definitions.get(call.name))}
+        return Outcome(_by_call(calls, findings, compared, acting))
+
+    def acts(self, name: str, definition: Json = None) -> bool:
+        """Whether a call of this tool may change anything."""
+        return acts(name, self.rules.get(name), definition)
 
     def _misfits(self, call: Call, schemas: dict[str, Json] | None, context: Context) -> Iterator[Finding]:
         rule = self.rules.get(call.name)
@@ -119,7 +127,7 @@ def _unanswered(case: Case) -> list[Finding]:
     return [Finding(check="tools", status="undecided", code="no_answer", message=message)]
 
 
-def _by_call(calls: Sequence[Call], findings: Sequence[Finding], compared: set[int]) -> list[Finding]:
+def _by_call(calls: Sequence[Call], findings: Sequence[Finding], compared: set[int], acting: set[int]) -> list[Finding]:
     """Each call's faults, or else its doubts, or else one pass that holds its evidence. One finding a place."""
     grouped: dict[str, list[Finding]] = {str(call.index): [] for call in calls} | {"": []}
     for finding in findings:
@@ -128,6 +136,8 @@ def _by_call(calls: Sequence[Call], findings: Sequence[Finding], compared: set[i
     for call in calls:
         own = grouped[str(call.index)]
         worst = [found for found in own if found.status == "fail"] or [f for f in own if f.status == "undecided"]
+        if worst and worst[0].status == "undecided" and call.index in acting:
+            worst[0] = worst[0].model_copy(update={"question": question_for(call)})
         first: dict[str | None, str] = {}
         result += [found for found in worst if first.setdefault(found.path, found.code) == found.code]
         if not worst:

@@ -1,17 +1,23 @@
 """A policy's rules for one tool, and what breaks them."""
 
-from collections.abc import Hashable, Iterator, Sequence
+import logging
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from assay.checks.tools.calls import Call, Note
+from assay.checks.tools.words import normal, pieces
 from assay.checks.values import Path, hashable, leaves, show
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding
 
 _MAX_NUMBER_CHARS = 100
+_MAX_NAME_CHARS = 200
+_TYPO_LIKENESS = 0.8
 
 
 class _Settings(BaseModel):
@@ -83,6 +89,40 @@ def _left_out(call: Call, rule: ToolRule, name: str) -> Iterator[Finding]:
     if rule.acts or not call.shape.child(name.partition(".")[0]).schemas:
         message = f"The policy has a rule for `{name}`, which this call of `{call.name}` does not give."
         yield call.finding(Note("undecided", "rule_not_applied", message), ())
+
+
+def misspelt_rules(
+    calls: Sequence[Call], rules: Mapping[str, ToolRule], offered: Collection[str] | None
+) -> Iterator[Finding]:
+    """A doubt for each call that has no rule, where a rule for no offered tool looks meant for it."""
+    unused = [name for name in rules if name not in (offered or ())]
+    if offered and len(offered) > 1:  # a lone `@tool` is offered without the others of its program
+        for name in unused:
+            _warn_once(name)
+    for call in calls:
+        if call.name not in rules and (meant := next((one for one in unused if _is_near(one, call.name)), None)):
+            message = (
+                f"The policy has a rule for `{meant}` and none for `{call.name}`. "
+                f"Correct the name, or give `{call.name}` a rule of its own."
+            )
+            yield call.finding(Note("undecided", "rule_not_applied", message))
+
+
+@lru_cache(maxsize=1024)
+def _warn_once(name: str) -> None:
+    logging.getLogger("assay").warning("the policy has a rule for `%s`, but no tool of that name is offered", name)
+
+
+def _is_near(rule: str, tool: str) -> bool:
+    """The tool's words without its prefix or in another order, or a slip of the keys in one word."""
+    written, real = pieces(rule), pieces(tool)
+    if written and set(written) <= set(real):
+        return True
+    if len(written) == len(real):
+        pairs = list(zip(written, real, strict=True))
+    else:
+        pairs = [(normal(rule)[:_MAX_NAME_CHARS], normal(tool)[:_MAX_NAME_CHARS])]
+    return all(sorted(a) == sorted(b) or SequenceMatcher(None, a, b).ratio() >= _TYPO_LIKENESS for a, b in pairs)
 
 
 def _out_of_bounds(value: Json, bounds: ArgumentRule) -> str | None:
