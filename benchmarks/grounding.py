@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sklearn.metrics import f1_score, roc_auc_score
 
 from assay.checks.grounding import Grounding
-from assay.guard.decide import Result, decide
+from assay.guard.decide import CheckResult, decide
 from assay.guard.policy import Policy
 from benchmarks.common import SHARED, held_out, read_rows
 from benchmarks.grounding_data import OWN, PUBLIC, CachedContext, Row, case_of, labelled_sets
@@ -23,7 +23,7 @@ class Measured(NamedTuple):
 
 def measure(row: Row, *, fast: bool) -> Measured:
     outcome = Grounding().run(case_of(row), CachedContext(fast=fast))
-    ruling = decide([Result(outcome, decisive=True, admits="text")] if outcome else [], Policy())
+    ruling = decide([CheckResult(outcome, decisive=True, admits="text")] if outcome else [], Policy())
     return Measured(row["right"], ruling.score, ruling.decision)
 
 

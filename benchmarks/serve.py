@@ -24,7 +24,7 @@ import aiohttp
 from aiohttp import web
 
 import assay
-from assay.guard.judge import Judge
+from assay.guard.pipeline import Pipeline
 from assay.ledger import Ledger
 
 CLIENTS = (1, 50)
@@ -112,11 +112,11 @@ def gauge(url: str, name: str) -> float:
 
 def bare(folder: Path, requests: int, *, fast: bool) -> tuple[float, float]:
     """The median milliseconds of the check alone, and of one commit of its record."""
-    judge, checks, commits = Judge(assay.Policy(fast=fast)), [], []
+    pipeline, checks, commits = Pipeline(assay.Policy(fast=fast)), [], []
     with Ledger(folder / "bare.db") as ledger:
         for number in range(requests):
             started = time.perf_counter()
-            record = judge.judge(assay.Case(question=QUESTION.format(number), answer=ANSWER, sources=[TERMS]))
+            record = pipeline.run(assay.Case(question=QUESTION.format(number), answer=ANSWER, sources=[TERMS]))
             checked = time.perf_counter()
             ledger.record([record])
             checks.append(checked - started)

@@ -48,7 +48,7 @@ def main() -> None:
     print("|---" * 7 + "|")
     for checks, sources in (("default", "closed"), ("default", "open"), ("--fast", "closed")):
         relay, total = Relay(assay.Guard(policy=assay.Policy(fast=checks == "--fast"))), Counter()
-        with patch("assay.guard.judge.Context", CachedContext):
+        with patch("assay.guard.pipeline.Context", CachedContext):
             for row in rows:
                 are_open = list(range(len(row["sources"]))) * (sources == "open")
                 prompt = assay.Case(

@@ -1,8 +1,9 @@
 """Assay checks what a language model says before anyone acts on it."""
 
 from assay.core.case import Case
-from assay.core.check import Check, Context, Outcome
+from assay.core.check import Check, Context, ModelRef, Outcome
 from assay.core.errors import AssayError, InputError, LedgerError, LedgerWarning, PolicyError
+from assay.core.record import CheckEvent
 from assay.core.verdict import Evidence, Finding, Verdict
 from assay.guard.guard import Guard, check
 from assay.guard.policy import Policy
@@ -11,6 +12,7 @@ __all__ = [
     "AssayError",
     "Case",
     "Check",
+    "CheckEvent",
     "Context",
     "Evidence",
     "Finding",
@@ -18,6 +20,7 @@ __all__ = [
     "InputError",
     "LedgerError",
     "LedgerWarning",
+    "ModelRef",
     "Outcome",
     "Policy",
     "PolicyError",

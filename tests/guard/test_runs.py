@@ -432,7 +432,7 @@ def test_what_is_kept_between_steps_changes_no_verdict(monkeypatch):
         reply(PLAIN),
     ]
     kept = assay.check(messages=messages, tools=TOOLS, fast=True)
-    monkeypatch.setattr("assay.guard.judge.remembering", nullcontext)
+    monkeypatch.setattr("assay.guard.pipeline.remembering", nullcontext)
     assert assay.check(messages=messages, tools=TOOLS, fast=True) == kept
 
 

@@ -19,9 +19,6 @@ from assay.models.loops import resolve
 from assay.repair.shelf import Shelf, weighty
 from assay.scoring.numbers import finite
 
-_OF_THE_LAST_STEP = ("schema", "style", "witness")
-"""They judge the answer to the run's question, which a step on the way to it is not."""
-
 _variants: WeakKeyDictionary[Guard, dict[tuple[bool, bool], Guard]] = WeakKeyDictionary()
 
 
@@ -29,10 +26,10 @@ def _guard_for(guard: Guard, *, is_last: bool, repairs: bool) -> Guard:
     """A step is measured with no repair or panel, since the breaker must see its fault."""
     variants, policy = _variants.setdefault(guard, {}), guard.policy
     if (is_last, repairs) not in variants:
-        only = [name for name in guard._judge.stored_policy["only"] if is_last or name not in _OF_THE_LAST_STEP]
+        only = [check.name for check in guard.pipeline.checks if is_last or check.scope in ("claim", "answer")]
         repair = dict(policy.repair or {}) | {"unverified": True} if repairs else None
         changes = {"only": only or policy.only, "repair": repair, "panel": None}
-        variants[is_last, repairs] = guard._under(Policy(**dict(policy) | changes))
+        variants[is_last, repairs] = guard.with_policy(Policy(**dict(policy) | changes))
     return variants[is_last, repairs]
 
 

@@ -46,7 +46,7 @@ class Mender:
     def __init__(self, examiner: Examiner, editor: Editor | None, probing: Probing | None) -> None:
         self._examiner, self._editor, self._probing = examiner, editor, probing
         guard = examiner.state.guard
-        self._policy, self._help = guard.policy, guard._judge.help
+        self._policy, self._help = guard.policy, guard.pipeline.help
         # Converged must mean that the latch clears, whatever the thresholds are.
         self._threshold = min(THRESHOLD, self._policy.breaker.tau_exit)
         self._rewrites: list[Rewrite] = []

@@ -76,7 +76,7 @@ class Synthesis(Task):
 
     def _rests(self, step: str, bench: Bench) -> bool:
         verdict = bench.check(Case(answer=step, sources=self.facts), fast=self.fast)
-        cited = {finding.status for finding in verdict.findings if finding.check == "citations"}
+        cited = {finding.status for finding in verdict.findings if finding.kind in ("citation", "quotation")}
         return verdict.decision == "admitted" and cited == {"pass"}
 
 

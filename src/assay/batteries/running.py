@@ -25,7 +25,7 @@ from assay.batteries.task import CARRIERS, Task
 from assay.canon import forms
 from assay.core.errors import InputError
 from assay.core.jsontext import digest
-from assay.guard.judge import Judge
+from assay.guard.pipeline import Pipeline
 from assay.guard.policy import PolicyLike, resolve_policy
 from assay.ledger import Ledger
 from assay.models.chat import ChatModel
@@ -51,8 +51,10 @@ def _installation() -> list[str]:
 
 
 def _runtime_digest(bench: Bench, model: ChatModel | None) -> str:
-    judge = Judge(bench.policy)
-    return digest([_installation(), judge.stored_policy, judge.versions, sorted(forms()), model and identity(model)])
+    pipeline = Pipeline(bench.policy)
+    return digest(
+        [_installation(), pipeline.stored_policy, pipeline.versions, sorted(forms()), model and identity(model)]
+    )
 
 
 def _ledger_figures(location: PathLike) -> dict[str, float | None]:

@@ -18,6 +18,7 @@ _PRESENTS = re.compile(r"(?i)\b(?:here|below|follow(?:s|ing)|json|output|results
 class Schema(Check):
     name = "schema"
     version = "1"
+    scope = "final_answer"
 
     json_schema: dict[str, Json] | None = None
     """A table, or the schema's JSON as text."""

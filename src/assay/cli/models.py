@@ -10,7 +10,7 @@ from assay.cli.inputs import spare
 from assay.cli.options import OutOption, PolicyOption, open_output
 from assay.cli.results import Format, FormatOption, chosen, write_result, write_rows
 from assay.guard.policy import resolve_policy
-from assay.guard.registry import load_checks
+from assay.guard.registry import load_checks, models_of
 from assay.reports.escape import one_line
 
 app = group(help="Fetch the local models ahead of time.", example="assay models fetch")
@@ -33,8 +33,7 @@ def fetch(
 
     spare([policy], to, out=out)
     rules = resolve_policy(policy)
-    checks = (check for check in load_checks(rules) if check.name in ("grounding", "citations"))
-    models = fetch_models((dict(check)["model"] for check in checks), to=to)
+    models = fetch_models(models_of(load_checks(rules)), to=to)
     lines = [one_line(f"{model['model']} ({model['bytes'] / 1e6:,.0f} MB) is in {model['folder']}") for model in models]
     text = "\n".join([*lines, one_line(_COPIED.format(folder=to)) if to else _CACHED])
     with open_output(out) as file:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 
+from assay.checks.style import Style
 from assay.compare.arms import ATTEMPTS, Arm, is_writing, write_arms
 from assay.compare.ballots import BallotRows, Votes, make_ballots, read_ballots, unblind
 from assay.compare.checks import Verdicts, check_arms, decisions_of, is_unfinished, regressions_of
@@ -63,7 +64,7 @@ def _with_writing(measured: Measured, pairs: Sequence[Pair], policy: Policy) -> 
 
 def _is_of_writing(pairs: Sequence[Pair], measured: Measured, policy: Policy) -> bool:
     """Where checks say what is right, style is measured only if ballots or the policy ask about it."""
-    if measured.votes or "style" in (*policy.checks, *(policy.only or ())):
+    if measured.votes or Style.name in (*policy.checks, *(policy.only or ())):
         return True
     admitted = any("admitted" in decisions for decisions in measured.decisions.values())
     return not admitted and all(is_writing(pair.case(side)) for pair in pairs for side in SIDES)
@@ -89,7 +90,7 @@ def _unfair(pairs: Sequence[Pair], verdicts: Verdicts) -> _Warnings:
     for side in SIDES:
         if count := sum(is_unfinished(pair.case(side).extra) for pair in pairs):
             yield "unfinished", f"{count:,} of the {side} arm's replies were cut off, empty or declined."
-        if count := sum(any(one.code == "check_crashed" for one in verdict.findings) for verdict in verdicts[side]):
+        if count := sum(any(one.code == "check_crashed" for one in verdict.errors) for verdict in verdicts[side]):
             yield "check_crashed", f"A check crashed on {count:,} of the {side} arm's answers, so none of those counts."
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from assay.core.case import Case
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json, digest
-from assay.core.record import Testimony
+from assay.core.record import CheckEvent, ComputedAnswer
 from assay.core.verdict import Finding
 
 if TYPE_CHECKING:
@@ -19,6 +19,19 @@ if TYPE_CHECKING:
 
 Part = Literal["text", "tool_calls"]
 """What a model says (its answer and steps), or what it does."""
+
+Scope = Literal["claim", "answer", "reply", "final_answer"]
+Fix = Literal["edit", "rewrite", "none"]
+
+
+@dataclass(frozen=True)
+class ModelRef:
+    """A local model that a check needs, so that it can be fetched and loaded before the first case."""
+
+    name: str
+    loader: Callable[[str, str], object]
+    """Takes the name and the provider, and keeps what it loads. Raises if the model cannot be loaded."""
+    provider: str = "CPUExecutionProvider"
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,7 @@ class Outcome:
 
     findings: Sequence[Finding] = ()
     score: float | None = None
+    events: Sequence[CheckEvent | ComputedAnswer] = ()
 
 
 class NotRecordedError(AssayError):
@@ -47,7 +61,6 @@ class Context:
     refuse_at: float = -0.4
     observations: dict[str, Json] = field(default_factory=dict)
     replaying: bool = False
-    testimony: Testimony | None = None
 
     case: Case | None = None
     """The case that is being checked. The guard sets it before it runs a check."""
@@ -106,11 +119,32 @@ class Check(BaseModel):
     """Changed whenever the same case and settings may get another outcome."""
     can_admit: ClassVar[bool] = False
     """Whether a pass shows that the answer is right, and not only that it is free of one kind of fault."""
+    scope: ClassVar[Scope] = "answer"
+    """What it judges.
+
+    `claim`: each sentence by itself, so a stream may release the sentences that have passed.
+    `answer`: a whole answer, or the whole of any step.
+    `reply`: the answer to the question, so not a step on the way to it unless that has a question of its own.
+    `final_answer`: only what a run ends with.
+    """
+    fix: ClassVar[Fix] = "edit"
+    """What may repair its faults: an `edit` (or a rewrite), only a model's `rewrite`, or `none`."""
+    shared_settings: ClassVar[tuple[str, ...]] = ()
+    """Settings that it takes, unless its own table has them, from the table of an earlier check that shares them."""
 
     @property
     def admits(self) -> Part | None:
         """The part of a case that a pass speaks for. A case is admitted only when each of its parts is."""
         return "text" if self.can_admit else None
+
+    @property
+    def judges_support(self) -> bool:
+        """Whether it admits text claim by claim, on the evidence of the sources."""
+        return self.scope == "claim" and self.admits == "text"
+
+    def models(self) -> list[ModelRef]:
+        """The local models that it runs, unless the policy is `fast`."""
+        return []
 
     @abstractmethod
     def run(self, case: Case, context: Context) -> Outcome | None:

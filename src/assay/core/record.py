@@ -1,15 +1,34 @@
 """All that the ledger keeps of one decision: enough to reach it again."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from assay.core.case import Case
-from assay.core.jsontext import Json
+from assay.core.errors import InputError
+from assay.core.jsontext import Json, plain
 from assay.core.verdict import Verdict
+
+EVENT_KIND = re.compile("[a-z][a-z0-9_]{0,63}")
 
 
 @dataclass(frozen=True)
-class Testimony:
-    """What the witness leaves for the ledger. No verdict rests on it."""
+class CheckEvent:
+    """Something that a check leaves for the ledger, which stores it under the verdict. No verdict rests on it."""
+
+    kind: str
+    data: dict[str, Json] = field(default_factory=dict)
+    tags: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not EVENT_KIND.fullmatch(self.kind) or self.kind in ("verdict", "redaction"):
+            raise InputError(f"an event's kind is a snake_case name that the ledger does not use; found {self.kind!r}")
+        object.__setattr__(self, "data", plain(dict(self.data)))
+
+
+@dataclass(frozen=True)
+class ComputedAnswer:
+    """An event that the ledger compares with the answer that it already holds for the same question."""
 
     form: str
     question_key: str
@@ -34,5 +53,5 @@ class Record:
     """The version of each check, by name."""
     observations: dict[str, Json]
     """Model outputs and time-outs, from `Context.observe`."""
-    testimony: Testimony | None = None
+    events: Sequence[CheckEvent | ComputedAnswer] = ()
     """On the answer as the model gave it, before any repair."""

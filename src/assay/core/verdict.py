@@ -1,8 +1,8 @@
 """What a check found, and what the guard decided."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from assay.core.jsontext import Json, dumps
 
@@ -11,6 +11,19 @@ Span = tuple[int, int]
 
 Status = Literal["pass", "fail", "undecided"]
 Decision = Literal["admitted", "repaired", "refused", "unverified"]
+Kind = Literal["contradicted", "unsupported", "citation", "quotation", "cannot_run"]
+"""What a finding is about, for code that acts on the findings of any check."""
+
+_CODES: dict[Kind, str] = {
+    "contradicted": """contradicted_claim opposite_word bound_mismatch date_mismatch field_mismatch identifier_mismatch
+        name_mismatch negation_mismatch quantity_mismatch text_mismatch time_mismatch unit_mismatch word_mismatch""",
+    "unsupported": "unsupported_claim unsupported_figure",
+    "citation": "mark_supported mark_unchecked unknown_source unsupported_mark wrong_source",
+    "quotation": "quote_altered quote_drops_negation quote_found quote_not_found quote_unchecked",
+    "cannot_run": "check_crashed model_unavailable repair_crashed",
+}
+KINDS: dict[str, Kind] = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
+"""The kind of each built-in code that has one. A finding with another code gives its own `kind`."""
 
 _OPTIONAL = ("path", "panel", "cost")
 
@@ -51,10 +64,27 @@ class Finding(_Frozen):
     """Text that would be right in place of the span, where a source or a computation gives it."""
     question: str | None = None
     """What to ask the user, where this doubt holds back a call of a tool that acts."""
+    probability: float | None = Field(default=None, ge=0, le=1)
+    """That the claim is right, where a model estimated it."""
+    kind: Kind | None = None
+    """By default that of its code. JSON holds it only where it is another."""
+
+    @property
+    def is_in_tool_call(self) -> bool:
+        return self.span is None and (self.path or "").startswith("/tool_calls/")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_kind(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("kind") is None:
+            return fields | {"kind": KINDS.get(str(fields.get("code")))}
+        return fields
 
     @model_serializer(mode="wrap")
     def _serialize(self, handler: SerializerFunctionWrapHandler) -> dict[str, Json]:
         fields = handler(self) | {"span": self.span and list(self.span)}
+        if self.kind == KINDS.get(self.code):
+            fields.pop("kind", None)
         return {key: value for key, value in fields.items() if value is not None or key in ("span", "step")}
 
 
@@ -91,6 +121,11 @@ class Verdict(_Frozen):
     def held(self) -> list[Finding]:
         """One finding for each call that must not run until a person answers its `question`."""
         return [finding for finding in self.findings if finding.question is not None]
+
+    @property
+    def errors(self) -> list[Finding]:
+        """The findings of checks that crashed or lost their model. A verdict that has any is never admitted."""
+        return [finding for finding in self.findings if finding.kind == "cannot_run"]
 
     def to_dict(self) -> dict[str, Json]:
         """The verdict in JSON's own types."""

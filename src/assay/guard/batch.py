@@ -10,7 +10,7 @@ from assay.core.case import Case
 from assay.core.check import Check
 from assay.core.errors import InputError
 from assay.core.record import Record
-from assay.guard.judge import Judge
+from assay.guard.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -38,7 +38,7 @@ class Pool(Protocol):
 
 
 def spread(
-    judge: Judge, checks: Sequence[Check], *, workers: int, cluster: "str | Client | None"
+    pipeline: Pipeline, checks: Sequence[Check], *, workers: int, cluster: "str | Client | None"
 ) -> Callable[[Iterator[Case]], Generator[Record]]:
     """What judges cases in their order: here, in worker processes or on a cluster."""
     if workers < 1:
@@ -48,22 +48,22 @@ def spread(
             raise InputError("a cluster has workers of its own: give a number of workers or a cluster, not both")
         from assay.guard.cluster import Cluster
 
-        return lambda cases: judge_in_pool(Cluster(cluster), judge, checks, cases)
+        return lambda cases: judge_in_pool(Cluster(cluster), pipeline, checks, cases)
     if workers > 1:
         from assay.guard.processes import Processes
 
-        return lambda cases: judge_in_pool(Processes(workers), judge, checks, cases)
-    return lambda cases: (judge.judge(case) for case in cases)
+        return lambda cases: judge_in_pool(Processes(workers), pipeline, checks, cases)
+    return lambda cases: (pipeline.run(case) for case in cases)
 
 
-def judge_in_pool(pool: Pool, judge: Judge, checks: Sequence[Check], cases: Iterator[Case]) -> Generator[Record]:
+def judge_in_pool(pool: Pool, pipeline: Pipeline, checks: Sequence[Check], cases: Iterator[Case]) -> Generator[Record]:
     """Workers record nothing, so a task that is run twice does no harm."""
     from assay.guard.tasks import Task, pack_job, take_task, unpack_reply
 
     pending: deque[tuple[Task, Any]] = deque()
     size, reading, fault = 1, True, None
     with closing(pool):
-        job = pack_job(judge, checks)
+        job = pack_job(pipeline, checks)
         while reading or pending:
             if reading:
                 task = take_task(cases, size)
@@ -72,7 +72,7 @@ def judge_in_pool(pool: Pool, judge: Judge, checks: Sequence[Check], cases: Iter
                     pending.append((task, pool.submit(job, task.packed)))
             while pending and (not reading or len(pending) >= _TASKS_A_SLOT * pool.slots or pending[0][1].done()):
                 task, future = pending.popleft()
-                records, seconds = unpack_reply(judge, task, pool.result(future))
+                records, seconds = unpack_reply(pipeline, task, pool.result(future))
                 size = _next_size(size, len(records), seconds)
                 yield from records
     if fault:

@@ -9,8 +9,8 @@ import tomli_w
 
 from assay.core.jsontext import Json
 from assay.core.verdict import Decision, Verdict
-from assay.guard.judge import Judge
 from assay.guard.labelled import Labelled, digest
+from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
 from assay.ledger import Event, Ledger, SelfModel
 from assay.stats import accuracy
@@ -19,7 +19,6 @@ from assay.stats.threshold import NEVER, Bound, loosest_threshold
 
 DECISIONS: tuple[Decision, ...] = ("admitted", "unverified", "refused")
 
-_FAILURES = ("check_crashed", "model_unavailable")
 _LAST_DIGIT = 1e-6
 _TRADE_AT = (0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
@@ -50,7 +49,7 @@ class Judged:
     @classmethod
     def of(cls, row: Labelled, verdict: Verdict) -> "Judged":
         lot = digest(row.case.model_dump(exclude={"id", "tags", "extra"}, exclude_defaults=True))
-        failure = next((found.message for found in verdict.findings if found.code in _FAILURES), None)
+        failure = next((found.message for found in verdict.errors), None)
         return cls(verdict.decision, verdict.score, row.right, row.origins, lot, failure)
 
     @property
@@ -137,12 +136,12 @@ def record_self_model(ledger: Ledger, policy: Policy, rows: Sequence[Judged], bo
     """Its id and its receipt. `admitted` is the share right among admitted rows, and `all` that among all."""
     # The event comes first because only a write makes a ledger that is not there yet.
     ledger.append([Event("calibration", {"admit_at": policy.admit_at, **asdict(bound), "upper": bound.upper})])
-    judge, parent, memory = Judge(policy), ledger.self_model(), ledger.snapshot()
-    stored: dict[str, Json] = judge.stored_policy
+    pipeline, parent, memory = Pipeline(policy), ledger.self_model(), ledger.snapshot()
+    stored: dict[str, Json] = pipeline.stored_policy
     named = [] if policy.fast else [one["model"] for one in stored["checks"].values() if "model" in one]
     model = SelfModel(
         policy=stored,
-        checks=judge.versions,
+        checks=pipeline.versions,
         models={name: revision or "default" for name, _, revision in (str(one).partition("@") for one in named)},
         memory=memory,
         parent=parent.id if parent else None,

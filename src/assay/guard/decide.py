@@ -11,7 +11,7 @@ from assay.scoring.numbers import LIMIT, rounded
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     """One check's outcome, with what the table needs to know about the check."""
 
     outcome: Outcome
@@ -19,12 +19,13 @@ class Result:
     """The check can admit, or it crashed: either way its doubt holds the answer back."""
     check: str = ""
     admits: Part | None = None
+    judges_support: bool = False
 
     @property
     def faults(self) -> list[Finding]:
         """The findings that hold the answer back."""
         holding = ("fail", "undecided") if self.decisive else ("fail",)
-        return [finding for finding in self.outcome.findings if finding.status in holding]
+        return [found for found in self.outcome.findings if found.status in holding or found.kind == "cannot_run"]
 
     def first(self, status: Status) -> Finding | None:
         found = [finding for finding in self.outcome.findings if finding.status == status]
@@ -36,7 +37,9 @@ class Result:
 
     @property
     def doubt(self) -> Finding | None:
-        return self.first("undecided") if self.decisive else None
+        """A check that could not run holds the answer back, even if it cannot admit."""
+        error = next((found for found in self.outcome.findings if found.kind == "cannot_run"), None)
+        return (self.first("undecided") if self.decisive else None) or error
 
     @property
     def score(self) -> float | None:
@@ -58,7 +61,7 @@ class Examined(NamedTuple):
     """The checks' verdict, before any panel or repair."""
 
     verdict: Verdict
-    results: Sequence[Result]
+    results: Sequence[CheckResult]
 
 
 class Ruling(NamedTuple):
@@ -67,7 +70,7 @@ class Ruling(NamedTuple):
     score: float
 
 
-def decide(results: Sequence[Result], policy: Policy) -> Ruling:
+def decide(results: Sequence[CheckResult], policy: Policy) -> Ruling:
     """The score is that of the weakest check, so good evidence cannot average a fault away."""
     scored = [(score, result) for result in results if (score := result.score) is not None]
     if not scored:

@@ -15,7 +15,7 @@ from assay.core.errors import InputError, LedgerError, LedgerWarning, PolicyErro
 from assay.core.record import Record
 from assay.core.verdict import Verdict
 from assay.guard.batch import in_commits, spread
-from assay.guard.judge import Judge
+from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy, PolicyLike, resolve_policy
 from assay.models.endpoint import Endpoint
 from assay.models.functions import ModelLike, as_chat_model
@@ -67,7 +67,7 @@ class Guard:
         if model is None and policy.model:
             model = Endpoint(**dict(policy.model))
         self._checks = checks
-        self._judge = Judge(policy, checks, Help(None if model is None else as_chat_model(model), retriever))
+        self.pipeline = Pipeline(policy, checks, Help(None if model is None else as_chat_model(model), retriever))
         self._location = ledger
         self._ledger: Ledger | None = None
         if ledger is not None:
@@ -79,16 +79,20 @@ class Guard:
 
     @property
     def policy(self) -> Policy:
-        return self._judge.policy
+        return self.pipeline.policy
 
     @property
     def ledger(self) -> "Ledger | None":
         return self._ledger
 
+    def load_models(self) -> None:
+        """Load the checks' local models now, not on the first case. Raises `AssayError` if one cannot be loaded."""
+        self.pipeline.load_models()
+
     def check(self, case: CaseLike) -> Verdict:
         """The verdict on one case."""
         self._require_panel_model()
-        return self._record([self._judge.judge(_as_case(case))])[0]
+        return self._record([self.pipeline.run(_as_case(case))])[0]
 
     async def acheck(self, case: CaseLike) -> Verdict:
         """`check`, off the event loop."""
@@ -106,7 +110,7 @@ class Guard:
         _require_fields(fields)
         chat, own = as_chat_model(model), self._repairing.help
         case, call = ask(chat, fields | {"question": question}, own.retriever)
-        record = self._repairing.judge(case, call, partial=True, help=Help(own.model or chat, own.retriever))
+        record = self._repairing.run(case, call, partial=True, help=Help(own.model or chat, own.retriever))
         return self._record([record])[0]
 
     async def aask(self, model: ModelLike, question: str, **fields: Any) -> Verdict:
@@ -137,7 +141,7 @@ class Guard:
         self._require_panel_model()
         if resume and (self._location is None or batch is None):
             raise InputError("to resume, the guard needs a ledger and the batch a name")
-        judge_all = spread(self._judge, self._checks, workers=workers, cluster=cluster)
+        judge_all = spread(self.pipeline, self._checks, workers=workers, cluster=cluster)
         read: Iterator[Case] = map(_as_case, cases)
         with ExitStack() as stack:
             ledger = self._ledger
@@ -146,9 +150,9 @@ class Guard:
                 from assay.ledger.batches import BatchLedger
 
                 read = chain([first], read)
-                ledger = own = stack.enter_context(BatchLedger(self._location, batch_keys(batch, self._judge, first)))
+                ledger = own = stack.enter_context(BatchLedger(self._location, batch_keys(batch, self.pipeline, first)))
                 if resume:
-                    yield from recorded(own.take_over(), read, self._judge)
+                    yield from recorded(own.take_over(), read, self.pipeline)
             for group in in_commits(stack.enter_context(closing(judge_all(read)))):
                 yield from zip((record.case for record in group), self._record(group, ledger), strict=True)
 
@@ -171,18 +175,18 @@ class Guard:
         self.close()
 
     @cached_property
-    def _repairing(self) -> Judge:
-        return Judge(resolve_policy(self.policy, repair=True), self._checks, self._judge.help)
+    def _repairing(self) -> Pipeline:
+        return Pipeline(resolve_policy(self.policy, repair=True), self._checks, self.pipeline.help)
 
-    def _under(self, policy: Policy) -> "Guard":
+    def with_policy(self, policy: Policy) -> "Guard":
         """A guard with the same ledger, model and checks of the caller's, under another policy."""
         other = copy.copy(self)
         vars(other).pop("_repairing", None)
-        other._judge = Judge(policy, self._checks, self._judge.help)
+        other.pipeline = Pipeline(policy, self._checks, self.pipeline.help)
         return other
 
     def _require_panel_model(self) -> None:
-        if self.policy.panel and self._judge.help.model is None:
+        if self.policy.panel and self.pipeline.help.model is None:
             raise PolicyError(
                 "the policy has a panel but no chat model: add a [model] table, or --model and --base-url"
             )

@@ -3,28 +3,32 @@
 from collections.abc import Callable, Sequence
 
 from assay.core.case import Case
+from assay.core.check import Check
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding, Verdict
 from assay.guard.decide import Examined
 from assay.guard.policy import Policy
 from assay.repair.calls import Calls
 from assay.repair.editing import by_edits
-from assay.repair.restating import is_contradiction
 from assay.repair.rewriting import by_model, entry_of, outcome_of
 from assay.repair.settings import Panel, RepairSettings
 from assay.repair.settling import put_to_panel
 from assay.repair.trial import ADMITTED, Checked, Mended, Trial
 
-_BY_QUOTATION = "grounding"
-"""The one check whose doubts a quotation can settle."""
 
-
-def mend(case: Case, first: Examined, examine: Callable[[Case], Examined], policy: Policy, calls: Calls) -> Verdict:
-    trial = Trial(case, _checked(first), lambda new: _checked(examine(new)))
+def mend(
+    case: Case,
+    first: Examined,
+    examine: Callable[[Case], Examined],
+    policy: Policy,
+    calls: Calls,
+    checks: Sequence[Check],
+) -> Verdict:
+    trial = Trial(case, _checked(first), lambda new: _checked(examine(new)), checks)
     verdict, mended = first.verdict, None
     if policy.panel and verdict.decision == "unverified":
-        verdict, mended = _by_panel(policy.panel, trial, calls, may_admit=_only_grounding_doubts(case, first, policy))
-    if policy.repair and not mended and _is_worth_repair(verdict, trial.first.faults, policy.repair):
+        verdict, mended = _by_panel(policy.panel, trial, calls, may_admit=_only_support_is_doubted(case, first, policy))
+    if policy.repair and not mended and _is_worth_repair(verdict, trial, policy.repair):
         mended = _by_repair(policy.repair, trial, calls)
     repairs = [entry | {"kept": bool(mended and entry["attempt"] in mended.attempts)} for entry in trial.repairs]
     changes: dict[str, Json] = {"repairs": repairs, "panel": verdict.panel}
@@ -37,19 +41,19 @@ def _checked(examined: Examined) -> Checked:
     return Checked(examined.verdict, [fault for result in examined.results for fault in result.faults])
 
 
-def _only_grounding_doubts(case: Case, first: Examined, policy: Policy) -> bool:
+def _only_support_is_doubted(case: Case, first: Examined, policy: Policy) -> bool:
     """A crash, a tool call, a step or a reference is beyond the panel, which sees only the answer and the sources."""
     for result in first.results:
-        if result.check != _BY_QUOTATION:
+        if not result.judges_support:
             if result.faults or (result.score is not None and result.score < policy.admit_at):
                 return False
         elif not all(map(_is_mere_doubt, result.faults)):
             return False
-    return not case.steps or any(result.check == _BY_QUOTATION for result in first.results)
+    return not case.steps or any(result.judges_support for result in first.results)
 
 
 def _is_mere_doubt(fault: Finding) -> bool:
-    is_clash = fault.status == "fail" or is_contradiction(fault)
+    is_clash = fault.status == "fail" or fault.kind in ("contradicted", "cannot_run")
     return fault.span is not None and fault.step is None and not is_clash
 
 
@@ -73,11 +77,10 @@ def _by_panel(panel: Panel, trial: Trial, calls: Calls, *, may_admit: bool) -> t
     return verdict.model_copy(update=changes), mended
 
 
-def _is_worth_repair(verdict: Verdict, faults: Sequence[Finding], settings: RepairSettings) -> bool:
+def _is_worth_repair(verdict: Verdict, trial: Trial, settings: RepairSettings) -> bool:
     """No new answer can mend a step, a tool call or a check that crashed."""
-    if any(
-        fault.step is not None or fault.check in ("tools", "guard") or fault.code == "check_crashed" for fault in faults
-    ):
+    faults = trial.first.faults
+    if verdict.errors or any(fault.step is not None or trial.fix_for(fault) == "none" for fault in faults):
         return False
     is_faulted = settings.unverified or any(fault.status == "fail" for fault in faults)
     return verdict.decision == "refused" or (verdict.decision == "unverified" and is_faulted)

@@ -5,8 +5,9 @@ from pkgutil import resolve_name
 
 from pydantic import ValidationError
 
-from assay.core.check import Check
+from assay.core.check import Check, ModelRef
 from assay.core.errors import PolicyError, describe
+from assay.core.jsontext import Json
 from assay.guard.policy import Policy
 
 ENTRY_POINT = "assay.checks"
@@ -45,14 +46,13 @@ def _class_of(name: str) -> type[Check]:
     return found
 
 
-def _build(name: str, policy: Policy, given: Check | None) -> Check:
-    settings = policy.checks.get(name, {})
-    if name == "citations":  # one model serves both, so a host with no network names its folder once
-        grounding = policy.checks.get("grounding", {})
-        settings = {key: grounding[key] for key in ("model", "provider") if key in grounding} | settings
+def _build(name: str, policy: Policy, given: Check | None, shared: dict[str, Json]) -> Check:
+    kind = _class_of(name) if given is None else type(given)
+    own = policy.checks.get(name, {})
+    settings = {key: shared[key] for key in kind.shared_settings if key in shared} | own
+    shared |= {key: own[key] for key in kind.shared_settings if key in own}
     if given is not None and not settings:
         return given
-    kind = _class_of(name) if given is None else type(given)
     try:
         return kind.model_validate(dict(given or ()) | settings)
     except ValidationError as error:
@@ -71,5 +71,10 @@ def load_checks(policy: Policy, given: Sequence[Check] = ()) -> list[Check]:
     wanted = set(policy.only or (*(_BUILT_IN.keys() - _ON_REQUEST), *policy.checks, *own))
     named = wanted | set(policy.checks)  # the settings of a check that `only` leaves out must still be valid
     order = [name for name in _BUILT_IN if name in named] + sorted(named - set(_BUILT_IN))
-    built = [_build(name, policy, own.get(name)) for name in order]
+    shared: dict[str, Json] = {}
+    built = [_build(name, policy, own.get(name), shared) for name in order]
     return [check for check in built if check.name in wanted]
+
+
+def models_of(checks: Sequence[Check]) -> list[ModelRef]:
+    return list(dict.fromkeys(model for check in checks for model in check.models()))

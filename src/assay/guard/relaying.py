@@ -11,7 +11,7 @@ from assay.core.record import Record
 from assay.core.verdict import Verdict
 from assay.guard.commits import SharedCommits
 from assay.guard.guard import Guard
-from assay.guard.judge import Judge
+from assay.guard.pipeline import Pipeline
 from assay.models.replies import Reply, read_reply
 from assay.repair.calls import FIRST_CALL, call_record
 
@@ -60,7 +60,8 @@ class Relay:
         self._guard, self.policy, self.settings = guard, guard.policy, guard.policy.serve
         if self.settings.watch and self.policy.repair:
             raise PolicyError("a server that only watches changes no reply, so it cannot repair one; choose one mode")
-        self._checks_alone = Judge(self.policy.model_copy(update={"repair": None, "panel": None}), guard._checks)
+        self._checks_alone = Pipeline(self.policy.model_copy(update={"repair": None, "panel": None}), guard._checks)
+        self.checks = guard.pipeline.checks
         self._commits = SharedCommits(guard._record)
 
     def warm_up(self) -> list[str]:
@@ -69,7 +70,7 @@ class Relay:
             database = self._guard.ledger._store.database
             with database.writing(create=True) as transaction:  # a ledger that cannot be written is named now
                 database.is_ledger(transaction)
-        findings = self._checks_alone.judge(Case(**_WARM_UP)).verdict.findings
+        findings = self._checks_alone.run(Case(**_WARM_UP)).verdict.findings
         return list(dict.fromkeys(found.message for found in findings if found.code == "model_unavailable"))
 
     def prompt(self, messages: list[Json], given: Mapping[str, Json]) -> Case:
@@ -87,11 +88,11 @@ class Relay:
 
     def preview(self, prompt: Case, text: str, observations: dict[str, Json]) -> Record:
         """What the checks make of a part of a reply. It is not recorded, and no chat model is called."""
-        return self._checks_alone.judge(prompt.model_copy(update={"answer": text}), observations, partial=True)
+        return self._checks_alone.run(prompt.model_copy(update={"answer": text}), observations, partial=True)
 
     def check(self, case: Case) -> list[Verdict]:
         """`Guard.check`, in a commit that other requests may share."""
-        return self._commits.record([self._guard._judge.judge(case)])
+        return self._commits.record([self._guard.pipeline.run(case)])
 
     def settle(self, prompt: Case, replies: Sequence[Said]) -> list[Verdict]:
         """A verdict for each reply, recorded in one commit."""
@@ -104,7 +105,7 @@ class Relay:
         status = read_reply({"content": said.text, "finish_reason": said.ending}).status
         if status not in ("ok", "empty"):  # so that half an answer is not admitted, now or in a replay
             observations[FIRST_CALL] = call_record("answer", [], Reply(status=status))
-        return self._guard._judge.judge(case, observations, partial=True)
+        return self._guard.pipeline.run(case, observations, partial=True)
 
     def withholds(self, verdict: Verdict) -> bool:
         if self.settings.watch or verdict.decision in ("admitted", "repaired"):

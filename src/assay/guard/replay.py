@@ -10,7 +10,7 @@ from assay.core.case import Case
 from assay.core.check import Check, NotRecordedError
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json, dumps
-from assay.guard.judge import Judge
+from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
 from assay.ledger import Entry, Ledger
 from assay.ledger.events import VERDICT
@@ -55,18 +55,18 @@ def replayers(*, checks: Sequence[Check] = (), run_models: bool = False) -> dict
     """The guard's own replayers, by kind of entry. Higher floors add theirs to the table."""
 
     @lru_cache(_POLICIES_KEPT)
-    def judge_under(policy: str) -> Judge:
-        return Judge(Policy(**json.loads(policy)), checks)
+    def pipeline_under(policy: str) -> Pipeline:
+        return Pipeline(Policy(**json.loads(policy)), checks)
 
     def replay_verdict(data: dict[str, Json]) -> Rerun:
-        judge = judge_under(dumps(data["policy"]))
+        pipeline = pipeline_under(dumps(data["policy"]))
         # A chat model's replies are always the recorded ones: a replay never calls an endpoint that a ledger names.
         recorded = asked_of_user(data["observations"]) if run_models else data["observations"]
         try:
-            verdict = judge.judge(Case(**data["case"]), recorded, partial=run_models).verdict.to_dict()
+            verdict = pipeline.run(Case(**data["case"]), recorded, partial=run_models).verdict.to_dict()
         except NotRecordedError:
             verdict = None
-        return Rerun(data["verdict"], verdict, data["checks"], judge.versions)
+        return Rerun(data["verdict"], verdict, data["checks"], pipeline.versions)
 
     return {VERDICT: replay_verdict}
 

@@ -5,19 +5,18 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 
 from assay.core.case import Case, ToolCall
-from assay.core.check import Outcome
+from assay.core.check import Outcome, Scope
 from assay.core.verdict import Finding, Verdict
-from assay.guard.decide import Examined, Result, Ruling, decide
+from assay.guard.decide import CheckResult, Examined, Ruling, decide
 from assay.guard.knowledge import View, steps_of, views_of
 from assay.guard.policy import Policy
 from assay.guard.steps import records
 from assay.guard.talk import claims_something, only_closes, without_asides
 from assay.scoring import band
 
-Examine = Callable[[Case, Container[str]], Examined]
-"""Takes a case, and the names of the checks to leave out."""
+Examine = Callable[[Case, Container[Scope]], Examined]
+"""Takes a case, and the scopes of the checks to leave out."""
 
-_OF_THE_LAST_STEP = ("schema", "style")
 _UNCHECKED_CALLS = ("unchecked_call", "unchecked_tool_calls")
 _UNCHECKED_TEXT = Finding(
     check="guard", status="undecided", code="unchecked_text", message="The step makes a claim that no check has read."
@@ -31,7 +30,7 @@ class RecordedRun:
 
     def __init__(self, case: Case, policy: Policy, examine: Examine) -> None:
         self._case, self._policy, self._steps = case, policy, steps_of(case)
-        self._results: dict[int, list[Result]] = defaultdict(list)
+        self._results: dict[int, list[CheckResult]] = defaultdict(list)
         self._skipped: list[list[str]] = []
         views = list(views_of(case))
         self._is_closed = self._drop_closing_words(views, examine)
@@ -97,12 +96,12 @@ class RecordedRun:
         # A step on the way to an answer is not itself the answer to the run's question.
         replies = view.step.question is not None and not view.step.tool_calls
         said = without_asides(view)
-        examined = examine(said, _OF_THE_LAST_STEP if replies else (*_OF_THE_LAST_STEP, "witness"))
+        examined = examine(said, ("final_answer",) if replies else ("final_answer", "reply"))
         self._results[view.place] += examined.results
         self._skipped.append(examined.verdict.skipped)
         is_read = any(result.admits == "text" and result.score is not None for result in examined.results)
         if self._ends_in_calls and not (is_read or said.tool_calls) and claims_something(said):
-            self._results[view.place].append(Result(Outcome([_UNCHECKED_TEXT]), decisive=True, check="guard"))
+            self._results[view.place].append(CheckResult(Outcome([_UNCHECKED_TEXT]), decisive=True, check="guard"))
 
     def _is_of_the_whole_run(self, expected: list[ToolCall]) -> bool:
         """Where the run ends in calls of its own, they may be all that the reference speaks of."""
@@ -140,7 +139,7 @@ class RecordedRun:
             if ruling.decision in _SEVERITY:
                 yield place, ruling
 
-    def _has_doubt(self, result: Result) -> bool:
+    def _has_doubt(self, result: CheckResult) -> bool:
         return any(fault.code not in self._excused for fault in result.faults)
 
     def _findings(self) -> Iterator[Finding]:

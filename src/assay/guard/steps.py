@@ -9,7 +9,7 @@ from assay.core.case import Case, Step
 from assay.core.check import Outcome
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding
-from assay.guard.decide import Result, Ruling, decide
+from assay.guard.decide import CheckResult, Ruling, decide
 from assay.guard.policy import Policy
 from assay.scoring import Path, Scoring, StepScore, score_step
 from assay.scoring.numbers import atanh
@@ -41,9 +41,9 @@ def records(ruled: Iterable[tuple[int, Step, Ruling]], settings: Scoring) -> dic
     return {"steps": steps, "path": {"score": path.score, "band": path.band}}
 
 
-def records_of_working(case: Case, results: Sequence[Result], policy: Policy) -> dict[str, Json]:
+def records_of_working(case: Case, results: Sequence[CheckResult], policy: Policy) -> dict[str, Json]:
     """Each line is ruled on by the findings that lie in it."""
-    by_step: dict[int | None, list[Result]] = defaultdict(list)
+    by_step: dict[int | None, list[CheckResult]] = defaultdict(list)
     for result in results:
         found: dict[int | None, list[Finding]] = defaultdict(list)
         for finding in result.outcome.findings:

@@ -9,6 +9,7 @@ import re
 from collections import deque
 
 from assay.core.case import Case
+from assay.core.check import Check
 from assay.core.jsontext import Json
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.core.verdict import Span, Verdict
@@ -16,9 +17,6 @@ from assay.guard.relaying import Relay
 from assay.text.claims import claims
 from assay.text.sentences import sentences
 from assay.text.statements import statements
-
-_BY_SENTENCE = frozenset(("grounding", "arithmetic", "citations"))
-"""The checks that judge each claim by itself. If any other has something to say, the reply is held whole."""
 
 _ENDS = re.compile(
     r"""
@@ -112,17 +110,20 @@ class Stream:
             return False
         record = self._relay.preview(self._prompt, text, self.observations)
         self.observations = record.observations
-        self._is_held = not _BY_SENTENCE.issuperset(record.checks.keys() - set(record.verdict.skipped))
+        self._is_held = any(check.scope != "claim" for check in self._ran(record.verdict))
         return not self._is_held and self._is_clear(record.verdict)
+
+    def _ran(self, verdict: Verdict) -> list[Check]:
+        return [check for check in self._relay.checks if check.name not in verdict.skipped]
 
     def _is_clear(self, verdict: Verdict) -> bool:
         if verdict.decision != "unverified":
             return verdict.decision == "admitted"
         # Doubts add up over a reply, and the claim that is then faulted is one that was likelier wrong than right.
         is_doubted = verdict.score < 0
-        if is_doubted or any(found.status == "fail" or found.code == "check_crashed" for found in verdict.findings):
+        if is_doubted or verdict.errors or any(found.status == "fail" for found in verdict.findings):
             return False
-        claims_nothing = not verdict.findings and "grounding" not in verdict.skipped
+        claims_nothing = not verdict.findings and any(check.judges_support for check in self._ran(verdict))
         return claims_nothing or not (self._relay.withholds(verdict) or self._relay.policy.panel)
 
     def _step_to(self, end: int) -> str:

@@ -15,7 +15,7 @@ from assay.core.case import Case
 from assay.core.check import Check
 from assay.core.errors import AssayError, InputError
 from assay.core.record import Record
-from assay.guard.judge import Judge
+from assay.guard.pipeline import Pipeline
 
 _BYTES_A_TASK = 2**20
 _JOBS_KEPT = 8
@@ -29,12 +29,12 @@ class Task:
     """Why the case after these could not be read."""
 
 
-def pack_job(judge: Judge, checks: Sequence[Check]) -> bytes:
-    """All that a worker needs to make the same judge."""
+def pack_job(pipeline: Pipeline, checks: Sequence[Check]) -> bytes:
+    """All that a worker needs to make the same pipeline."""
     import cloudpickle
 
     try:
-        return bytes(cloudpickle.dumps((judge.policy, list(checks), judge.help, judge.versions)))
+        return bytes(cloudpickle.dumps((pipeline.policy, list(checks), pipeline.help, pipeline.versions)))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"your own checks, model and retriever must be picklable to reach a worker: {error}") from None
 
@@ -56,26 +56,26 @@ def take_task(cases: Iterator[Case], most: int) -> Task:
 
 
 @lru_cache(_JOBS_KEPT)
-def _judge_of(job: bytes) -> Judge:
+def _pipeline_of(job: bytes) -> Pipeline:
     """Made once in a worker, so that whatever a check has loaded stays loaded."""
     policy, checks, help, versions = pickle.loads(job)
-    judge = Judge(policy, checks, help)
-    if judge.versions != versions:
-        raise AssayError(f"a worker's checks have the versions {judge.versions}, and those here {versions}")
-    return judge
+    pipeline = Pipeline(policy, checks, help)
+    if pipeline.versions != versions:
+        raise AssayError(f"a worker's checks have the versions {pipeline.versions}, and those here {versions}")
+    return pipeline
 
 
 def run_task(job: bytes, packed: bytes) -> bytes:
     """A worker's part. The coordinator has the cases and the policy, so they do not travel back."""
-    judge, started = _judge_of(job), time.perf_counter()
-    records = map(judge.judge, iter(pickle.Unpickler(io.BytesIO(packed)).load, None))
+    pipeline, started = _pipeline_of(job), time.perf_counter()
+    records = map(pipeline.run, iter(pickle.Unpickler(io.BytesIO(packed)).load, None))
     shared = ("case", "policy", "checks")
     found = [{name: value for name, value in vars(record).items() if name not in shared} for record in records]
     return pickle.dumps((found, time.perf_counter() - started))
 
 
-def unpack_reply(judge: Judge, task: Task, reply: bytes) -> tuple[list[Record], float]:
+def unpack_reply(pipeline: Pipeline, task: Task, reply: bytes) -> tuple[list[Record], float]:
     """The task's records, and the seconds that they took."""
     found, seconds = pickle.loads(reply)
-    record = partial(Record, policy=judge.stored_policy, checks=judge.versions)
+    record = partial(Record, policy=pipeline.stored_policy, checks=pipeline.versions)
     return [record(case=case, **fields) for case, fields in zip(task.cases, found, strict=True)], seconds

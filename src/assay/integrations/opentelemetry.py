@@ -12,8 +12,6 @@ if TYPE_CHECKING:
 
 __all__ = ["emit_evaluation"]
 
-_FAILURES = ("check_crashed", "model_unavailable")
-
 
 def emit_evaluation(
     verdict: Verdict,
@@ -37,7 +35,7 @@ def emit_evaluation(
         "gen_ai.evaluation.score.label": verdict.decision,
         "gen_ai.evaluation.explanation": verdict.reason,
         "gen_ai.response.id": response_id,
-        "error.type": next((found.code for found in verdict.findings if found.code in _FAILURES), None),
+        "error.type": next((found.code for found in verdict.errors), None),
         "assay.receipt": verdict.receipt,
     }
     get_logger("assay", logger_provider=logger_provider).emit(

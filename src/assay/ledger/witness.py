@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from assay.core.record import Record, Testimony
+from assay.core.record import ComputedAnswer, Record
 from assay.ledger import search, tree
 from assay.ledger.database import Transaction
 from assay.ledger.events import Event
@@ -14,14 +14,14 @@ WITNESS = "providence_canonical_witness"
 DIVERGENCES = frozenset({"CACHE-DRIFT", "LLM-DIVERGED", "KERNEL-LLM-DIVERGED"})
 
 
-def agreement_label(testimony: Testimony, held: str | None) -> str:
-    if held is not None and held != testimony.answer:
+def agreement_label(computed: ComputedAnswer, held: str | None) -> str:
+    if held is not None and held != computed.answer:
         return "CACHE-DRIFT"
-    if testimony.agrees is None:
+    if computed.agrees is None:
         return "KERNEL-ONLY"
     if held is not None:
-        return "STRICT-WITNESSED" if testimony.agrees else "LLM-DIVERGED"
-    return "KERNEL-LLM-AGREE" if testimony.agrees else "KERNEL-LLM-DIVERGED"
+        return "STRICT-WITNESSED" if computed.agrees else "LLM-DIVERGED"
+    return "KERNEL-LLM-AGREE" if computed.agrees else "KERNEL-LLM-DIVERGED"
 
 
 def _held_answer(transaction: Transaction, tag: str) -> str | None:
@@ -32,20 +32,20 @@ def _held_answer(transaction: Transaction, tag: str) -> str | None:
     return next((entry.data.get("canonical_answer_text") for entry in entries if entry.data), None)
 
 
-def _events(transaction: Transaction, record: Record, testimony: Testimony, parent: int) -> list[Event]:
-    tag = f"canonical_question={testimony.question_key}"
+def _events(transaction: Transaction, record: Record, computed: ComputedAnswer, parent: int) -> list[Event]:
+    tag = f"canonical_question={computed.question_key}"
     held, spent = _held_answer(transaction, tag), record.verdict.cost or {}
     data = {
-        "pi_star_ref": testimony.form,
+        "pi_star_ref": computed.form,
         "question_text": record.case.question,
-        "agreement_label": agreement_label(testimony, held),
-        "canonical_answer_text": testimony.answer,
-        "llm_raw_text": testimony.text,
-        "llm_canonical_bytes": testimony.said,
-        "cache_status": "miss" if held is None else "hit" if held == testimony.answer else "drift",
+        "agreement_label": agreement_label(computed, held),
+        "canonical_answer_text": computed.answer,
+        "llm_raw_text": computed.text,
+        "llm_canonical_bytes": computed.said,
+        "cache_status": "miss" if held is None else "hit" if held == computed.answer else "drift",
     }
     tokens = spent.get("input_tokens", 0) + spent.get("output_tokens", 0)
-    cost = Cost(calls=spent.get("calls", 0), tokens=tokens, seconds=round(testimony.seconds, 6))
+    cost = Cost(calls=spent.get("calls", 0), tokens=tokens, seconds=round(computed.seconds, 6))
     return [Event(WITNESS, data, parent=parent, tags=[tag]), cost.event(parent=parent)]
 
 
@@ -53,8 +53,12 @@ def append_verdicts(transaction: Transaction, records: Sequence[Record], sealed:
     """A verdict's events follow it at once, so no receipt number depends on how a batch was cut into commits."""
     receipts: list[int] = []
     for end, record in enumerate(records, 1):
-        if record.testimony or end == len(records):
+        if record.events or end == len(records):
             receipts += tree.append(transaction, sealed[len(receipts) : end])
-        if record.testimony:
-            tree.append(transaction, list(map(seal, _events(transaction, record, record.testimony, receipts[-1]))))
+        for event in record.events:
+            if isinstance(event, ComputedAnswer):
+                events = _events(transaction, record, event, receipts[-1])
+            else:
+                events = [Event(event.kind, event.data, parent=receipts[-1], tags=list(event.tags))]
+            tree.append(transaction, list(map(seal, events)))
     return receipts

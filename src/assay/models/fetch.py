@@ -5,27 +5,29 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from assay.core.check import ModelRef
 from assay.core.jsontext import Json
-from assay.models import embedding, entailment
+from assay.models import embedding
 from assay.models.errors import ModelError
 from assay.models.runtime import CPU
 from assay.models.store import ModelFiles
 
-Loader = Callable[[str, str], entailment.Entailment | embedding.Embedding]
 
-
-def fetch_models(entailment_models: Iterable[str], *, to: Path | None) -> list[dict[str, Json]]:
+def fetch_models(models: Iterable[ModelRef], *, to: Path | None) -> list[dict[str, Json]]:
     """Each is loaded, which proves its files whole and builds its graph. The embedding model is always among them."""
-    loaders: dict[str, Loader] = dict.fromkeys(entailment_models, entailment.Entailment)
-    loaders[embedding.DEFAULT_MODEL] = embedding.Embedding
+    loaders = {model.name: model.loader for model in models} | {embedding.DEFAULT_MODEL: embedding.Embedding}
     return [_fetch(name, load, to) for name, load in loaders.items()]
 
 
-def _fetch(name: str, load: Loader, to: Path | None) -> dict[str, Json]:
+def _fetch(name: str, load: Callable[[str, str], object], to: Path | None) -> dict[str, Json]:
     try:
-        files = load(name, CPU).files
+        files = getattr(load(name, CPU), "files", None)
+    except ModelError:
+        raise
     except Exception as error:  # the hub, the tokenizer and the runtime have no common base of errors
         raise ModelError(f"the model {name} could not be loaded: {' '.join(str(error).split())}") from error
+    if not isinstance(files, ModelFiles):  # an outsider's model, whose files are its own affair
+        return {"model": name, "folder": "", "bytes": 0}
     folder = Path(os.path.commonpath([path.parent for path in files.used.values()]))
     if to and files.is_on_hub:
         folder = _copy(files, to)

@@ -29,8 +29,8 @@ class Corrections:
             span, new = fault.span, fault.expected
             if fault.status != "fail" or span is None or new is None or new == self._text[slice(*span)]:
                 continue
-            if fault.check == "citations":
-                is_mark = not fault.code.startswith("quote")
+            if fault.kind in ("citation", "quotation"):
+                is_mark = fault.kind == "citation"
                 copied += [Edit(span, new, fault.code, fault.evidence, is_mark=is_mark)] * tried.isdisjoint(span)
             elif not fault.evidence:
                 computed.append((span, new, fault))

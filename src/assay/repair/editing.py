@@ -53,7 +53,11 @@ class _Editor:
         if self._outcome == "does_not_answer":
             return None
         # A fault of style calls for other words, never for the loss of a true sentence.
-        faults = [fault for fault in self._trial.faults(draft.text) if fault.step is None and fault.check != "style"]
+        faults = [
+            fault
+            for fault in self._trial.faults(draft.text)
+            if fault.step is None and self._trial.fix_for(fault) == "edit"
+        ]
         if edits := (not draft.edits and self._restated) or Corrections(draft, self._trial).edits(faults):
             mended = draft.edited(edits, dropping=False)
         elif edits := self._dependents(draft) or self._drops(draft).edits(faults) or []:

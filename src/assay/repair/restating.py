@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from assay.core.verdict import Finding
 from assay.repair.draft import Edit
 from assay.repair.figures import facts_of
 from assay.repair.layout import Layout, Sentence
@@ -18,16 +17,11 @@ _LEANS_ON_ANOTHER = r"\W*(?:{pointing}|{personal}|{concluding}|{joining}|{replyi
 _MOST_WORDS = 40
 
 
-def is_contradiction(fault: Finding) -> bool:
-    """The sources say otherwise, as against saying nothing."""
-    return fault.code.endswith("_mismatch") or fault.code in ("opposite_word", "contradicted_claim")
-
-
 def restatements(trial: Trial) -> Iterator[Edit]:
     layout, used = Layout(trial.answer, trial.ids), set()
     said = {squeeze(sentence.text) for sentence in layout.sentences}
     for fault in trial.faults(trial.answer):
-        if not (fault.status == "fail" and fault.span and fault.evidence and is_contradiction(fault)):
+        if not (fault.status == "fail" and fault.span and fault.evidence and fault.kind == "contradicted"):
             continue
         passage, places = trial.shelf.holding(fault.evidence[0]), layout.at(fault.span)
         # An open source is a system prompt, whose words are not for the user.

@@ -10,7 +10,6 @@ from assay.repair.calls import Calls
 from assay.repair.layout import Layout
 from assay.repair.loop import rewrite_loop
 from assay.repair.remainder import evades, is_on_topic
-from assay.repair.restating import is_contradiction
 from assay.repair.settings import RepairSettings
 from assay.repair.shelf import Shelf
 from assay.repair.trial import ADMITTED, Mended, Trial, risk
@@ -20,8 +19,6 @@ from assay.text.passages import Passage
 
 _MOST_PROBLEMS = 20
 _FEWEST_REPLY_TOKENS = 16
-_BY_RESULT = ("reference", "witness")
-"""The checks whose pass shows that the question is answered."""
 _WORTH_ANOTHER_TRY = ("empty", "cut_off")
 
 
@@ -46,9 +43,9 @@ def outcome_of(trial: Trial, text: str, added: Sequence[Json] = ()) -> str:
     if outcome != ADMITTED:
         return outcome
     passed = [found for found in trial.verdict(text, added).findings if found.status == "pass"]
-    failed = [fault for fault in trial.faults(trial.answer) if fault.check == "grounding" and fault.status == "fail"]
-    contradicted = list(filter(is_contradiction, failed))
-    if not any(found.check in _BY_RESULT for found in passed):
+    failed = [fault for fault in trial.faults(trial.answer) if trial.judges_support(fault) and fault.status == "fail"]
+    contradicted = [fault for fault in failed if fault.kind == "contradicted"]
+    if not any(map(trial.judges_result, passed)):
         question, shelf = trial.case.question, Shelf([*(trial.case.sources or ()), *added]) if added else trial.shelf
         against, behind = _cited(shelf, contradicted), [*_cited(shelf, passed), *shelf.best([text], 1)]
         if not is_on_topic(question, trial.answer, text) or evades(question or "", trial.answer, text, against, behind):

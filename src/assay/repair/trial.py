@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from assay.core.case import Case
+from assay.core.check import Check, Fix
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Finding, Verdict
@@ -45,7 +46,8 @@ class Mended:
 
 
 class Trial:
-    def __init__(self, case: Case, first: Checked, examine: Callable[[Case], Checked]) -> None:
+    def __init__(self, case: Case, first: Checked, examine: Callable[[Case], Checked], checks: Sequence[Check]) -> None:
+        self._checks = {check.name: check for check in checks}
         self.case, self.first, self.answer = case, first, case.answer or ""
         self.shelf = Shelf(case.sources, case.open_sources)
         self.repairs: list[dict[str, Json]] = []
@@ -63,6 +65,18 @@ class Trial:
         """The end of what the user has said, which shows what the answer was deciding."""
         turns = (turn.content for turn in self.case.history if turn.role == "user")
         return "\n".join([*turns, self.case.question or ""])[-_ASKED_CHARS:]
+
+    def fix_for(self, fault: Finding) -> Fix:
+        """What may repair it. Nothing may repair the guard's own findings."""
+        return self._checks[fault.check].fix if fault.check in self._checks else "none"
+
+    def judges_support(self, finding: Finding) -> bool:
+        return finding.check in self._checks and self._checks[finding.check].judges_support
+
+    def judges_result(self, finding: Finding) -> bool:
+        """Whether a pass by its check shows that the question is answered."""
+        check = self._checks.get(finding.check)
+        return check is not None and check.admits == "text" and check.scope in ("answer", "reply")
 
     def faults(self, text: str, added: Sequence[Json] = ()) -> Sequence[Finding]:
         """What the checks find with the reference taken away, so that no finding can carry it into a repair."""

@@ -41,7 +41,7 @@ def _step_of(item: Judged, step: int | None) -> Origin:
 
 def _region(item: Judged, finding: Finding | None, step: int | None = None) -> Region:
     origin = _step_of(item, step)
-    if finding and finding.check == "tools" and finding.path:
+    if finding and finding.path and finding.is_in_tool_call:
         return origin.within(keys_of(finding.path)).region
     text = text_of(item.case, item.verdict.original or item.verdict, step)
     return origin.within(["answer"]).region_of(text, finding.span if finding else None)

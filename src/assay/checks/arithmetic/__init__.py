@@ -15,6 +15,7 @@ class Arithmetic(Check):
 
     name: ClassVar[str] = "arithmetic"
     version: ClassVar[str] = "1"
+    scope = "claim"
 
     def run(self, case: Case, context: Context) -> Outcome | None:
         if not any(_MAY_EQUATE.search(text) for _, text in case.texts()):

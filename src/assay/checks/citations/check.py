@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from assay.checks.grounding import Grounding
 from assay.core.case import Case
-from assay.core.check import Check, Context, Outcome
-from assay.models.entailment import DEFAULT_MODEL
+from assay.core.check import Check, Context, ModelRef, Outcome
+from assay.models.entailment import DEFAULT_MODEL, load_entailment
 from assay.models.runtime import CPU
 
 
@@ -14,11 +14,16 @@ class Citations(Check):
 
     name: ClassVar[str] = "citations"
     version: ClassVar[str] = "1"
+    scope = "claim"
+    shared_settings = ("model", "provider")
 
     model: str = DEFAULT_MODEL
     """A name on the Hugging Face hub, or a folder."""
     provider: str = CPU
     """An ONNX Runtime execution provider."""
+
+    def models(self) -> list[ModelRef]:
+        return [ModelRef(self.model, load_entailment, self.provider)]
 
     def run(self, case: Case, context: Context) -> Outcome | None:
         if case.sources is None or not case.answer:

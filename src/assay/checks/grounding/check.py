@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, ClassVar
 
 from assay.core.case import Case
-from assay.core.check import Check, Context, Outcome
-from assay.models.entailment import DEFAULT_MODEL
+from assay.core.check import Check, Context, ModelRef, Outcome
+from assay.models.entailment import DEFAULT_MODEL, load_entailment
 from assay.models.runtime import CPU
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ class Grounding(Check):
     name: ClassVar[str] = "grounding"
     version: ClassVar[str] = "1"
     can_admit: ClassVar[bool] = True
+    scope = "claim"
+    shared_settings = ("model", "provider")
 
     model: str = DEFAULT_MODEL
     """A folder, or `owner/name` or `owner/name@revision` on the Hugging Face hub."""
@@ -27,6 +29,9 @@ class Grounding(Check):
     """An ONNX Runtime execution provider."""
     open_sources: bool = False
     """Take every source as open, so that a claim which they do not mention is unverified and not refused."""
+
+    def models(self) -> list[ModelRef]:
+        return [ModelRef(self.model, load_entailment, self.provider)]
 
     def run(self, case: Case, context: Context) -> Outcome | None:
         if case.sources is None or not case.texts():

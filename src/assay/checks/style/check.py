@@ -39,6 +39,8 @@ RULES = {
 class Style(Check):
     name = "style"
     version = "1"
+    scope = "final_answer"
+    fix = "rewrite"
 
     floor: bool = True
     """Whether a rule that the policy does not name is on."""

@@ -20,6 +20,7 @@ class Tools(Check):
     name = "tools"
     version = "2"
     can_admit = True
+    fix = "none"
 
     rules: dict[str, ToolRule] = Field(default_factory=dict)
     allow_unlisted: bool = True

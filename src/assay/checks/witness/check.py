@@ -15,6 +15,7 @@ class Witness(Check):
     name: ClassVar[str] = "witness"
     version: ClassVar[str] = "1"
     can_admit: ClassVar[bool] = True
+    scope = "reply"
 
     timeout: float = Field(default=20, gt=0, le=3600)
     """Seconds that one piece of symbolic algebra may take."""

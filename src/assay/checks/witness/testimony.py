@@ -12,7 +12,7 @@ from assay.checks.witness.problem import Problem
 from assay.core.case import Case
 from assay.core.check import Context, Outcome
 from assay.core.jsontext import Json
-from assay.core.record import Testimony
+from assay.core.record import ComputedAnswer
 from assay.core.verdict import Finding, Span, Status
 from assay.maths import MathsError, evaluate, parse, symbolic
 from assay.maths.writing import fraction_text
@@ -62,8 +62,8 @@ def testify(case: Case, context: Context, timeout: float, started: float) -> Out
     )
     said = None if equal is None else _answer_text(problem) if equal else _canonical(result.said)
     seconds = time.perf_counter() - started
-    context.testimony = Testimony(problem.form, problem.key, _answer_text(problem), text, said, equal, seconds)
-    return Outcome([finding], _UNCERTAIN_SCORE if equal is False and not finding.exact else None)
+    computed = ComputedAnswer(problem.form, problem.key, _answer_text(problem), text, said, equal, seconds)
+    return Outcome([finding], _UNCERTAIN_SCORE if equal is False and not finding.exact else None, [computed])
 
 
 def _answer_text(problem: Problem) -> str:

@@ -89,7 +89,7 @@ class Reader:
         marks = []
         for note in notes:
             path = note.finding.path or ""
-            if note.finding.check == "tools" and keys_of(path)[:2] == ["tool_calls", str(index)]:
+            if note.finding.is_in_tool_call and keys_of(path)[:2] == ["tool_calls", str(index)]:
                 marks.append(_mark(note, nearest(spans, path.partition("/arguments")[2])))
         return excerpt(text, marks, around=self._around)
 

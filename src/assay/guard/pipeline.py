@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from assay.core.case import Case
-from assay.core.check import Check, Context, NotRecordedError, Outcome
+from assay.core.check import Check, Context, NotRecordedError, Outcome, Scope
+from assay.core.errors import AssayError
 from assay.core.jsontext import Json
 from assay.core.memo import remembering
 from assay.core.record import Record
 from assay.core.verdict import Finding, Verdict
-from assay.guard.decide import Examined, Result, decide
+from assay.guard.decide import CheckResult, Examined, decide
 from assay.guard.policy import Policy
-from assay.guard.registry import load_checks
+from assay.guard.registry import load_checks, models_of
 from assay.guard.steps import is_run, records_of_working
+from assay.models.errors import ModelError
 from assay.repair.calls import Calls, Help, first_reply
 from assay.repair.settings import VERSION
 from assay.scoring import band
@@ -25,12 +26,12 @@ if TYPE_CHECKING:
 _log = logging.getLogger("assay")
 
 
-def _held_back(check: str, code: str, message: str) -> Result:
+def _held_back(check: str, code: str, message: str) -> CheckResult:
     finding = Finding(check=check, status="undecided", code=code, message=message)
-    return Result(Outcome([finding]), decisive=True, check=check)
+    return CheckResult(Outcome([finding]), decisive=True, check=check)
 
 
-def _run(check: Check, case: Case, context: Context) -> Result | None:
+def _run(check: Check, case: Case, context: Context) -> CheckResult | None:
     context.case = case
     try:
         outcome = check.run(case, context)
@@ -45,7 +46,13 @@ def _run(check: Check, case: Case, context: Context) -> Result | None:
     except Exception as error:  # noqa: BLE001  a crash of any kind is a finding
         _log.debug("the %s check crashed", check.name, exc_info=True)
         return _held_back(check.name, "check_crashed", f"The check crashed: {type(error).__name__}: {error}")
-    return Result(outcome, decisive=check.admits is not None, check=check.name, admits=check.admits)
+    return CheckResult(
+        outcome,
+        decisive=check.admits is not None,
+        check=check.name,
+        admits=check.admits,
+        judges_support=check.judges_support,
+    )
 
 
 def _claims_of(case: Case) -> Case:
@@ -57,7 +64,7 @@ def _claims_of(case: Case) -> Case:
     return without_narration(case)
 
 
-def _unchecked(case: Case, said: Case, results: Sequence[Result]) -> Iterator[Result]:
+def _unchecked(case: Case, said: Case, results: Sequence[CheckResult]) -> Iterator[CheckResult]:
     """A right answer says nothing for the parts of a case that no check has read."""
     read = {result.admits for result in results if result.score is not None}
     if case.tool_calls and "tool_calls" not in read:
@@ -67,46 +74,55 @@ def _unchecked(case: Case, said: Case, results: Sequence[Result]) -> Iterator[Re
         yield _held_back("guard", "unchecked_text", message)
 
 
-def _without_silence(case: Case, results: list[Result]) -> list[Result]:
-    """A system prompt that says nothing of an answer is as good as none, where another check has shown it right.
+def _without_silence(case: Case, results: list[CheckResult]) -> list[CheckResult]:
+    """Ignores open sources that do not mention an answer which another check has shown to be right.
 
-    One that bears out a part of the answer is its source, and the rest stays in doubt.
+    If they support a part of the answer, the rest stays in doubt.
     """
     is_shown = any(
         result.admits == "text" and not result.faults and (found := result.first("pass")) and found.exact
         for result in results
-        if result.check in ("reference", "witness")
+        if not result.judges_support
     )
     if not (is_shown and case.sources and len(set(case.open_sources)) == len(case.sources)):
         return results
-    from assay.repair.restating import is_contradiction
 
-    def is_silent(result: Result) -> bool:
+    def is_silent(result: CheckResult) -> bool:
         found = result.outcome.findings
-        doubts = (one.status == "undecided" and one.code != "model_unavailable" for one in found)
-        return result.check == "grounding" and bool(found) and all(doubts) and not any(map(is_contradiction, found))
+        doubts = (one.status == "undecided" and one.kind not in ("cannot_run", "contradicted") for one in found)
+        return result.judges_support and bool(found) and all(doubts)
 
-    return [Result(Outcome(), decisive=False, check=one.check) if is_silent(one) else one for one in results]
+    return [CheckResult(Outcome(), decisive=False, check=one.check) if is_silent(one) else one for one in results]
 
 
-def _unfinished(context: Context) -> Iterator[Result]:
+def _unfinished(context: Context) -> Iterator[CheckResult]:
     """Half an answer may be true as far as it goes, and the opposite of what the whole would have said."""
     if (reply := first_reply(context.observations)) and not reply.ok:
         yield _held_back("guard", f"reply_{reply.status}", f"There is no whole answer: {reply.fault}.")
 
 
-class Judge:
+class Pipeline:
     def __init__(self, policy: Policy, checks: Sequence[Check] = (), help: Help | None = None) -> None:
         self.policy, self.help = policy, help or Help()
-        self._checks = load_checks(policy, checks)
-        self.versions = {check.name: check.version for check in self._checks}
+        self.checks = load_checks(policy, checks)
+        self.versions = {check.name: check.version for check in self.checks}
         # Written out in full, so that a later change of a default cannot change a replay.
-        settings = {check.name: check.model_dump(mode="json") for check in self._checks}
+        settings = {check.name: check.model_dump(mode="json") for check in self.checks}
         self.stored_policy = policy.model_dump(mode="json") | {"only": list(self.versions), "checks": settings}
         if policy.repair or policy.panel:
             self.versions["repair"] = VERSION
 
-    def judge(
+    def load_models(self) -> None:
+        for model in () if self.policy.fast else models_of(self.checks):
+            try:
+                model.loader(model.name, model.provider)
+            except Exception as error:  # a loader may be an outsider's, with errors of any kind
+                cause = (
+                    error if isinstance(error, AssayError) else f"the model {model.name} could not be loaded: {error}"
+                )
+                raise ModelError(f"{str(cause).rstrip('.')}. To check with no model, use --fast") from error
+
+    def run(
         self, case: Case, recorded: dict[str, Json] | None = None, *, partial: bool = False, help: Help | None = None
     ) -> Record:
         """`recorded` observations are not made again. Unless they are `partial`, one that is missing is an error."""
@@ -116,7 +132,8 @@ class Judge:
         run = self._follow(case, context) if is_run(case) else None
         last = run.last if run else case
         first = self._examine(last, context)
-        verdict, testimony = first.verdict, context.testimony
+        verdict = first.verdict
+        events = [event for result in first.results for event in result.outcome.events]
         is_whole = all(reply.ok for reply in calls.replies) and bool(case.answer) and not (run and run.is_held)
         if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
             verdict = self._mend(last, first, context, calls)
@@ -124,21 +141,20 @@ class Judge:
             verdict = run.verdict(verdict)
         if calls.replies:
             verdict = verdict.model_copy(update={"cost": calls.cost})
-        return Record(case, verdict, self.stored_policy, self.versions, context.observations, testimony)
+        return Record(case, verdict, self.stored_policy, self.versions, context.observations, events)
 
     def _follow(self, case: Case, context: Context) -> "RecordedRun":
         from assay.guard.runs import RecordedRun
 
-        # A copy that shares the observations, so that only the last step's testimony is kept.
         context.text_cache()
         with remembering():
-            return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, replace(context), skip))
+            return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, context, skip))
 
     def _mend(self, case: Case, first: Examined, context: Context, calls: Calls) -> Verdict:
         from assay.guard.mending import mend
 
         try:
-            return mend(case, first, lambda new: self._examine(new, context), self.policy, calls)
+            return mend(case, first, lambda new: self._examine(new, context), self.policy, calls, self.checks)
         except NotRecordedError:
             raise
         except Exception as error:  # noqa: BLE001  the first decision stands, and the batch goes on
@@ -147,11 +163,11 @@ class Judge:
             crash = Finding(check="repair", status="undecided", code="repair_crashed", message=message)
             return first.verdict.model_copy(update={"findings": [*first.verdict.findings, crash]})
 
-    def _examine(self, case: Case, context: Context, skip: Container[str] = ()) -> Examined:
+    def _examine(self, case: Case, context: Context, skip: Container[Scope] = ()) -> Examined:
         said = _claims_of(case)
         by_check = {
-            check.name: None if check.name in skip else _run(check, said if check.admits == "text" else case, context)
-            for check in self._checks
+            check.name: None if check.scope in skip else _run(check, said if check.admits == "text" else case, context)
+            for check in self.checks
         }
         ran = _without_silence(case, [*filter(None, by_check.values())])
         results = [*_unfinished(context), *ran, *_unchecked(case, said, ran)]
