@@ -16,7 +16,7 @@ from assay.checks.grounding import Grounding
 from assay.checks.reference import Reference
 from assay.core.check import Outcome
 from assay.core.verdict import Finding
-from assay.guard import judge
+from assay.guard import pipeline
 from assay.ledger import Ledger, SelfModel, erasure
 from assay.text.facts import match as compare
 
@@ -96,7 +96,7 @@ def process_in_the_bytes(patch):
 
 def drifting_band(patch):
     count = itertools.count()
-    around(patch, judge, "band", lambda real, score: f"{real(score)}{next(count)}")
+    around(patch, pipeline, "band", lambda real, score: f"{real(score)}{next(count)}")
 
 
 FAULTS = {
