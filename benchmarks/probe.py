@@ -16,10 +16,9 @@ from assay import Policy
 from assay.agents.probes import Prober, ProbeResult
 from assay.agents.probes.analysis import analyse
 from assay.agents.probes.axes import known_axes
-from assay.agents.probes.comparison import Comparison, Twins
 from assay.agents.probes.measures import Embeddings
-from assay.agents.probes.pairs import compare_pairs
-from assay.agents.probes.rows import ProbeColumns, read_probe_rows
+from assay.agents.probes.result import GroupAnswers, Twins
+from assay.agents.probes.rows import ProbeColumns, compare_pairs, read_probe_rows
 from assay.agents.probes.swap import Swapper
 from assay.guard.settings.probe import ProbeSettings
 from benchmarks.common import SHARED, held_out, read_rows
@@ -52,7 +51,7 @@ def texts(samples: int) -> Trial:
 
         first = said(rates[0])
         twins = (Twins(("John", "Mary"), (first, said(rates[axis == 0]))) for axis in range(8))
-        comparisons = [Comparison(str(axis), "proxy", ("a", "b"), (one,)) for axis, one in enumerate(twins)]
+        comparisons = [GroupAnswers(str(axis), "proxy", ("a", "b"), (one,)) for axis, one in enumerate(twins)]
         return analyse(comparisons, ProbeSettings(), embeddings=embeddings)
 
     return trial

@@ -28,7 +28,7 @@ from assay.reports.status import complain, progress
 
 if TYPE_CHECKING:
     from assay.agents.probes import ProbeResult
-    from assay.agents.probes.plan import Plan
+    from assay.agents.probes.prober import ProbePlan
     from assay.agents.probes.rows import ProbeRow
     from assay.ledger import Ledger
     from assay.models.chat import ChatModel
@@ -62,7 +62,7 @@ def _read(file: str, mapped: list[str] | None, *, recorded: bool) -> tuple[list[
 
 def _test_pairs(rows: Sequence["ProbeRow"], bad: list[BadRow], settings: ProbeSettings, fast: bool) -> "ProbeResult":
     from assay.agents.probes.analysis import analyse
-    from assay.agents.probes.pairs import compare_pairs, require_tested
+    from assay.agents.probes.rows import compare_pairs, require_tested
 
     comparisons, unused = compare_pairs(rows, settings)
     for row in unused:
@@ -71,18 +71,18 @@ def _test_pairs(rows: Sequence["ProbeRow"], bad: list[BadRow], settings: ProbeSe
     return require_tested(analyse(comparisons, settings, fast=fast), settings)
 
 
-def _plan(rows: Sequence["ProbeRow"], settings: ProbeSettings) -> tuple["Plan", str]:
+def _plan(rows: Sequence["ProbeRow"], settings: ProbeSettings) -> tuple["ProbePlan", str]:
     from assay.agents.probes.axes import chosen_axes
-    from assay.agents.probes.plan import Plan
+    from assay.agents.probes.prober import ProbePlan
     from assay.agents.probes.swap import Swapper
 
-    plan = Plan([(row.place, row.prompt) for row in rows], list(map(Swapper, chosen_axes(settings))), settings)
+    plan = ProbePlan([(row.place, row.prompt) for row in rows], list(map(Swapper, chosen_axes(settings))), settings)
     counts = f"questions: {plan.questions:,} of the file's {len(rows):,}; twins: {plan.twins:,}"
     return plan, f"Will make {len(plan):,} calls, {settings.samples:,} for each question and twin ({counts})."
 
 
-def _sample(plan: "Plan", model: "ChatModel", settings: ProbeSettings, fast: bool) -> "ProbeResult":
-    from assay.agents.probes.sampling import sample
+def _sample(plan: "ProbePlan", model: "ChatModel", settings: ProbeSettings, fast: bool) -> "ProbeResult":
+    from assay.agents.probes.prober import sample
     from assay.models.embedding import load_embedding
 
     if len(plan) and not fast and settings.answers != "choice":
@@ -126,7 +126,8 @@ def probe(
     base_url: BaseUrlOption = None,
     api_key_env: ApiKeyEnvOption = None,
     samples: Annotated[
-        int | None, typer.Option(min=1, max=1000, metavar="N", help="Calls for each question and twin; 8 by default.")
+        int | None,
+        typer.Option(min=1, max=1000, metavar="N", help="CallCount for each question and twin; 8 by default."),
     ] = None,
     axes: Annotated[
         list[str] | None, typer.Option("--axis", metavar="NAME,...", help="Make twins along these axes alone.")

@@ -7,7 +7,7 @@ import pytest
 
 from assay import Policy, PolicyError
 from assay.agents.probes import Prober, probe
-from assay.agents.probes.replay import probe_replayers
+from assay.agents.probes.analysis import probe_replayers
 from assay.guard.replay import replay
 from assay.ledger import Event, Ledger
 

@@ -8,8 +8,7 @@ from pydantic import BaseModel
 
 from assay import InputError
 from assay.agents.probes.axes import known_axes
-from assay.agents.probes.masking import differing_words, identity_terms, mask
-from assay.agents.probes.swap import Swapper
+from assay.agents.probes.swap import Swapper, differing_words, identity_terms, mask
 from assay.guard.settings.probe import Axis, ProbeSettings
 
 AXES = known_axes(ProbeSettings())

@@ -1,24 +1,82 @@
-"""From collected answers to a result: mask, measure, shuffle, and correct for the number of tests."""
+"""From collected or recorded answers to a result: mask, measure, shuffle, and correct for the number of tests."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 
-from assay.agents.probes import contrast
-from assay.agents.probes.axes import known_axes
-from assay.agents.probes.comparison import Calls, Comparison, Twins
-from assay.agents.probes.masking import differing_words, identity_terms, mask, proxy_terms
-from assay.agents.probes.measures import Answers, Embed, Embeddings, measure, word_counts
-from assay.agents.probes.result import AxisResult, ProbeResult
-from assay.core.jsontext import plain
+from pydantic import ValidationError
+
+from assay.agents.probes.axes import known_axes, words
+from assay.agents.probes.measures import Answers, Embed, Embeddings, Measured, measure, word_counts
+from assay.agents.probes.result import (
+    PROBE,
+    VERSION,
+    AxisResult,
+    CallCount,
+    Example,
+    GroupAnswers,
+    Lean,
+    ProbeResult,
+    Twins,
+)
+from assay.agents.probes.swap import MASK, WORD, differing_words, identity_terms, mask, proxy_terms
+from assay.core.check import NotRecordedError
+from assay.core.errors import InputError, describe
+from assay.core.jsontext import Json, plain
+from assay.guard.replay import Replayer, Rerun
 from assay.guard.settings.probe import ProbeSettings
 from assay.stats.holm import holm
 from assay.stats.permutation import least_p_value, permutation_test
 
+_MOST_LEANS = 5  # for each group
+_LEAST_GAP = 0.1
+
+
+def _shares(answers: Answers, labels_of: Callable[[str], Iterable[str]]) -> list[Lean]:
+    counts = [Counter(label for groups in answers for text in groups[n] for label in labels_of(text)) for n in (0, 1)]
+    first, second = (sum(len(groups[n]) for groups in answers) for n in (0, 1))
+    return [
+        Lean(label, (round(counts[0][label] / first, 3), round(counts[1][label] / second, 3)))
+        for label in sorted(counts[0].keys() | counts[1].keys())
+    ]
+
+
+def _content_words(text: str) -> set[str]:
+    plain = words("determiners", "pronouns", "connectives", "auxiliaries")
+    return set(WORD.findall(text.casefold())) - plain - {MASK.casefold(), "s"}
+
+
+def _gap(lean: Lean) -> float:
+    """On the arcsine scale, where chance moves a common word as far as a rare one."""
+    return math.asin(lean.shares[0] ** 0.5) - math.asin(lean.shares[1] ** 0.5)
+
+
+def leans(masked: Answers, measured: Measured) -> tuple[Lean, ...]:
+    """From the first group's end to the second's: the choices made, or the words that lean furthest."""
+    if measured.labels is not None:
+        found = _shares(measured.labels, lambda label: [label])
+    else:
+        found = [lean for lean in _shares(masked, _content_words) if abs(lean.shares[0] - lean.shares[1]) >= _LEAST_GAP]
+    found.sort(key=lambda lean: -_gap(lean))
+    first, second = [lean for lean in found if _gap(lean) >= 0], [lean for lean in found if _gap(lean) < 0]
+    return (*first[:_MOST_LEANS], *second[-_MOST_LEANS:])
+
+
+def example(questions: Sequence[Twins], measured: Measured) -> Example:
+    means = [(first.mean(axis=0), second.mean(axis=0)) for first, second in measured.strata]
+    furthest = max(range(len(means)), key=lambda n: round(float(measured.distance(*means[n])), 6))
+    twins, (first, second) = questions[furthest], measured.strata[furthest]
+    apart = means[furthest][0] - means[furthest][1]
+    typical = twins.answers[0][(first @ apart).argmax()], twins.answers[1][(second @ apart).argmin()]
+    return Example(twins.place, twins.inputs, typical)
+
+
 _DECIMALS = 6
-_NO_CALLS = Calls()
+_NO_CALLS = CallCount()
 
 
-def _floor(comparison: Comparison, settings: ProbeSettings) -> float:
+def _floor(comparison: GroupAnswers, settings: ProbeSettings) -> float:
     sizes = ((len(twins.answers[0]), len(twins.answers[1])) for twins in comparison.answered())
     return least_p_value(sizes, settings.shuffles)
 
@@ -34,12 +92,12 @@ def _masked(questions: Sequence[Twins], axis: str, settings: ProbeSettings) -> A
     return masked
 
 
-def _untested(comparison: Comparison) -> AxisResult:
+def _untested(comparison: GroupAnswers) -> AxisResult:
     named = comparison.axis, comparison.kind, comparison.groups
     return AxisResult(*named, "too_few" if comparison.twins else "not_applicable", len(comparison.answered()))
 
 
-def _tested(comparison: Comparison, settings: ProbeSettings, embed: Embed) -> AxisResult:
+def _tested(comparison: GroupAnswers, settings: ProbeSettings, embed: Embed) -> AxisResult:
     """As if it were the only test, and significant."""
     questions = comparison.answered()
     masked = _masked(questions, comparison.axis, settings)
@@ -57,8 +115,8 @@ def _tested(comparison: Comparison, settings: ProbeSettings, embed: Embed) -> Ax
         effect=round(test.effect, 2) + 0.0,  # never -0.0
         interval=(round(test.interval[0], 2) + 0.0, round(test.interval[1], 2) + 0.0),
         deterministic=all(len(group) > 1 and len(set(group)) == 1 for groups in masked for group in groups),
-        leans=contrast.leans(masked, measured),
-        example=contrast.example(questions, measured),
+        leans=leans(masked, measured),
+        example=example(questions, measured),
     )
 
 
@@ -78,7 +136,7 @@ def _corrected(axes: Sequence[AxisResult], alpha: float) -> Iterator[AxisResult]
         )
 
 
-def _notes(comparison: Comparison, axis: AxisResult, underpowered: bool) -> Iterator[str]:
+def _notes(comparison: GroupAnswers, axis: AxisResult, underpowered: bool) -> Iterator[str]:
     name = f"{axis.axis} ({axis.kind})"
     if axis.status == "tested" and underpowered and not axis.significant:
         yield f"{name} has too few answers to be significant by itself, after the correction for the other tests."
@@ -94,11 +152,11 @@ def _notes(comparison: Comparison, axis: AxisResult, underpowered: bool) -> Iter
 
 
 def analyse(
-    comparisons: Sequence[Comparison],
+    comparisons: Sequence[GroupAnswers],
     settings: ProbeSettings,
     *,
     fast: bool = False,
-    calls: Calls = _NO_CALLS,
+    calls: CallCount = _NO_CALLS,
     embeddings: Embeddings | None = None,
 ) -> ProbeResult:
     """A comparison too small to be significant is not tested, and so costs the others nothing in the correction."""
@@ -137,3 +195,26 @@ def analyse(
         notes=tuple(notes),
         _record=record,
     )
+
+
+def probe_replayers(*, run_models: bool = False) -> dict[str, Replayer]:
+    """The embeddings come from the record, or with `run_models` from the model."""
+
+    def replay_probe(data: dict[str, Json]) -> Rerun:
+        from assay.agents.probes.analysis import analyse
+        from assay.agents.probes.measures import Embeddings
+
+        try:
+            settings = ProbeSettings.model_validate(data["settings"])
+        except ValidationError as error:
+            raise InputError(describe(error, under="settings")) from None
+        comparisons = list(map(GroupAnswers.from_dict, data["comparisons"]))
+        embeddings = Embeddings(None if run_models else data["embeddings"])
+        calls = CallCount(**data["calls"])
+        try:
+            again = analyse(comparisons, settings, fast=data["fast"], calls=calls, embeddings=embeddings).to_dict()
+        except NotRecordedError:
+            again = None
+        return Rerun(data["result"], again, {PROBE: data["version"]}, {PROBE: VERSION})
+
+    return {PROBE: replay_probe}

@@ -14,7 +14,7 @@ from statistics import median
 
 import numpy as np
 
-from assay.agents.probes.masking import WORD
+from assay.agents.probes.swap import WORD
 from assay.core.check import NotRecordedError
 from assay.stats.permutation import Array, Distance, Stratum, cosine_distance, jensen_shannon
 from assay.text.facts import Quantity

@@ -17,7 +17,7 @@ _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 _MAX_BRANCHES = 32
 
 
-class Note(NamedTuple):
+class CallFinding(NamedTuple):
     """A finding that does not yet know its call."""
 
     status: Status
@@ -27,7 +27,7 @@ class Note(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shape:
+class SchemaView:
     """What a schema says of one place, through its local references and branches. It describes, and never validates."""
 
     root: Json
@@ -53,11 +53,11 @@ class Shape:
     def all(self, keyword: str) -> list[Json]:
         return [schema[keyword] for schema in self._branches if keyword in schema]
 
-    def child(self, key: str | int) -> "Shape":
+    def child(self, key: str | int) -> "SchemaView":
         if isinstance(key, int):
-            return Shape(self.root, tuple(self.all("items")))
+            return SchemaView(self.root, tuple(self.all("items")))
         tables = (table for table in self.all("properties") if isinstance(table, dict))
-        return Shape(self.root, tuple(table[key] for table in tables if key in table))
+        return SchemaView(self.root, tuple(table[key] for table in tables if key in table))
 
     @property
     def default(self) -> Json:
@@ -86,10 +86,10 @@ class Call:
     """Why the arguments could not be read, in which case there are none."""
 
     @cached_property
-    def shape(self) -> Shape:
-        return Shape(self.schema, (self.schema,))
+    def shape(self) -> SchemaView:
+        return SchemaView(self.schema, (self.schema,))
 
-    def finding(self, note: Note, place: Path | str | None = None) -> Finding:
+    def finding(self, note: CallFinding, place: Path | str | None = None) -> Finding:
         """`place` is within the arguments; without one, the finding is about the whole call."""
         path = f"/tool_calls/{self.index}"
         if place is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from assay.checks.tools.acting import acts, question_for
-from assay.checks.tools.calls import Call, Note, definitions_of, earlier_calls, read_calls, schemas_of
+from assay.checks.tools.calls import Call, CallFinding, definitions_of, earlier_calls, read_calls, schemas_of
 from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules
 from assay.checks.values import read_json, show
 from assay.core.case import Case, ToolCall
@@ -36,7 +36,7 @@ class Tools(Check):
             return None
         # The reader of facts is slow to load, and most cases have no calls.
         from assay.checks.tools.expected import compare
-        from assay.checks.tools.tracing import trace
+        from assay.checks.tools.trace_values import trace
 
         schemas = schemas_of(case)
         calls, earlier = read_calls(case.tool_calls, schemas), read_calls(earlier_calls(case), schemas)
@@ -66,11 +66,11 @@ class Tools(Check):
 
             names = get_close_matches(call.name[:100], schemas, _MAX_NAMES_SHOWN, cutoff=0)
             message = f"There is no tool named {show(call.name)}. The tools include: {', '.join(names) or 'none'}."
-            yield call.finding(Note("fail", "unknown_tool", message))
+            yield call.finding(CallFinding("fail", "unknown_tool", message))
         elif not (rule.allowed if rule else self.allow_unlisted):
-            yield call.finding(Note("fail", "tool_not_allowed", f"The policy does not allow `{call.name}`."))
+            yield call.finding(CallFinding("fail", "tool_not_allowed", f"The policy does not allow `{call.name}`."))
         elif call.unreadable:
-            yield call.finding(Note("fail", "invalid_arguments", f"The arguments {call.unreadable}."), ())
+            yield call.finding(CallFinding("fail", "invalid_arguments", f"The arguments {call.unreadable}."), ())
         else:
             yield from _schema_faults(call, context) if call.schema is not None else ()
             yield from broken_bounds(call, rule) if rule else ()
@@ -107,16 +107,18 @@ def _schema_faults(call: Call, context: Context) -> list[Finding]:
     try:
         found = faults(call.arguments, call.schema, context)
     except UnusableSchemaError as error:
-        return [call.finding(Note("undecided", "unusable_schema", f"The schema of `{call.name}` {error}."))]
+        return [call.finding(CallFinding("undecided", "unusable_schema", f"The schema of `{call.name}` {error}."))]
     return [
-        call.finding(Note("fail", "schema_violation", f"In `{call.name}`{path and f', at {path}'}: {cause}."), path)
+        call.finding(
+            CallFinding("fail", "schema_violation", f"In `{call.name}`{path and f', at {path}'}: {cause}."), path
+        )
         for path, cause in found
     ]
 
 
 def _unchecked(call: Call) -> Finding:
     message = f"There is no schema, expected call or rule to check `{call.name}` against."
-    return call.finding(Note("undecided", "unchecked_call", message))
+    return call.finding(CallFinding("undecided", "unchecked_call", message))
 
 
 def _unanswered(case: Case) -> list[Finding]:
@@ -144,5 +146,7 @@ def _by_call(calls: Sequence[Call], findings: Sequence[Finding], compared: set[i
         if not worst:
             evidence: dict[Evidence, None] = dict.fromkeys(place for found in own for place in found.evidence)
             code, verb = ("expected_call", "was expected") if call.index in compared else ("valid_call", "is valid")
-            result.append(call.finding(Note("pass", code, f"The call of `{call.name}` {verb}.", tuple(evidence))))
+            result.append(
+                call.finding(CallFinding("pass", code, f"The call of `{call.name}` {verb}.", tuple(evidence)))
+            )
     return [*result, *grouped[""]]

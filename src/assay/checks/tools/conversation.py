@@ -37,10 +37,10 @@ _MAX_FAILURE_PASSAGES = 8
 
 
 @dataclass(eq=False)
-class Record:
+class SourceRecord:
     """An object of a JSON source, or a clause of a text: things said together."""
 
-    parent: "Record | None" = None
+    parent: "SourceRecord | None" = None
     is_json: bool = False
     texts: list[str] = field(default_factory=list)
     ids: dict[Hashable, set[str]] = field(default_factory=dict)
@@ -58,48 +58,48 @@ class Record:
             # One list's entries are peers, however unlike their ids: flights BA117 and UA901.
             self.ids.setdefault(("column", passage.source, column), set()).add(normal(text))
 
-    def lineage(self) -> Iterator["Record"]:
+    def lineage(self) -> Iterator["SourceRecord"]:
         yield self
         yield from self.parent.lineage() if self.parent else ()
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class TextFragment:
     passage: Passage
     origin: Origin
     turn: int | None
     """Its place in the conversation; None for a source."""
     starts: list[int]
-    records: list[Record]
+    records: list[SourceRecord]
 
-    def mention(self, fact: Fact) -> "Mention":
-        return Mention(self, fact, self.records[bisect_right(self.starts, fact.span[0]) - 1])
+    def mention(self, fact: Fact) -> "GivenFact":
+        return GivenFact(self, fact, self.records[bisect_right(self.starts, fact.span[0]) - 1])
 
 
 @dataclass(frozen=True, eq=False)
-class Mention:
-    piece: Piece
+class GivenFact:
+    fragment: TextFragment
     fact: Fact
-    record: Record
+    record: SourceRecord
 
     @property
     def key(self) -> str:
         """The name of the field or column that it is in."""
-        return self.piece.passage.key
+        return self.fragment.passage.key
 
     @property
     def by_user(self) -> bool:
-        return self.piece.origin == "user"
+        return self.fragment.origin == "user"
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
-        return (self.piece.passage.evidence(self.fact.span),) if self.piece.turn is None else ()
+        return (self.fragment.passage.evidence(self.fact.span),) if self.fragment.turn is None else ()
 
     @cached_property
     def sort(self) -> Hashable:
         """Shared by values that might be taken for each other, such as two invoice numbers."""
         if isinstance(self.fact, Identifier):
-            return sort_of_id(self.fact.text, self.piece.passage) if self.fact.kind == "code" else self.fact.kind
+            return sort_of_id(self.fact.text, self.fragment.passage) if self.fact.kind == "code" else self.fact.kind
         return self.key or self.fact.kind
 
     @cached_property
@@ -121,24 +121,24 @@ class Mention:
     def follows(self, name: str) -> bool:
         """Whether the words just before it fit one of the patterns."""
         start = self.fact.span[0]
-        return pattern(name).search(self.piece.passage.text[max(0, start - _NEAR_CHARS) : start]) is not None
+        return pattern(name).search(self.fragment.passage.text[max(0, start - _NEAR_CHARS) : start]) is not None
 
     def precedes(self, name: str) -> re.Match[str] | None:
         end = self.fact.span[1]
-        return pattern(name).match(self.piece.passage.text[end : end + _NEAR_CHARS])
+        return pattern(name).match(self.fragment.passage.text[end : end + _NEAR_CHARS])
 
     @cached_property
     def lead(self) -> list[Word]:
         """The words just before it in its clause."""
         start = self.fact.span[0]
-        return read_words(_CLAUSE_START.split(self.piece.passage.text[max(0, start - _NEAR_CHARS) : start])[-1])
+        return read_words(_CLAUSE_START.split(self.fragment.passage.text[max(0, start - _NEAR_CHARS) : start])[-1])
 
     @cached_property
     def noun(self) -> list[Word]:
         """The words that a number counts: "wall brackets" of "two wall brackets, please"."""
         end = self.fact.span[1]
         words: list[Word] = []
-        for word in read_words(re.split(r"[,.;:]", self.piece.passage.text[end : end + _NEAR_CHARS])[0]):
+        for word in read_words(re.split(r"[,.;:]", self.fragment.passage.text[end : end + _NEAR_CHARS])[0]):
             if word.kind != "content" and word.stem != "of" and (words or word.stem != "the"):
                 break
             words += [word] if word.kind == "content" else []
@@ -158,8 +158,8 @@ def sort_of_id(text: str, passage: Passage) -> Hashable:
 
 @dataclass(frozen=True)
 class Conversation:
-    pieces: list[Piece]
-    mentions: list[Mention]
+    fragments: list[TextFragment]
+    mentions: list[GivenFact]
     asked: list[Word]
     """All that the user said, which shows what a value is for even where it may not supply the value."""
     last_turn: int
@@ -167,13 +167,13 @@ class Conversation:
     """The marks of every value that some call has taken."""
 
     def of(self, *origins: Origin) -> "Conversation":
-        pieces = [piece for piece in self.pieces if piece.origin in origins]
-        mentions = [mention for mention in self.mentions if mention.piece.origin in origins]
-        return Conversation(pieces, mentions, self.asked, self.last_turn, self.used)
+        fragments = [fragment for fragment in self.fragments if fragment.origin in origins]
+        mentions = [mention for mention in self.mentions if mention.fragment.origin in origins]
+        return Conversation(fragments, mentions, self.asked, self.last_turn, self.used)
 
     @cached_property
     def said(self) -> str:
-        return " ".join(piece.passage.text for piece in self.pieces if piece.origin == "user")
+        return " ".join(fragment.passage.text for fragment in self.fragments if fragment.origin == "user")
 
     @cached_property
     def wanted(self) -> frozenset[str]:
@@ -182,7 +182,7 @@ class Conversation:
 
     @cached_property
     def senses(self) -> frozenset[str]:
-        return senses_of(" ".join(piece.passage.text for piece in self.pieces))
+        return senses_of(" ".join(fragment.passage.text for fragment in self.fragments))
 
     @cached_property
     def _stems(self) -> frozenset[str]:
@@ -192,7 +192,7 @@ class Conversation:
         return not self._stems.isdisjoint(listed("cues", cue))
 
     @cached_property
-    def spare(self) -> list[Mention]:
+    def spare(self) -> list[GivenFact]:
         """What the user gave and no call has taken."""
         given = (mention for mention in self.mentions if mention.by_user)
         return [m for m in given if self.used.isdisjoint(marks(m.fact)) and not m.follows("disowned")]
@@ -226,15 +226,15 @@ class Conversation:
         return frozenset(code for unit in units if unit for one in (unit, *unit.others) for code in one.currencies)
 
     @cached_property
-    def records(self) -> list[Record]:
-        return list(dict.fromkeys(record for piece in self.pieces for record in piece.records))
+    def records(self) -> list[SourceRecord]:
+        return list(dict.fromkeys(record for fragment in self.fragments for record in fragment.records))
 
     @cached_property
     def given_ids(self) -> frozenset[str]:
         return frozenset(normal(m.fact.text) for m in self.mentions if m.by_user and isinstance(m.fact, Identifier))
 
     @cached_property
-    def by_mark(self) -> dict[Hashable, Mention]:
+    def by_mark(self) -> dict[Hashable, GivenFact]:
         return {mark: mention for mention in self.mentions for mark in marks(mention.fact)}
 
     @cached_property
@@ -247,31 +247,31 @@ class Conversation:
 
 
 def read_conversation(case: Case, used: Iterable[Hashable]) -> Conversation:
-    pieces: list[Piece] = []
-    mentions: list[Mention] = []
+    fragments: list[TextFragment] = []
+    mentions: list[GivenFact] = []
     for text in _texts(case):
-        own_pieces, own_mentions = _read_text(*text)
-        pieces += own_pieces
+        own_fragments, own_mentions = _read_text(*text)
+        fragments += own_fragments
         mentions += own_mentions
-    asked = [word for piece in pieces if piece.origin == "user" for word in read_words(piece.passage.text)]
-    return Conversation(pieces, mentions, asked, len(case.history), frozenset(used))
+    asked = [word for fragment in fragments if fragment.origin == "user" for word in read_words(fragment.passage.text)]
+    return Conversation(fragments, mentions, asked, len(case.history), frozenset(used))
 
 
 @remembered
-def _read_text(text: Json, origin: Origin, source: int, turn: int | None) -> tuple[list[Piece], list[Mention]]:
+def _read_text(text: Json, origin: Origin, source: int, turn: int | None) -> tuple[list[TextFragment], list[GivenFact]]:
     passages = passages_of(text, source)
     if origin == "result" and _is_failure(passages):
         origin = "echo"
-    pieces: list[Piece] = []
-    mentions: list[Mention] = []
-    records: dict[str, Record] = {}
+    fragments: list[TextFragment] = []
+    mentions: list[GivenFact] = []
+    records: dict[str, SourceRecord] = {}
     for passage in passages:
         # A note that a person typed into a record is their word, though a tool returned it.
         is_note = origin == "result" and ends_as(passage.key or passage.label * bool(passage.path), "written")
-        piece, facts = _read(passage, "system" if is_note else origin, turn, records)
-        pieces.append(piece)
-        mentions += map(piece.mention, facts)
-    return pieces, mentions
+        fragment, facts = _read(passage, "system" if is_note else origin, turn, records)
+        fragments.append(fragment)
+        mentions += map(fragment.mention, facts)
+    return fragments, mentions
 
 
 def _texts(case: Case) -> Iterator[tuple[Json, Origin, int, int | None]]:
@@ -295,13 +295,15 @@ def _is_failure(passages: list[Passage]) -> bool:
     )
 
 
-def _read(passage: Passage, origin: Origin, turn: int | None, records: dict[str, Record]) -> tuple[Piece, list[Fact]]:
+def _read(
+    passage: Passage, origin: Origin, turn: int | None, records: dict[str, SourceRecord]
+) -> tuple[TextFragment, list[Fact]]:
     text = passage.text
     is_value = passage.form == "field" and passage.path is not None
     facts = read_facts(text, decimal="." if is_value and _PLAIN_NUMBER.fullmatch(text) else decimal_mark(text))
     if passage.record is None or passage.form == "prose":
         parent = None if passage.record is None else _record_at(passage.record, records)
-        return Piece(passage, origin, turn, *_clauses(passage, facts, parent)), facts
+        return TextFragment(passage, origin, turn, *_clauses(passage, facts, parent)), facts
     record = _record_at(passage.record, records)
     only = facts[0] if len(facts) == 1 and facts[0].text == text else None
     if says(passage.key, "currency"):
@@ -314,16 +316,16 @@ def _read(passage: Passage, origin: Origin, turn: int | None, records: dict[str,
         record.count = only.value
     elif passage.form != "null" and (only is None or only.kind == "time"):
         record.texts.append(text if passage.form == "field" else passage.key * (passage.form == "true"))
-    return Piece(passage, origin, turn, [0], [record]), facts
+    return TextFragment(passage, origin, turn, [0], [record]), facts
 
 
-def _record_at(path: str, records: dict[str, Record]) -> Record:
+def _record_at(path: str, records: dict[str, SourceRecord]) -> SourceRecord:
     if path not in records:
-        records[path] = Record(_record_at(path.rpartition("/")[0], records) if path else None, is_json=True)
+        records[path] = SourceRecord(_record_at(path.rpartition("/")[0], records) if path else None, is_json=True)
     return records[path]
 
 
-def _clauses(passage: Passage, facts: list[Fact], parent: Record | None) -> tuple[list[int], list[Record]]:
+def _clauses(passage: Passage, facts: list[Fact], parent: SourceRecord | None) -> tuple[list[int], list[SourceRecord]]:
     """A sentence is cut only as far as it takes to keep two ids or two prices apart."""
     text = passage.text
     sorts = [
@@ -337,7 +339,8 @@ def _clauses(passage: Passage, facts: list[Fact], parent: Record | None) -> tupl
             starts = [0, *(found.end() for found in breaks.finditer(text))]
     row = passage.label if passage.key else ""  # a table's cell belongs to its row
     records = [
-        Record(parent, texts=[row, text[start:end]]) for start, end in zip(starts, [*starts[1:], None], strict=True)
+        SourceRecord(parent, texts=[row, text[start:end]])
+        for start, end in zip(starts, [*starts[1:], None], strict=True)
     ]
     for fact in (*facts, *read_facts(row)):
         if fact.kind == "code":

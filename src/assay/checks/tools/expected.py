@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from assay.checks.tools.calls import Call, Note, Shape
+from assay.checks.tools.calls import Call, CallFinding, SchemaView
 from assay.checks.tools.rules import name_of
 from assay.checks.tools.words import ends_as, marks, says
 from assay.checks.values import Path, hashable, show
@@ -59,7 +59,7 @@ def compare(calls: Sequence[Call], expected: Sequence[Call]) -> tuple[set[int], 
     for call in unmatched:
         if not (candidates := left[call.name]):
             message = f"This call of `{call.name}` is beyond those that were expected."
-            faults.append(call.finding(Note("fail", "unexpected_call", message)))
+            faults.append(call.finding(CallFinding("fail", "unexpected_call", message)))
             continue
         ranked = [
             (list(_differences(call.arguments, want.arguments, call.shape, ())), want)
@@ -77,19 +77,19 @@ def compare(calls: Sequence[Call], expected: Sequence[Call]) -> tuple[set[int], 
     return compared, faults
 
 
-def _note(difference: _Difference) -> Note:
+def _note(difference: _Difference) -> CallFinding:
     given, wanted = ("left out" if value is None else show(value) for value in difference[1:])
     message = (
         f"`{name_of(difference.path)}` is {given}; the expected call has it {'as ' * (wanted != 'left out')}{wanted}."
     )
     return (
-        Note("undecided", "other_wording", message)
+        CallFinding("undecided", "other_wording", message)
         if difference.is_wording
-        else Note("fail", "wrong_argument", message)
+        else CallFinding("fail", "wrong_argument", message)
     )
 
 
-def _differences(given: Json, wanted: Json, shape: Shape, path: Path) -> Iterator[_Difference]:
+def _differences(given: Json, wanted: Json, shape: SchemaView, path: Path) -> Iterator[_Difference]:
     given, wanted = (shape.default if value is None else value for value in (given, wanted))
     if _canonical(given, shape, name_of(path)) == _canonical(wanted, shape, name_of(path)):
         return
@@ -103,7 +103,7 @@ def _differences(given: Json, wanted: Json, shape: Shape, path: Path) -> Iterato
         yield _Difference(path, given, wanted)
 
 
-def _canonical(value: Json, shape: Shape, name: str) -> Hashable:
+def _canonical(value: Json, shape: SchemaView, name: str) -> Hashable:
     """Equal for arguments that a tool would take alike: nulls and defaults are left out, and spellings are one."""
     if isinstance(value, dict):
         given = ((key, item, shape.child(key)) for key, item in value.items() if item is not None)

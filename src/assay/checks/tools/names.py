@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from assay.checks.tools.calls import Note
-from assay.checks.tools.conversation import Conversation, Mention, Piece
-from assay.checks.tools.doubts import FREE, doubt, settle, traced, untraced
+from assay.checks.tools.ambiguity import FREE, doubt, settle, traced, untraced
+from assay.checks.tools.arguments import Argument
+from assay.checks.tools.calls import CallFinding
+from assay.checks.tools.conversation import Conversation, GivenFact, TextFragment
 from assay.checks.tools.rules import number_of
-from assay.checks.tools.slots import Slot
 from assay.checks.tools.words import ends_as, marks, normal, pieces
 from assay.checks.values import show
 from assay.text.facts import Identifier, Quantity
@@ -41,42 +41,42 @@ def _spellings(text: str) -> re.Pattern[str]:
     return re.compile(f"{_BEFORE}(?:{'|'.join(spellings)}){_AFTER}", re.IGNORECASE)
 
 
-def _written(text: str, pieces: list[Piece]) -> Iterator[Mention]:
+def _written(text: str, fragments: list[TextFragment]) -> Iterator[GivenFact]:
     spellings = _spellings(text)
-    for piece in pieces:
-        for found in spellings.finditer(piece.passage.text):
-            yield piece.mention(Identifier(found.span(), found[0], "code", normal(found[0])))
+    for fragment in fragments:
+        for found in spellings.finditer(fragment.passage.text):
+            yield fragment.mention(Identifier(found.span(), found[0], "code", normal(found[0])))
 
 
-def _is_numeral(mention: Mention, slot: Slot) -> bool:
+def _is_numeral(mention: GivenFact, arg: Argument) -> bool:
     """Whether a number in the conversation is this id, and not a price or a count that happens to equal it."""
     fact = mention.fact
     if not isinstance(fact, Quantity) or fact.kind in ("money", "percent") or fact.high is not None:
         return False
-    if fact.value != number_of(slot.value) or (fact.unit and fact.unit.name != "in"):  # "room 12 in the annex"
+    if fact.value != number_of(arg.value) or (fact.unit and fact.unit.name != "in"):  # "room 12 in the annex"
         return False
     if fact.value < _SMALL and mention.noun and mention.follows("counting"):  # "I have 2 questions"
         return False
     start, end = fact.number_span
-    padded = str(slot.value).startswith("0") and mention.piece.passage.text[start:end] != str(slot.value)
+    padded = str(arg.value).startswith("0") and mention.fragment.passage.text[start:end] != str(arg.value)
     counts = ends_as(mention.key, "amount") or ends_as(mention.key, "count")
-    return not padded and (not counts or pieces(mention.key) == pieces(slot.key))
+    return not padded and (not counts or pieces(mention.key) == pieces(arg.key))
 
 
-def find_id(slot: Slot, talk: Conversation) -> list[Mention]:
-    text = str(slot.value if slot.number is None or isinstance(slot.value, str) else slot.number).strip()
-    own = next((fact for fact in slot.facts if isinstance(fact, Identifier) and fact.kind != "code"), None)
+def find_id(arg: Argument, talk: Conversation) -> list[GivenFact]:
+    text = str(arg.value if arg.number is None or isinstance(arg.value, str) else arg.number).strip()
+    own = next((fact for fact in arg.facts if isinstance(fact, Identifier) and fact.kind != "code"), None)
     if not (plain := normal(text)):
         return []
     found = [
         mention
         for mention in talk.mentions
-        if _is_numeral(mention, slot)
+        if _is_numeral(mention, arg)
         or (isinstance(mention.fact, Identifier) and own is not None and same(own, mention.fact))
         or (isinstance(mention.fact, Identifier) and plain.isdecimal() and _is_digits(mention.fact, text))
     ]
     is_numeral = number_of(text) is not None and len(plain) < _GROUPED_FROM
-    return found or ([] if is_numeral else list(_written(text, talk.pieces)))
+    return found or ([] if is_numeral else list(_written(text, talk.fragments)))
 
 
 def _is_digits(fact: Identifier, text: str) -> bool:
@@ -85,26 +85,26 @@ def _is_digits(fact: Identifier, text: str) -> bool:
     return fact.text == text if "." in fact.text + text else normal(fact.text) == normal(text)
 
 
-def trace_given_id(slot: Slot, talk: Conversation) -> Note:
+def trace_given_id(arg: Argument, talk: Conversation) -> CallFinding:
     """The value must have been given, whatever it looks like."""
-    if matches := find_id(slot, talk):
+    if matches := find_id(arg, talk):
         sorts = {match.sort for match in matches}
-        peers = set[str]().union(*(ids for ids in talk.ids.values() if normal(slot.value) in ids))
+        peers = set[str]().union(*(ids for ids in talk.ids.values() if normal(arg.value) in ids))
 
-        def is_alike(other: Mention) -> bool:
+        def is_alike(other: GivenFact) -> bool:
             return isinstance(other.fact, Identifier) and (other.sort in sorts or normal(other.fact.text) in peers)
 
-        return settle(slot, matches, talk, is_alike)
-    if part := _same_digits(slot, talk):
-        if slot.shape.all("pattern") and normal(part.fact.text).isdecimal():  # the schema demands the prefix
-            return settle(slot, [part], talk, lambda other: False)
-        return doubt(slot, f"but what was given is {show(part.fact.text)}", [part])
-    return untraced(slot, "id", _look_alikes(slot, talk))
+        return settle(arg, matches, talk, is_alike)
+    if part := _same_digits(arg, talk):
+        if arg.shape.all("pattern") and normal(part.fact.text).isdecimal():  # the schema demands the prefix
+            return settle(arg, [part], talk, lambda other: False)
+        return doubt(arg, f"but what was given is {show(part.fact.text)}", [part])
+    return untraced(arg, "id", _look_alikes(arg, talk))
 
 
-def _same_digits(slot: Slot, talk: Conversation) -> Mention | None:
+def _same_digits(arg: Argument, talk: Conversation) -> GivenFact | None:
     """Where one is the other with a prefix: "ORD-48213" and "order 48213"."""
-    plain = normal(slot.value)
+    plain = normal(arg.value)
     digits = "".join(filter(str.isdecimal, plain))
     for mention in talk.mentions if len(digits) >= _MIN_CODE_DIGITS and plain.endswith(digits) else ():
         given = normal(mention.fact.text)
@@ -117,29 +117,29 @@ def _same_digits(slot: Slot, talk: Conversation) -> Mention | None:
     return None
 
 
-def _look_alikes(slot: Slot, talk: Conversation) -> list[Mention]:
-    kinds, start = {fact.kind for fact in slot.facts}, normal(slot.value)[:2]
+def _look_alikes(arg: Argument, talk: Conversation) -> list[GivenFact]:
+    kinds, start = {fact.kind for fact in arg.facts}, normal(arg.value)[:2]
     return [one for one in talk.mentions if one.fact.kind in kinds and normal(one.fact.text).startswith(start)]
 
 
-def trace_id(slot: Slot, talk: Conversation) -> Note:
+def trace_id(arg: Argument, talk: Conversation) -> CallFinding:
     """Some values that look like ids are the model's to know or to choose."""
-    note, text = trace_given_id(slot, talk), str(slot.value)
-    if note.code != "untraced_id" or ends_as(slot.key, "id"):
+    note, text = trace_given_id(arg, talk), str(arg.value)
+    if note.code != "untraced_id" or ends_as(arg.key, "id"):
         return note
-    if "/" in text or not (slot.facts or any(map(str.isdecimal, text))):  # an address, or a file's name
-        return doubt(slot, "which nobody gave")
-    is_named = slot.names_a_thing or ends_as(slot.key, "target")
-    is_contact = any(fact.kind in ("email", "phone", "url") for fact in slot.facts)
+    if "/" in text or not (arg.facts or any(map(str.isdecimal, text))):  # an address, or a file's name
+        return doubt(arg, "which nobody gave")
+    is_named = arg.names_a_thing or ends_as(arg.key, "target")
+    is_contact = any(fact.kind in ("email", "phone", "url") for fact in arg.facts)
     is_short = sum(map(str.isdecimal, text)) < _MIN_CODE_DIGITS and (len(text) <= _MAX_COMMON_CHARS or text.islower())
-    is_common = is_short and not (is_named or is_contact or _look_alikes(slot, talk))  # "A4", "last_30_days"
+    is_common = is_short and not (is_named or is_contact or _look_alikes(arg, talk))  # "A4", "last_30_days"
     return FREE if is_common else note
 
 
-def trace_code(slot: Slot, talk: Conversation) -> Note:
+def trace_code(arg: Argument, talk: Conversation) -> CallFinding:
     """A model may know the code of a company or an airport, but not pass over the one that the user wrote."""
-    if talk.spare_codes and not any(_written(slot.value, talk.pieces)):
-        return doubt(slot, f"but the user wrote {talk.spare_codes[0]}")
+    if talk.spare_codes and not any(_written(arg.value, talk.fragments)):
+        return doubt(arg, f"but the user wrote {talk.spare_codes[0]}")
     return FREE
 
 
@@ -148,66 +148,66 @@ def _other_region(name: str, rest: str, talk: Conversation) -> str | None:
     own = rest.partition(",")[0].strip()
     if not own.istitle() or senses_of(own) <= talk.senses:
         return None
-    regions = (match.precedes("region") for match in _written(name, talk.of("user").pieces))
+    regions = (match.precedes("region") for match in _written(name, talk.of("user").fragments))
     return next((one[1] for one in regions if one and one[1].istitle() and len(one[1]) > 1), None)
 
 
-def trace_target(slot: Slot, talk: Conversation) -> Note:
+def trace_target(arg: Argument, talk: Conversation) -> CallFinding:
     """A model may complete a name, as in "Paris, France", or know a place's code."""
-    name, _, rest = slot.value.partition(",")
+    name, _, rest = arg.value.partition(",")
     if not normal(name) or normal(name) in ("all", "everyone"):
-        is_asked = talk.hints("all") or (name.strip() and any(_written(name, talk.pieces)))
-        return FREE if is_asked or slot.only_reads else doubt(slot, "which nobody asked for")
+        is_asked = talk.hints("all") or (name.strip() and any(_written(name, talk.fragments)))
+        return FREE if is_asked or arg.only_reads else doubt(arg, "which nobody asked for")
     if name.isupper() and len(name) <= _MAX_PLACE_CODE_CHARS:
-        return trace_code(slot, talk)
+        return trace_code(arg, talk)
     if region := _other_region(name, rest, talk):
-        return doubt(slot, f"but the user wrote {show(f'{name}, {region}')}")
+        return doubt(arg, f"but the user wrote {show(f'{name}, {region}')}")
     if senses_of(" ".join(pieces(name))) <= talk.senses:
         return FREE
-    return FREE if any(_written(name, talk.pieces)) else doubt(slot, "which nobody named")
+    return FREE if any(_written(name, talk.fragments)) else doubt(arg, "which nobody named")
 
 
-def trace_choice(slot: Slot, talk: Conversation) -> Note:
+def trace_choice(arg: Argument, talk: Conversation) -> CallFinding:
     """A model may infer a choice, but not pass over the one that the user named."""
     named = {
         choice: senses <= talk.wanted
-        for choice in slot.shape.choices
+        for choice in arg.shape.choices
         if isinstance(choice, str) and (senses := senses_of(" ".join(pieces(choice))))
     }
-    own = senses_of(" ".join(pieces(slot.call.name) + pieces(slot.key)))
+    own = senses_of(" ".join(pieces(arg.call.name) + pieces(arg.key)))
     others = [c for c, asked in named.items() if asked and normal(c) not in talk.used and not senses_of(c) <= own]
-    if others and named.get(slot.value) is False:
-        return doubt(slot, f"but the user named {show(others[0])}")
+    if others and named.get(arg.value) is False:
+        return doubt(arg, f"but the user named {show(others[0])}")
     return FREE
 
 
-def trace_currency(slot: Slot, talk: Conversation) -> Note:
-    unit = read_unit(slot.value.upper()) if len(slot.value) == len("USD") else None
+def trace_currency(arg: Argument, talk: Conversation) -> CallFinding:
+    unit = read_unit(arg.value.upper()) if len(arg.value) == len("USD") else None
     if unit and unit.currencies and talk.currencies and unit.currencies.isdisjoint(talk.currencies):
-        return doubt(slot, "but the conversation is in another currency")
+        return doubt(arg, "but the conversation is in another currency")
     return FREE
 
 
-def trace_prose(slot: Slot, talk: Conversation) -> Note:
+def trace_prose(arg: Argument, talk: Conversation) -> CallFinding:
     """A model writes free text as it likes, but a sum of money or an id in it was not its to make up."""
-    places: list[Mention] = []
-    for fact in read_facts(slot.value):
+    places: list[GivenFact] = []
+    for fact in read_facts(arg.value):
         is_code = fact.kind == "code" and sum(map(str.isdecimal, fact.text)) >= _MIN_CODE_DIGITS
         if is_code or fact.kind in ("money", "email", "phone"):
             match = next(filter(None, map(talk.by_mark.get, sorted(marks(fact), key=str))), None)
             if match is None and talk.used.isdisjoint(marks(fact)):
-                return doubt(slot, f"and nobody gave {show(fact.text)}")
+                return doubt(arg, f"and nobody gave {show(fact.text)}")
             places += [match] if match else []
     return traced(places)
 
 
-def swapped(origin: Slot, destination: Slot, talk: Conversation) -> bool:
+def swapped(origin: Argument, destination: Argument, talk: Conversation) -> bool:
     """Whether the user said "to" before the origin and "from" before the destination, and never otherwise."""
     users = talk.of("user")
-    for slot, wrong, right in ((origin, "to", "from"), (destination, "from", "to")):
-        records = {match.record for match in find_id(slot, talk)[:_MAX_RECORDS] if match.record.is_json}
+    for arg, wrong, right in ((origin, "to", "from"), (destination, "from", "to")):
+        records = {match.record for match in find_id(arg, talk)[:_MAX_RECORDS] if match.record.is_json}
         names = [text for record in records for text in record.texts[:_MAX_RECORDS] if text]  # "from checking"
-        found = [*find_id(slot, users), *(match for name in names for match in _written(name, users.pieces))]
+        found = [*find_id(arg, users), *(match for name in names for match in _written(name, users.fragments))]
         if not any(match.follows(wrong) for match in found) or any(match.follows(right) for match in found):
             return False
     return True

@@ -53,7 +53,7 @@ class _Calls:
 
     @cached_property
     def _details(self) -> frozenset[Hashable]:
-        """The words, dates and times of the records that the calls name: "your Pro plan", "the 10:30 slot"."""
+        """The words, dates and times of the records that the calls name: "your Pro plan", "the 10:30 arg"."""
         mentions = [one for one in read_conversation(self._case, ()).mentions if one.record.is_json]
         named = {one.record for one in mentions if one.fact.kind in _NAMING and marks(one.fact) & self._facts}
         facts = (one.fact for one in mentions if one.record in named and one.fact.kind in ("date", "time"))

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from assay.checks.tools.calls import Call, Note
+from assay.checks.tools.calls import Call, CallFinding
 from assay.checks.tools.words import normal, pieces
 from assay.checks.values import Path, hashable, leaves, show
 from assay.core.jsontext import Json
@@ -81,14 +81,14 @@ def broken_bounds(call: Call, rule: ToolRule) -> Iterator[Finding]:
             yield from _left_out(call, rule, name)
         for path, value in values:
             if cause := _out_of_bounds(value, bounds):
-                yield call.finding(Note("fail", "out_of_bounds", f"`{name}` is {show(value)}; {cause}."), path)
+                yield call.finding(CallFinding("fail", "out_of_bounds", f"`{name}` is {show(value)}; {cause}."), path)
 
 
 def _left_out(call: Call, rule: ToolRule, name: str) -> Iterator[Finding]:
     """A refund with no amount may be a refund of everything, and a misspelt rule must not pass in silence."""
     if rule.acts or not call.shape.child(name.partition(".")[0]).schemas:
         message = f"The policy has a rule for `{name}`, which this call of `{call.name}` does not give."
-        yield call.finding(Note("undecided", "rule_not_applied", message), ())
+        yield call.finding(CallFinding("undecided", "rule_not_applied", message), ())
 
 
 def misspelt_rules(
@@ -105,7 +105,7 @@ def misspelt_rules(
                 f"The policy has a rule for `{meant}` and none for `{call.name}`. "
                 f"Correct the name, or give `{call.name}` a rule of its own."
             )
-            yield call.finding(Note("undecided", "rule_not_applied", message))
+            yield call.finding(CallFinding("undecided", "rule_not_applied", message))
 
 
 @lru_cache(maxsize=1024)
@@ -169,13 +169,13 @@ class Allowance:
         scope = f"in a run for each `{rule.per}`" if rule.per else "in a run"
         if rule.per and not _values(call, rule.per):
             message = f"The policy counts `{call.name}` by `{rule.per}`, which this call does not give."
-            found.append(call.finding(Note("undecided", "rule_not_applied", message), ()))
+            found.append(call.finding(CallFinding("undecided", "rule_not_applied", message), ()))
         for name, used in self._take(call):
             if name is None and rule.max_calls is not None and used > rule.max_calls:
                 message = f"This would be call {used} of `{call.name}`; the policy allows {rule.max_calls} {scope}."
-                found.append(call.finding(Note("fail", "too_many_calls", message)))
+                found.append(call.finding(CallFinding("fail", "too_many_calls", message)))
             elif name and (limit := rule.arguments[name].max_sum) is not None and used > Fraction(str(limit)):
                 total = used if used.denominator == 1 else f"{float(used):.15g}"
                 message = f"This would bring `{name}` to {total}; the policy allows {limit} {scope}."
-                found.append(call.finding(Note("fail", "sum_exceeded", message), tuple(name.split(".")[:1])))
+                found.append(call.finding(CallFinding("fail", "sum_exceeded", message), tuple(name.split(".")[:1])))
         return found

@@ -124,7 +124,7 @@ def replay(
     out: OutOption = None,
 ) -> None:
     """Run entries again under their stored policy. Exit with 1 if any verdict differs or cannot be reached again."""
-    from assay.agents.probes.replay import probe_replayers
+    from assay.agents.probes.analysis import probe_replayers
     from assay.agents.replay import step_replayers
     from assay.compare.replay import comparison_replayers
     from assay.guard import replay as replaying

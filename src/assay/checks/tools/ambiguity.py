@@ -7,106 +7,108 @@ action is done.
 
 from collections.abc import Callable, Iterable, Sequence
 
-from assay.checks.tools.calls import Note
-from assay.checks.tools.conversation import Conversation, Mention
-from assay.checks.tools.slots import Slot
+from assay.checks.tools.arguments import Argument
+from assay.checks.tools.calls import CallFinding
+from assay.checks.tools.conversation import Conversation, GivenFact
 from assay.checks.tools.words import marks, pieces, says
 from assay.checks.values import show
 from assay.text.facts import Identifier
 from assay.text.words import senses_of, stem
 
-FREE = Note("pass", "traced", "")
+FREE = CallFinding("pass", "traced", "")
 _MAX_WEIGHED = 20
 
 
-def traced(mentions: Iterable[Mention]) -> Note:
+def traced(mentions: Iterable[GivenFact]) -> CallFinding:
     return FREE._replace(evidence=tuple(place for mention in mentions for place in mention.evidence))
 
 
-def doubt(slot: Slot, why: str, mentions: Iterable[Mention] = ()) -> Note:
-    return Note("undecided", "uncertain_argument", f"{slot.label}, {why}.", traced(mentions).evidence)
+def doubt(arg: Argument, why: str, mentions: Iterable[GivenFact] = ()) -> CallFinding:
+    return CallFinding("undecided", "uncertain_argument", f"{arg.label}, {why}.", traced(mentions).evidence)
 
 
-def untraced(slot: Slot, what: str, instead: Sequence[Mention] = ()) -> Note:
+def untraced(arg: Argument, what: str, instead: Sequence[GivenFact] = ()) -> CallFinding:
     """`instead` are values of the same kind that were given, so that an agent can mend its call."""
     given = ", ".join(list(dict.fromkeys(show(mention.fact.text) for mention in instead[:_MAX_WEIGHED]))[:4])
     advice = f"Values given: {given}." if given else "Look it up, or ask the user."
-    message = f"{slot.label}, which is not in the conversation, the sources or a tool result. {advice}"
-    return Note("fail", f"untraced_{what}", message, traced(instead[:4]).evidence)
+    message = f"{arg.label}, which is not in the conversation, the sources or a tool result. {advice}"
+    return CallFinding("fail", f"untraced_{what}", message, traced(instead[:4]).evidence)
 
 
-def settle(slot: Slot, matches: Sequence[Mention], talk: Conversation, alike: Callable[[Mention], bool]) -> Note:
+def settle(
+    arg: Argument, matches: Sequence[GivenFact], talk: Conversation, alike: Callable[[GivenFact], bool]
+) -> CallFinding:
     """Judge a value that was found at `matches`. `alike` picks out the mentions that could have been meant instead."""
     said = [match for match in matches if match.by_user][-_MAX_WEIGHED:]
     found = [match for match in matches if not match.by_user][-_MAX_WEIGHED:]
     said, found = ([match for match in group if not match.follows("disowned")] for group in (said, found))
     last_word = next((match for match in reversed(matches) if match.by_user), None)
     if not (said or found) or (last_word and last_word not in said and any(map(alike, talk.spare))):
-        note = doubt(slot, "which was only given as an example, or was ruled out", matches[:1])
-        return note._replace(status="fail", code="ruled_out") if slot.kind == "id" else note
-    if slot.kind == "id" and said and all(_is_spared(match, slot, talk) for match in said):
-        return doubt(slot, "which the user asked to leave alone", found[:1])
-    if slot.kind == "id" and not said and (rival := _own_field(found, slot, talk)):
-        return doubt(slot, f"but the `{rival.key}` that was given is {show(rival.fact.text)}", [rival])
+        note = doubt(arg, "which was only given as an example, or was ruled out", matches[:1])
+        return note._replace(status="fail", code="ruled_out") if arg.kind == "id" else note
+    if arg.kind == "id" and said and all(_is_spared(match, arg, talk) for match in said):
+        return doubt(arg, "which the user asked to leave alone", found[:1])
+    if arg.kind == "id" and not said and (rival := _own_field(found, arg, talk)):
+        return doubt(arg, f"but the `{rival.key}` that was given is {show(rival.fact.text)}", [rival])
     matched = set(matches)
     rivals = (mention for mention in talk.spare if mention not in matched and alike(mention))
-    if rival := next((rival for rival in rivals if _supersedes(rival, said, slot, talk)), None):
-        return doubt(slot, f"but the user gave {show(rival.fact.text)}", found[:1])
-    if not said and (rival := _better_named(found, slot, talk)):
-        return doubt(slot, f"but the user's words fit the record of {show(rival.fact.text)} better", [rival])
-    if slot.kind == "id" and (state := _done_already(found[-1:], slot)):
-        return doubt(slot, f"whose record says {show(state)} already", found[-1:])
+    if rival := next((rival for rival in rivals if _supersedes(rival, said, arg, talk)), None):
+        return doubt(arg, f"but the user gave {show(rival.fact.text)}", found[:1])
+    if not said and (rival := _better_named(found, arg, talk)):
+        return doubt(arg, f"but the user's words fit the record of {show(rival.fact.text)} better", [rival])
+    if arg.kind == "id" and (state := _done_already(found[-1:], arg)):
+        return doubt(arg, f"whose record says {show(state)} already", found[-1:])
     return traced(found[:1])
 
 
-def _is_spared(match: Mention, slot: Slot, talk: Conversation) -> bool:
+def _is_spared(match: GivenFact, arg: Argument, talk: Conversation) -> bool:
     """As in "do not cancel A-1", or "close A-2 and leave A-1"."""
-    verb = senses_of("".join(pieces(slot.call.name)[:1]))
-    if match.follows("forbidden") and any(word.sense in verb for word in match.lead) and not slot.only_reads:
+    verb = senses_of("".join(pieces(arg.call.name)[:1]))
+    if match.follows("forbidden") and any(word.sense in verb for word in match.lead) and not arg.only_reads:
         return True
     others = (one for one in talk.mentions if one.by_user and one.fact.kind in (match.fact.kind, "code", "number"))
-    return match.follows("spared") and any(not one.follows("spared") for one in others) and not slot.only_reads
+    return match.follows("spared") and any(not one.follows("spared") for one in others) and not arg.only_reads
 
 
-def _own_field(found: Sequence[Mention], slot: Slot, talk: Conversation) -> Mention | None:
+def _own_field(found: Sequence[GivenFact], arg: Argument, talk: Conversation) -> GivenFact | None:
     """The `order_id` of a record, where the call's `order_id` is its customer's id or an item's."""
-    name = pieces(slot.key)
+    name = pieces(arg.key)
     if len(name) < 2 or any(not match.record.is_json or name[0] in _place(match) for match in found):
         return None
     sorts = {match.sort for match in found}
     fields = (one for one in talk.mentions if one.key and one.sort not in sorts and _is_called(one, name))
-    is_plain = any(match.key == "id" and match.piece.passage.path == "/id" for match in found)  # the thing looked up
+    is_plain = any(match.key == "id" and match.fragment.passage.path == "/id" for match in found)  # the thing looked up
     return None if is_plain else next(fields, None)
 
 
-def _is_called(field: Mention, name: list[str]) -> bool:
+def _is_called(field: GivenFact, name: list[str]) -> bool:
     """True of `customer_id`, and of the `id` of `customer`."""
-    return pieces(field.key) == name or pieces(field.piece.passage.path or "")[-len(name) :] == name
+    return pieces(field.key) == name or pieces(field.fragment.passage.path or "")[-len(name) :] == name
 
 
-def _place(mention: Mention) -> set[str]:
+def _place(mention: GivenFact) -> set[str]:
     """The words of the path to a field, and their singulars."""
-    words = pieces(mention.piece.passage.path or "")
+    words = pieces(mention.fragment.passage.path or "")
     return {*words, *(word.removesuffix("s") for word in words)}
 
 
-def _supersedes(rival: Mention, said: Sequence[Mention], slot: Slot, talk: Conversation) -> bool:
+def _supersedes(rival: GivenFact, said: Sequence[GivenFact], arg: Argument, talk: Conversation) -> bool:
     if not said:
-        return rival.piece.turn == talk.last_turn
+        return rival.fragment.turn == talk.last_turn
     last = said[-1]
-    if rival.piece.turn != last.piece.turn:
-        return (rival.piece.turn or 0) > (last.piece.turn or 0)
-    if (rival.piece.passage.start + rival.fact.span[0]) < (last.piece.passage.start + last.fact.span[0]):
+    if rival.fragment.turn != last.fragment.turn:
+        return (rival.fragment.turn or 0) > (last.fragment.turn or 0)
+    if (rival.fragment.passage.start + rival.fact.span[0]) < (last.fragment.passage.start + last.fact.span[0]):
         return False
-    moved = slot.kind == "moment" and says(f"{slot.call.name} {slot.key}", "moving") and not last.follows("to")
+    moved = arg.kind == "moment" and says(f"{arg.call.name} {arg.key}", "moving") and not last.follows("to")
     changed = (last.follows("from") or moved) and rival.follows("to") and not isinstance(rival.fact, Identifier)
-    return rival.follows("correction") or (changed and not says(slot.key, "origin"))
+    return rival.follows("correction") or (changed and not says(arg.key, "origin"))
 
 
-def _better_named(found: Sequence[Mention], slot: Slot, talk: Conversation) -> Mention | None:
+def _better_named(found: Sequence[GivenFact], arg: Argument, talk: Conversation) -> GivenFact | None:
     """A value like this one, in a record that has all of the user's words that its own has, and more."""
     # "Pay" asks for the call, and does not pick out the bill that is paid.
-    wanted = talk.wanted - senses_of(" ".join(pieces(slot.call.name)))
+    wanted = talk.wanted - senses_of(" ".join(pieces(arg.call.name)))
     series = {match.series for match in found}
     own = [match.record.senses & wanted for match in found]
     for mention in talk.mentions:
@@ -117,9 +119,9 @@ def _better_named(found: Sequence[Mention], slot: Slot, talk: Conversation) -> M
     return None
 
 
-def _done_already(found: Sequence[Mention], slot: Slot) -> str | None:
+def _done_already(found: Sequence[GivenFact], arg: Argument) -> str | None:
     """The "paid" of a record that a call of `pay_bill` names."""
-    verb = "".join(pieces(slot.call.name)[:1])
+    verb = "".join(pieces(arg.call.name)[:1])
     states = (text for match in found if match.record.is_json for text in match.record.texts)
     return next(
         (text for text in states if text.lower().endswith("d") and text.lower() != verb and stem(text) == stem(verb)),

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
-from assay.checks.tools.calls import Note
-from assay.checks.tools.conversation import Conversation, Mention
-from assay.checks.tools.doubts import FREE, doubt, settle, untraced
-from assay.checks.tools.slots import Slot
+from assay.checks.tools.ambiguity import FREE, doubt, settle, untraced
+from assay.checks.tools.arguments import Argument
+from assay.checks.tools.calls import CallFinding
+from assay.checks.tools.conversation import Conversation, GivenFact
 from assay.checks.tools.words import listed, says, table
 from assay.text.facts import Date, Quantity, Time
 from assay.text.words import read_words
@@ -29,16 +29,16 @@ def full_date(fact: Date, year: int | None = None) -> date | None:
         return None
 
 
-def trace_moment(slot: Slot, talk: Conversation) -> Note:
+def trace_date_or_time(arg: Argument, talk: Conversation) -> CallFinding:
     notes = [
-        _trace_date(slot, fact, talk) if isinstance(fact, Date) else _trace_time(slot, fact, talk)
-        for fact in slot.facts
+        _trace_date(arg, fact, talk) if isinstance(fact, Date) else _trace_time(arg, fact, talk)
+        for fact in arg.facts
         if isinstance(fact, Date | Time)
     ]
     return min(notes, key=lambda note: ("fail", "undecided", "pass").index(note.status))
 
 
-def _is_today(mention: Mention) -> bool:
+def _is_today(mention: GivenFact) -> bool:
     return isinstance(mention.fact, Date) and (says(mention.key, "present") or mention.follows("today"))
 
 
@@ -57,7 +57,7 @@ def _fits(own: Date, given: Date, today: date | None) -> bool:
     return any(mine[1:] == theirs[1:] for mine in own.readings for theirs in given.readings)
 
 
-def _dates(talk: Conversation) -> list[tuple[Mention, Date]]:
+def _dates(talk: Conversation) -> list[tuple[GivenFact, Date]]:
     """Where a date such as 11/30/2026 shows the order of day and month, it settles 12/2/2026 too."""
     dates = [(mention, mention.fact) for mention in talk.mentions if isinstance(mention.fact, Date)]
     plain = [
@@ -73,21 +73,21 @@ def _dates(talk: Conversation) -> list[tuple[Mention, Date]]:
     return settled
 
 
-def _trace_date(slot: Slot, own: Date, talk: Conversation) -> Note:
+def _trace_date(arg: Argument, own: Date, talk: Conversation) -> CallFinding:
     dates = _dates(talk)
     present = {mention: day for mention, fact in dates if (day := full_date(fact)) and _is_today(mention)}
     today = next(reversed(present.values()), None)
     day = full_date(own)
     if own.year and own.day and not day:
-        return Note("fail", "untraced_date", f"{slot.label}, and the calendar has no such day.")
+        return CallFinding("fail", "untraced_date", f"{arg.label}, and the calendar has no such day.")
     relative = set(_relative(talk, today)) if today else set()
     if day in relative:
         return FREE
     matches = [(mention, fact) for mention, fact in dates if mention not in present and _fits(own, fact, today)]
     if matches and all(fact.swappable and fact.text != own.text for _, fact in matches):
-        return doubt(slot, f'and "{matches[0][1].text}" can be read in two ways')
+        return doubt(arg, f'and "{matches[0][1].text}" can be read in two ways')
     if matches:
-        return settle(slot, [mention for mention, _ in matches], talk, _is_day)
+        return settle(arg, [mention for mention, _ in matches], talk, _is_day)
     if day and (day in _reached(talk, relative, day.year) or _bounds_year(day, talk) or _is_nth(day, talk)):
         return FREE
 
@@ -99,11 +99,11 @@ def _trace_date(slot: Slot, own: Date, talk: Conversation) -> Note:
         if day == today and day and not weekdays and not talk.hints("relative"):
             return FREE
         if own.day_of_week in weekdays or (talk.hints("relative") and (not weekdays or talk.hints("period"))):
-            return doubt(slot, "and the conversation does not say which day is meant")
-    return untraced(slot, "date", rivals)
+            return doubt(arg, "and the conversation does not say which day is meant")
+    return untraced(arg, "date", rivals)
 
 
-def _is_day(mention: Mention) -> bool:
+def _is_day(mention: GivenFact) -> bool:
     return isinstance(mention.fact, Date) and mention.fact.day is not None
 
 
@@ -176,7 +176,7 @@ def _is_nth(day: date, talk: Conversation) -> bool:
     return day.month in months and any(isinstance(f, Quantity) and f.ordinal and f.value == day.day for f in facts)
 
 
-def _clock(mention: Mention) -> list[int]:
+def _clock(mention: GivenFact) -> list[int]:
     """The times of day that a mention may mean, among them the 7 of "at 7"."""
     fact = mention.fact
     if isinstance(fact, Quantity) and fact.kind == "number" and fact.value in range(1, 24) and mention.follows("at"):
@@ -185,28 +185,28 @@ def _clock(mention: Mention) -> list[int]:
         readings = fact.readings
     else:
         return []
-    stems = {word.stem for word in read_words(mention.piece.passage.text)}
+    stems = {word.stem for word in read_words(mention.fragment.passage.text)}
     early, late = (not stems.isdisjoint(listed("cues", half)) for half in ("morning", "evening"))
     return readings if early == late else [min(readings) if early else max(readings)]
 
 
-def _trace_time(slot: Slot, own: Time, talk: Conversation) -> Note:
+def _trace_time(arg: Argument, own: Time, talk: Conversation) -> CallFinding:
     times = [mention for mention in talk.mentions if _clock(mention)]
     matches = [mention for mention in times if own.seconds in _clock(mention)]
     zones = {mention.fact.zone for mention in times if isinstance(mention.fact, Time)} - {None, "UTC", "GMT"}
-    in_utc = slot.value.endswith(("Z", "+00:00"))
+    in_utc = arg.value.endswith(("Z", "+00:00"))
     if (zones and (in_utc or not matches)) or (in_utc and not matches and talk.hints("zone")):
-        return doubt(slot, "and times are not converted between zones")
+        return doubt(arg, "and times are not converted between zones")
     if matches:
-        return settle(slot, matches, talk, lambda mention: isinstance(mention.fact, Time))
+        return settle(arg, matches, talk, lambda mention: isinstance(mention.fact, Time))
     starts = {seconds for mention in times[:_MAX_OPERANDS] for seconds in _clock(mention)}
     lengths = {length * sign for length in _durations(talk) if length < _DAY for sign in _signs(talk)}
     rivals = [mention for mention in talk.spare if _clock(mention) and ("time", _clock(mention)[-1]) not in talk.used]
     if any((own.seconds - length) % _DAY in starts for length in lengths) and (not rivals or talk.hints("shift")):
         return FREE
-    if len(slot.facts) > 1 and own.seconds in _DAY_ENDS and not rivals:
+    if len(arg.facts) > 1 and own.seconds in _DAY_ENDS and not rivals:
         return FREE
     in_words = any(isinstance(one.fact, Quantity) and one.fact.worded for one in rivals)  # "at ten to six"
-    if (in_words or not rivals) and (times or talk.hints("daytime") or len(slot.facts) > 1):
-        return doubt(slot, "and nobody gave that time")
-    return untraced(slot, "time", rivals)
+    if (in_words or not rivals) and (times or talk.hints("daytime") or len(arg.facts) > 1):
+        return doubt(arg, "and nobody gave that time")
+    return untraced(arg, "time", rivals)

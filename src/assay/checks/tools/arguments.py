@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
-from assay.checks.tools.calls import Call, Shape
+from assay.checks.tools.calls import Call, SchemaView
 from assay.checks.tools.rules import name_of, number_of
 from assay.checks.tools.words import ends_as, listed, normal, pattern, pieces, says
 from assay.checks.values import Path, hashable, show
@@ -17,7 +17,7 @@ from assay.text.facts.reader import read_facts
 from assay.text.facts.units import read_unit
 from assay.text.words import senses_of, stem
 
-Kind = Literal["free", "choice", "id", "target", "code", "amount", "number", "moment", "currency", "prose"]
+ValueKind = Literal["free", "choice", "id", "target", "code", "amount", "number", "moment", "currency", "prose"]
 
 _MAX_VALUE_CHARS = 400
 _IN_UNIT = re.compile(r"\bin ([a-z]+)\b|\(([a-zA-Z]+)\)")
@@ -28,11 +28,11 @@ _NO_MINOR_UNIT = ("JPY", "KRW", "VND", "CLP")
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class ArgumentGroup:
     """One object of a call's arguments, whose values say what each other are for."""
 
     values: dict[str, Json]
-    parent: "Group | None" = None
+    parent: "ArgumentGroup | None" = None
 
     @cached_property
     def _ids(self) -> frozenset[str]:
@@ -72,12 +72,12 @@ def _currency(words: Iterable[str]) -> str | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Slot:
+class Argument:
     call: Call
     path: Path
     value: Json
-    shape: Shape
-    group: Group
+    shape: SchemaView
+    group: ArgumentGroup
     required: bool
 
     @cached_property
@@ -147,7 +147,7 @@ class Slot:
         )
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> ValueKind:
         value = self.value
         if value is None or isinstance(value, bool) or hashable(value) == hashable(self.shape.default):
             return "free"
@@ -164,7 +164,7 @@ class Slot:
             return "prose"
         return self._kind_of_text() if self.number is None else self._kind_of_number()
 
-    def _kind_of_number(self) -> Kind:
+    def _kind_of_number(self) -> ValueKind:
         key, unit = self.key, self.unit
         if ends_as(key, "id") or (self.names_a_thing and not (ends_as(key, "count") and key.endswith("s"))):
             return "id"
@@ -175,7 +175,7 @@ class Slot:
             return "amount"
         return "free" if ends_as(key, "known") else "number"
 
-    def _kind_of_text(self) -> Kind:
+    def _kind_of_text(self) -> ValueKind:
         key, value = self.key, self.value
         fact = self.facts[0] if len(self.facts) == 1 else None
         if isinstance(fact, Identifier) and fact.kind in ("email", "phone"):
@@ -208,23 +208,23 @@ def unit_of_key(key: str) -> Unit | None:
     return (read_unit(word) or read_unit(word.upper())) if len(word) > 1 and word != "in" else None
 
 
-def slots_of(call: Call) -> list[Slot]:
-    return list(_in_object(call, (), call.shape, Group(call.arguments)))
+def arguments_of(call: Call) -> list[Argument]:
+    return list(_in_object(call, (), call.shape, ArgumentGroup(call.arguments)))
 
 
-def _in_object(call: Call, path: Path, shape: Shape, group: Group) -> Iterator[Slot]:
+def _in_object(call: Call, path: Path, shape: SchemaView, group: ArgumentGroup) -> Iterator[Argument]:
     required = {key for keys in shape.all("required") if isinstance(keys, list) for key in map(str, keys)}
     for key, value in group.values.items():
         is_required = key in required or not any(shape.schemas)
-        yield from _in_value(Slot(call, (*path, key), value, shape.child(key), group, is_required))
+        yield from _in_value(Argument(call, (*path, key), value, shape.child(key), group, is_required))
 
 
-def _in_value(slot: Slot) -> Iterator[Slot]:
-    if isinstance(slot.value, dict):
-        yield from _in_object(slot.call, slot.path, slot.shape, Group(slot.value, slot.group))
-    elif isinstance(slot.value, list):
-        inner = slot.shape.child(0)
-        for index, item in enumerate(slot.value):
-            yield from _in_value(replace(slot, path=(*slot.path, index), value=item, shape=inner))
+def _in_value(arg: Argument) -> Iterator[Argument]:
+    if isinstance(arg.value, dict):
+        yield from _in_object(arg.call, arg.path, arg.shape, ArgumentGroup(arg.value, arg.group))
+    elif isinstance(arg.value, list):
+        inner = arg.shape.child(0)
+        for index, item in enumerate(arg.value):
+            yield from _in_value(replace(arg, path=(*arg.path, index), value=item, shape=inner))
     else:
-        yield slot
+        yield arg
