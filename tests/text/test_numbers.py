@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assay.core.digits import ungrouped
+from assay.maths import evaluate, parse
 from assay.text.facts.numbers import decimal_at, decimal_mark, write_number
+from assay.text.facts.reader import read_facts
 
 
 @pytest.mark.parametrize(
@@ -35,3 +38,23 @@ def test_what_is_written_reads_back(cents, style):
 )
 def test_the_decimal_mark_of_a_text(text, mark):
     assert decimal_mark(text) == mark
+
+
+@pytest.mark.parametrize("written", ["1 234", "1,234", "1'234", "1\u00a0234", "1\u202f234", r"1\,234", "1{,}234"])
+def test_prose_and_formulas_group_digits_alike(written):
+    (fact,) = read_facts(f"The total is {written} boxes.")
+    assert (fact.value, fact.text) == (1234, written)
+    assert evaluate(parse(f"{written} + 1")).real == 1235
+    assert ungrouped(f"{written} boxes") == "1234 boxes"
+
+
+@pytest.mark.parametrize(
+    "text", ["140 120 100 80", "Cat4 150", "625 116th Ave", "3 100-page books", "In 2019 100 left"]
+)
+def test_a_space_between_two_numbers_groups_nothing(text):
+    assert ungrouped(text) == text
+
+
+def test_a_count_before_a_size_keeps_both_readings():
+    (fact,) = read_facts("Take 2 500 mg tablets.")
+    assert (fact.value, fact.other) == (2500, 500)

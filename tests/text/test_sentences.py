@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.text.sentences import MAX_SENTENCE_CHARS, sentences
+from assay.text.sentences import MAX_SENTENCE_CHARS, SentenceEnds, sentences
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,11 @@ def test_no_character_is_lost_or_repeated(piece, times):
 def test_a_quotation_that_ends_like_an_abbreviation_ends_its_sentence():
     text = 'Write: "I want it from May." Consent must be in writing.'
     assert [text[start:end] for start, end in sentences(text)][-1] == "Consent must be in writing."
+
+
+@pytest.mark.parametrize("size", [1, 3, 1000])
+def test_sentences_end_at_the_same_places_in_a_stream(size):
+    parts = ["Lee paid $3.50 at example.com.", ' She said "No. Never" twice.', " 运费不退。", " And"]
+    text, stream = "".join(parts), SentenceEnds()
+    ends = [end for start in range(0, len(text), size) for end in stream.add(text[start : start + size])]
+    assert ends == [len("".join(parts[:count])) for count in (1, 2, 3)]

@@ -13,9 +13,9 @@ from assay.agents.errors import CallHeldError, CallRefusedError
 from assay.agents.functions import Tool, as_json
 from assay.agents.state import State
 from assay.checks.tools.calls import read_calls
-from assay.checks.values import hashable
 from assay.core.case import ToolCall
 from assay.core.errors import AssayError, InputError, LedgerError, describe
+from assay.core.json_values import hashable
 from assay.core.jsontext import Json, dumps, plain
 from assay.core.verdict import Verdict
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from assay.checks.tools import Tools
-from assay.checks.values import hashable
 from assay.core.errors import LedgerError, LedgerWarning
+from assay.core.json_values import hashable
 from assay.core.jsontext import Json, dumps
 from assay.guard.echoes import Echoes
 from assay.guard.guard import Guard

@@ -5,9 +5,9 @@ import re
 
 from pydantic import field_validator
 
-from assay.checks.values import read_json
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome, Part
+from assay.core.json_values import read_json
 from assay.core.jsontext import Json, plain
 from assay.core.verdict import Finding, Span, Status
 
@@ -30,7 +30,7 @@ class Schema(Check):
     def _read_schema(cls, given: object) -> Json:
         if given is None:
             return None
-        from assay.checks.validation import UnusableSchemaError, require_valid
+        from assay.core.json_schema import UnusableSchemaError, require_valid
 
         schema = read_json(given) if isinstance(given, str) else plain(given)
         try:
@@ -61,7 +61,7 @@ class Schema(Check):
 
     def _faults(self, value: Json, context: Context) -> list[Finding]:
         """Where the schema cannot be applied this raises, so that no other check can admit the answer."""
-        from assay.checks.validation import UnusableSchemaError, faults
+        from assay.core.json_schema import UnusableSchemaError, faults
 
         try:
             found = faults(value, self.json_schema, context)

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-from assay.checks.values import leaves
 from assay.core.case import Step
+from assay.core.json_values import leaves
 from assay.core.jsontext import Json
 from assay.guard.places import parsed
 

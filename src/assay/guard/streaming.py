@@ -12,23 +12,12 @@ from assay.core.case import Case
 from assay.core.check import Check
 from assay.core.jsontext import Json
 from assay.core.limits import MAX_ANSWER_BYTES
-from assay.core.verdict import Span, Verdict
+from assay.core.verdict import Verdict
 from assay.guard.relaying import Relay
 from assay.text.claims import claims
-from assay.text.sentences import sentences
+from assay.text.sentences import SentenceEnds
 from assay.text.statements import statements
 
-_ENDS = re.compile(
-    r"""
-      [.!?…।॥۔؟։።။] ["”’»')*_]{0,4} (?:\ ?\[[^\]\n]{1,12}\]){0,4} (?=\s(?!\[)|\Z)  # with the marks that it cites by
-    | [。！？] [”」]?
-    | (?<![\w,\ ]) \n | \n (?=[\ \t]{0,8}[^a-z\ \t])  # but not a line that is wrapped in mid-sentence
-    """,
-    re.VERBOSE,
-)
-_LONGEST_END = 80
-_LINE_READ, _AHEAD_READ = 1_000, 40
-_LETTER = re.compile(r"[^\W\d_]")
 _JSON = re.compile(r"""\s*(?:\{|\[\s*[\[{"]|```json)""")
 _SEQUELS = (" Some.", "\n| a | b |\n  - a\n- a\nSome.", "\n```\n  - a\n- a\nSome.")
 # A step is at least this share of the context and of the sources that are read again for it, so the cost is linear.
@@ -42,11 +31,6 @@ def _setting(text: str) -> list[tuple[str, str]]:
     return [(statement.role, statement.label) for statement in read if statement.span[1] > len(text)]
 
 
-def _is_unclosed(line: str) -> bool:
-    """A quotation is checked whole, and so is a row of a table."""
-    return line.count('"') % 2 == 1 or line.count("“") > line.count("”") or "|" in line
-
-
 class Stream:
     """One reply's text. `add` is cheap and says whether `release`, which runs the checks, has work to do."""
 
@@ -54,32 +38,27 @@ class Stream:
         self._relay, self._prompt = relay, prompt
         # Released text can be neither repaired nor kept back for want of a receipt.
         self._is_held = whole or relay.policy.repair is not None or relay.policy.require_receipt
-        self._text, self._length, self._tail = io.StringIO(newline=""), 0, ""
-        self._ends: deque[Span] = deque()
-        self._context = self._released = self._due = self._found = 0
+        self._text, self._length = io.StringIO(newline=""), 0
+        self._sentences = SentenceEnds(need_not_wait=lambda line: not claims(line))
+        self._ends: deque[int] = deque()
+        self._context = self._released = self._due = 0
         self._sources_size = sum(len(str(source)) for source in prompt.sources or ())
         self.observations: dict[str, Json] = {}
 
     def add(self, text: str) -> bool:
-        recent, offset = self._tail + text, self._length - len(self._tail)
         self._text.seek(self._length)
         self._length += self._text.write(text)
-        self._tail = recent[-_LONGEST_END:]
         self._is_held |= self._length > MAX_ANSWER_BYTES
         if self._is_held:
             return False
-        for end in _ENDS.finditer(recent, max(self._found - offset, 0)):
-            if offset + end.end() >= self._due:
-                self._ends.append((offset + end.start(), offset + end.end()))
-            if end.end() < len(recent):  # what comes next may still change the last one
-                self._found = offset + end.end()
+        self._ends.extend(end for end in self._sentences.add(text) if end >= self._due)
         return bool(self._ends)
 
     def release(self) -> str:
         """The next text that has passed, or "" if there is none for now."""
         while self._ends and not self._is_held:
-            mark, end = self._ends.popleft()
-            if end < self._due or not self._is_finished(mark, end):
+            end = self._ends.popleft()
+            if end < self._due:
                 continue
             if self._passes(self._slice(self._context, end)):
                 return self._step_to(end)
@@ -90,19 +69,6 @@ class Stream:
     def _slice(self, start: int, end: int) -> str:
         self._text.seek(start)
         return self._text.read(end - start)
-
-    def _is_finished(self, mark: int, end: int) -> bool:
-        before = self._slice(max(self._released, end - _LINE_READ), end)
-        if before.endswith("\n"):
-            return _LETTER.search(before) is not None
-        line, ahead = before.rpartition("\n")[2], self._slice(end, end + _AHEAD_READ)
-        if not _LETTER.search(line) or _is_unclosed(line):
-            return False
-        # With nothing after it, a full stop may be that of "3.5" or "example.com". Small talk need not wait to see.
-        if not ahead and line[-1].isascii() and claims(line):
-            return False
-        spans = sentences(line + (ahead if ahead.strip() else " Some"))
-        return any(len(line) - (end - mark) < stop <= len(line) for _, stop in spans)
 
     def _passes(self, text: str) -> bool:
         if not self._released and _JSON.match(text):

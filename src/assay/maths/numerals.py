@@ -4,6 +4,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
+from assay.core.digits import COMMA_GROUPS, POINT_GROUPS, SPACED_GROUPS
 from assay.core.limits import MAX_INTEGER_BITS
 from assay.maths.errors import TooLargeError, UnreadableError
 from assay.maths.tree import Apply, Node, Number
@@ -12,22 +13,20 @@ TOO_MANY_BITS = f"a number in it would have more than {MAX_INTEGER_BITS:,} bits"
 VULGAR = "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 
 _MAX_EXPONENT = MAX_INTEGER_BITS * 3 // 10
-_SURE_MARK = r"(?:\{,\}|,\\!\s?|\\,|[\u2009\u202f\u00a0 ])"
-_COMMA_GROUPS = r"(?<!\d,)[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3})(?!,?\d)"
 _COMMA_IN_BRACKETS = re.compile(r"[(\[{]-?[1-9]\d*(?:,[1-9]\d*)+(?:[)\]]|\\\})")
 _MIXED = re.compile(r"(\d+) (\d{1,3})/(\d{1,3})(?![\d.^])")
 _IN_BASE = re.compile(r"(\d[\dA-F]*)(?:_\{?(\d\d?)\}?|([₀-₉]{1,2}))")
 
 
 def _pattern(groups: str, point: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}(?:{_SURE_MARK}\d{{3}})+(?!\d)|{groups}\d*"
+    whole = rf"{SPACED_GROUPS}|{groups}\d*"
     decimals = rf"(?:{point}|\{{,\}})(?=\d|\\overline|\\bar)(?P<part>\d*)(?:\\(?:overline|bar)\{{(?P<cycle>\d+)\}})?"
     return re.compile(rf"(?P<whole>{whole})(?:{decimals})?(?:[eE](?P<exponent>[-+−]?\d+))?")
 
 
 _UNGROUPED = _pattern("", r"\.")
-_GROUPED = _pattern(_COMMA_GROUPS + "|", r"\.")
-_DECIMAL_COMMA = _pattern(r"[1-9]\d{0,2}(?:\.\d{3})+(?!\d)|", "[.,]")
+_GROUPED = _pattern(rf"(?<!\d,){COMMA_GROUPS}(?!,\d)|", r"\.")
+_DECIMAL_COMMA = _pattern(f"{POINT_GROUPS}|", "[.,]")
 
 
 def read_numeral(text: str, start: int, *, decimal_comma: bool, grouping: bool) -> Node:

@@ -1,7 +1,7 @@
 """Where the sentences of a plain text begin and end."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import sentencex
@@ -31,6 +31,16 @@ _FALSE_END = re.compile(
     re.VERBOSE,
 )
 _QUOTING_PARTICLE = ("」と", "」っ", "』と")
+_POSSIBLE_END = re.compile(
+    r"""
+      [.!?…।॥۔؟։።။] ["”’»')*_]{0,4} (?:\ ?\[[^\]\n]{1,12}\]){0,4} (?=\s(?!\[)|\Z)  # with its citation markers
+    | [。！？] [”」]?
+    | (?<![\w,\ ]) \n | \n (?=[\ \t]{0,8}[^a-z\ \t])  # but not a line that is wrapped in mid-sentence
+    """,
+    re.VERBOSE,
+)
+_ANY_LETTER = re.compile(r"[^\W\d_]")
+_LONGEST_END, _LINE_READ, _AHEAD_READ = 80, 1_000, 40
 _SENTENCE_REACH = 2 * MAX_SENTENCE_CHARS
 _PAUSES = (re.compile(r"[.!?][\"”']? "), re.compile("[;:] |[；，]"), re.compile(", "), re.compile(r"\s"))
 # sentencex pairs quotation marks over all that it is given, so it is given a bounded part at a time.
@@ -56,6 +66,46 @@ def sentence_at(text: str, span: Span) -> Span:
     found = ((start + first, start + last) for first, last in sentences(line))
     touched = [span, *(one for one in found if one[0] < max(span[1], span[0] + 1) and span[0] < one[1])]
     return min(one[0] for one in touched), max(one[1] for one in touched)
+
+
+class SentenceEnds:
+    """Finds where sentences and lines end in a text that is still arriving. A quotation or a table's row ends whole.
+
+    A full stop with nothing after it may be that of "3.5" or "example.com", so it waits for the next piece, unless
+    `need_not_wait` is true of its line.
+    """
+
+    def __init__(self, need_not_wait: Callable[[str], bool] = lambda _: False) -> None:
+        self._need_not_wait = need_not_wait
+        self._recent, self._offset, self._searched, self._last = "", 0, 0, 0
+
+    def add(self, piece: str) -> list[int]:
+        """The ends that this piece settles, as offsets in the whole text."""
+        text, found = self._recent + piece, []
+        for end in _POSSIBLE_END.finditer(
+            text, max(self._searched - self._offset, len(self._recent) - _LONGEST_END, 0)
+        ):
+            if end.end() < len(text):  # what comes next may still change the last one
+                self._searched = self._offset + end.end()
+            if self._offset + end.end() > self._last and self._is_end(text, *end.span()):
+                self._last = self._offset + end.end()
+                found.append(self._last)
+        self._recent = text[-_LINE_READ:]
+        self._offset += len(text) - len(self._recent)
+        return found
+
+    def _is_end(self, text: str, mark: int, end: int) -> bool:
+        before, ahead = text[max(self._last - self._offset, end - _LINE_READ, 0) : end], text[end : end + _AHEAD_READ]
+        if before.endswith("\n"):
+            return _ANY_LETTER.search(before) is not None
+        line = before.rpartition("\n")[2]
+        is_unclosed = line.count('"') % 2 == 1 or line.count("“") > line.count("”") or "|" in line
+        if is_unclosed or not _ANY_LETTER.search(line):
+            return False
+        if not ahead and line[-1].isascii() and not self._need_not_wait(line):
+            return False
+        spans = sentences(line + (ahead if ahead.strip() else " Some"))
+        return any(len(line) - (end - mark) < stop <= len(line) for _, stop in spans)
 
 
 def _ends(text: str) -> set[int]:

@@ -8,7 +8,6 @@ from functools import cached_property
 from assay.checks.reference.amounts import compare_values
 from assay.checks.reference.cues import NOTHING, Token, listed, plain_tokens, tagged
 from assay.checks.reference.focus import IN_PASSING, is_offered
-from assay.checks.reference.markup import BOX, flatten
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.names import Phrase
 from assay.checks.reference.numeric import SEVERAL
@@ -18,6 +17,7 @@ from assay.checks.reference.scanner import scan
 from assay.checks.reference.value import Value
 from assay.maths import Comparison, MathsError
 from assay.text.lexicon import LETTER
+from assay.text.plain import BOX, flatten
 
 _LETTER = re.compile(rf"(?<![{LETTER}\d_'’°\\.-])\(?([A-Ja-j])(?![{LETTER}\d_'’+#]|-\w|\.\w)\)?")
 _BEFORE_OPTION_TEXT = re.compile(r"[\s).:,–—-]{0,4}\(?(?:[Tt]he |[Aa]n? )?")

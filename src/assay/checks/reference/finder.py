@@ -12,12 +12,12 @@ from itertools import islice
 
 from assay.checks.reference.cues import table
 from assay.checks.reference.focus import clause_roots
-from assay.checks.reference.markup import BOLD, BOX
 from assay.checks.reference.mention import Mention, Said, Target
 from assay.checks.reference.passage import Sentence
 from assay.checks.reference.question import Question
 from assay.checks.reference.rivals import nearer_the_question
 from assay.checks.reference.stance import read_stances
+from assay.text.plain import BOLD, BOX
 
 # Values whose weights are this near cannot be told apart.
 _MARGIN = 1

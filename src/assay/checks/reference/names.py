@@ -7,7 +7,6 @@ from functools import cached_property
 
 from assay.checks.reference.cues import Token, fold, listed, plain_tokens, singular, table
 from assay.checks.reference.focus import IN_PASSING, is_offered, note_focus
-from assay.checks.reference.markup import BOX
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.numeric import SEVERAL
 from assay.checks.reference.passage import Sentence
@@ -15,6 +14,7 @@ from assay.checks.reference.question import Question, root
 from assay.core.comparison import EQUAL, every, some
 from assay.maths import Comparison
 from assay.text.lexicon import split_words
+from assay.text.plain import BOX
 
 _ARTICLES = frozenset({"the", "a", "an"})
 _PARTICLES = frozenset({"of", "de", "da", "del", "van", "von", "der", "la", "le", "du", "al", "bin"})

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from assay.checks.reference.cues import NOTHING, Token, may_have, plain_tokens, tagged
-from assay.checks.reference.markup import BOLD, BOX, MATH, Flat
 from assay.text.facts.reader import read_facts
+from assay.text.plain import BOLD, BOX, MATH, PlainText
 from assay.text.sentences import sentences
 
 _LINE = re.compile(r"[^\n]*\S")
@@ -24,7 +24,7 @@ _STRETCH = re.compile(b"\1+")
 
 @dataclass
 class Sentence:
-    flat: Flat
+    flat: PlainText
     start: int
     end: int
     opens_paragraph: bool = False
@@ -56,7 +56,7 @@ class Sentence:
         return 1 in self.flat.styles[self.start : self.end].translate(_STYLED[style])
 
 
-def read_sentences(flat: Flat) -> list[Sentence]:
+def read_sentences(flat: PlainText) -> list[Sentence]:
     """A line that ends by announcing something, as with a colon, runs on into the next."""
     found: list[Sentence] = []
     last_line = Sentence(flat, 0, 0)
@@ -78,7 +78,7 @@ def _announces(ending: Sentence) -> bool:
     return bool(ending.tokens[-1].tags & {"copula", "answer", "alternative", "and"})
 
 
-def _split(flat: Flat, start: int, end: int) -> list[tuple[int, int]]:
+def _split(flat: PlainText, start: int, end: int) -> list[tuple[int, int]]:
     line = flat.text[start:end]
     if not _MAY_END.search(line):
         return [(start, end)]

@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from assay.checks.reference.cues import Token, fold, plain_tokens, singular, tagged
-from assay.checks.reference.markup import MATH, Flat, flatten
 from assay.checks.reference.passage import Sentence
 from assay.checks.reference.shortcut import squeeze
 from assay.text.facts import Fact, Unit
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import unit_at
+from assay.text.plain import MATH, PlainText, flatten
 
 _MAX_REQUEST = 1200
 _LONGEST_WORD = 32
@@ -43,7 +43,7 @@ class Question:
         self.source = text or ""
 
     @cached_property
-    def _flat(self) -> Flat:
+    def _flat(self) -> PlainText:
         return flatten(self.source)
 
     @property

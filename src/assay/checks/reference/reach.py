@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from assay.checks.reference.cues import Token
-from assay.checks.reference.markup import BOX
 from assay.checks.reference.mention import Mention, Stance
 from assay.checks.reference.passage import Sentence
+from assay.text.plain import BOX
 
 NEW_CLAUSE = frozenset({"pause", "stop", "contrast", "concluding", "subordinate", "and"})
 

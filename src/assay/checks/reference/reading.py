@@ -6,7 +6,6 @@ from decimal import Decimal
 
 from assay.checks.reference.cues import NOTHING, plain_tokens, tagged
 from assay.checks.reference.finder import Finder, Found
-from assay.checks.reference.markup import Flat, flatten
 from assay.checks.reference.mention import Mention, Said, Target
 from assay.checks.reference.names import NameTarget
 from assay.checks.reference.passage import Sentence, read_sentences
@@ -19,6 +18,7 @@ from assay.core.comparison import EQUAL
 from assay.core.jsontext import Json, number_text
 from assay.core.verdict import Span
 from assay.maths import Comparison
+from assay.text.plain import PlainText, flatten
 
 _MAX_CANDIDATES = 16
 _BOX = re.compile(r"\\boxed\s*\{\s*[^\s}]")
@@ -82,7 +82,7 @@ def _ending(text: str) -> int:
     return start if opener.text == "final answer" or ("concluding" in opener.tags and not marked_before) else 0
 
 
-def _read(text: str, start: int, reference: str) -> Flat:
+def _read(text: str, start: int, reference: str) -> PlainText:
     """[1, 2] is a citation mark, unless an answer in brackets is what is looked for."""
     if _MAY_CITE.search(text, start) and "\\boxed" not in text and not reference.startswith(("[", "(", "{")):
         from assay.text.citations import blank_marks

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from assay.checks.reference.cues import listed
-from assay.checks.reference.markup import BOLD, BOX, MATH
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import COUNTED, Sentence
 from assay.checks.reference.value import Value
@@ -14,6 +13,7 @@ from assay.text.facts import Fact, Quantity, Unit
 from assay.text.facts.numbers import DecimalMark
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import currency_signs, unit_at
+from assay.text.plain import BOLD, BOX, MATH
 
 _Kind = Literal["operand", "operator", "open", "close", "comma", "break"]
 

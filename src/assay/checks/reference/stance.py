@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from assay.checks.reference.cues import NOTHING, Token, listed, plain_tokens, tagged
-from assay.checks.reference.markup import BOLD, BOX
 from assay.checks.reference.mention import Mention
 from assay.checks.reference.passage import Sentence
 from assay.checks.reference.reach import NEW_CLAUSE, Reach
+from assay.text.plain import BOLD, BOX
 
 _LONGEST_LINK = 40
 _LINKS = frozenset({"pause", "and", "alternative"})

@@ -5,7 +5,6 @@ import re
 from assay.checks.reference.choices import ChoiceTarget, PolarTarget, polarity
 from assay.checks.reference.cues import Token, plain_tokens, tagged
 from assay.checks.reference.hidden import visible
-from assay.checks.reference.markup import BOX, Flat, flatten
 from assay.checks.reference.mention import Mention, Target
 from assay.checks.reference.names import NameTarget, key_of
 from assay.checks.reference.numeric import NumericTarget
@@ -14,6 +13,7 @@ from assay.checks.reference.question import Question, root
 from assay.checks.reference.scanner import scan
 from assay.checks.reference.stance import read_stances
 from assay.text.facts import Quantity
+from assay.text.plain import BOX, PlainText, flatten
 
 _MAX_NAME_WORDS = 8
 _MAX_NOUNS = 3
@@ -39,7 +39,7 @@ def short_form(reference: str) -> Sentence:
     return _trimmed(flat, start, end)
 
 
-def _trimmed(flat: Flat, start: int, end: int) -> Sentence:
+def _trimmed(flat: PlainText, start: int, end: int) -> Sentence:
     text = flat.text[start:end]
     kept = text.strip(' \n"“”').removesuffix(".").removesuffix("。").rstrip()
     start += text.find(kept)

@@ -10,7 +10,7 @@ from typing import Literal
 from assay.checks.tools.calls import Call, SchemaView
 from assay.checks.tools.rules import name_of, number_of
 from assay.checks.tools.words import ends_as, listed, normal, pattern, pieces, says
-from assay.checks.values import Path, hashable, show
+from assay.core.json_values import Path, hashable, show
 from assay.core.jsontext import Json
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
 from assay.text.facts.reader import read_facts

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from assay.checks.values import Path, pointer, read_json
 from assay.core.case import Case, ToolCall
+from assay.core.json_values import Path, pointer, read_json
 from assay.core.jsontext import Json
 from assay.core.memo import remembered
 from assay.core.verdict import Evidence, Finding, Status

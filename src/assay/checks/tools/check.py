@@ -7,9 +7,9 @@ from pydantic import Field
 from assay.checks.tools.acting import acts, question_for
 from assay.checks.tools.calls import Call, CallFinding, definitions_of, earlier_calls, read_calls, schemas_of
 from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules
-from assay.checks.values import read_json, show
 from assay.core.case import Case, ToolCall
 from assay.core.check import Check, Context, Outcome, Part
+from assay.core.json_values import read_json, show
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence, Finding
 
@@ -102,7 +102,7 @@ def _expected_calls(case: Case) -> list[ToolCall] | None:
 
 
 def _schema_faults(call: Call, context: Context) -> list[Finding]:
-    from assay.checks.validation import UnusableSchemaError, faults
+    from assay.core.json_schema import UnusableSchemaError, faults
 
     try:
         found = faults(call.arguments, call.schema, context)

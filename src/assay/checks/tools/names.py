@@ -9,7 +9,7 @@ from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact, TextFragment
 from assay.checks.tools.rules import number_of
 from assay.checks.tools.words import ends_as, marks, normal, pieces
-from assay.checks.values import show
+from assay.core.json_values import show
 from assay.text.facts import Identifier, Quantity
 from assay.text.facts.match import same
 from assay.text.facts.reader import read_facts

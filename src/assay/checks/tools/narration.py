@@ -6,8 +6,8 @@ from functools import cache, cached_property
 from assay.checks.tools.calls import read_calls
 from assay.checks.tools.conversation import read_conversation
 from assay.checks.tools.words import listed, marks, normal, pattern, pieces, says, table
-from assay.checks.values import leaves
 from assay.core.case import Case
+from assay.core.json_values import leaves
 from assay.text.claims import claims
 from assay.text.facts import Date, Fact
 from assay.text.facts.reader import read_facts

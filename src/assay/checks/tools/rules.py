@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from assay.checks.tools.calls import Call, CallFinding
 from assay.checks.tools.words import normal, pieces
-from assay.checks.values import Path, hashable, leaves, show
+from assay.core.json_values import Path, hashable, leaves, show
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding
 

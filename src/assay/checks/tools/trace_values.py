@@ -36,8 +36,8 @@ from assay.checks.tools.names import (
 )
 from assay.checks.tools.rules import ToolRule, name_of
 from assay.checks.tools.words import marks, normal, says
-from assay.checks.values import hashable
 from assay.core.case import Case
+from assay.core.json_values import hashable
 from assay.core.memo import remembered
 from assay.core.verdict import Finding
 from assay.text.facts import Date

@@ -20,9 +20,9 @@ from assay.agents.gate import Approval
 from assay.agents.outputs import Leaf, evidence_in, leaves
 from assay.agents.restoring import record_input
 from assay.agents.trace import Reset, Said
-from assay.checks.values import hashable
 from assay.core.case import ToolCall
 from assay.core.errors import InputError
+from assay.core.json_values import hashable
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Verdict
 from assay.integrations.langgraph.pauses import Answer, Pause, answers_to, ask, given_answers, was_resumed

@@ -6,6 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from assay.core.digits import COMMA_GROUPS, POINT_GROUPS, SPACED_GROUPS
 from assay.core.limits import MAX_INTEGER_BITS
 from assay.text.lexicon import LETTER, SPACE
 
@@ -15,19 +16,12 @@ VULGAR = "¼-¾⅐-⅞"
 _MAX_DIGITS = MAX_INTEGER_BITS * 3 // 10
 _EXACT, _ONE = Fraction(0), Fraction(1)
 
-_POINT_FORMS = r"""
-    [1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?               # 1,234,567.8
-  | [1-9]\d?(?:,\d\d){1,8},\d{3}(?!\d)(?:\.\d+)?          # 12,34,567.8
-"""
-_COMMA_FORMS = r"""
-    [1-9]\d{0,2}(?:\.\d{3})+,\d+                          # 1.234,5
-  | [1-9]\d{0,2}(?:\.\d{3}){2,}(?!\d)                     # 1.234.567
-"""
-_SPACED_FORMS = r"""
-    [1-9]\d{0,2}(?:['’\u00a0\u2009\u202f]\d{3})+(?!\d)(?:[.,]\d+)?
-  | (?<!\d\ )[1-9]\d{0,2}                                 # a plain space groups only where two numbers are unlikely
-    (?:(?:\ \d{3}){2,} | \ 0\d\d | \ \d{3}(?=,\d|\ ?[€₽]|\ kr|\.?\Z))(?!\d)(?:[.,]\d+)?
-"""
+_POINT_FORMS = rf"{COMMA_GROUPS}(?:\.\d+)?"
+_COMMA_FORMS = rf"{POINT_GROUPS},\d+ | (?=\d+\.\d{{3}}\.\d){POINT_GROUPS}"
+_SPACED_FORMS = rf"{SPACED_GROUPS}(?:[.,]\d+)?"
+# "2 500 mg tablets" may be two tablets, and "12 737 MAX" twelve aircraft.
+_COUNT_AND_SIZE = re.compile(r"\d\d? ([1-9]\d\d)(?: ?(?:[mk]?[gl]|mL|[cm]m|oz|[GM]B) [a-z]+s\b| [A-Z]{2,4} \d)")
+_LATEX_MARK = re.compile(r"\{,\}|,\\! ?|\\,")
 _DECIMAL_COMMA = r"(?<!\d,)(?:(?<![(\[{])|(?!\d+,\d+[)\]}]))\d+,\d+(?!,?\d|\.\d)"  # but "1,2,3" and "(2,5)" are lists
 _PLAIN = r"\d+(?:[.．]\d+)? | \.\d+"
 _DIGITS = re.compile(f"{_POINT_FORMS} | {_COMMA_FORMS} | {_SPACED_FORMS} | {_DECIMAL_COMMA} | {_PLAIN}", re.VERBOSE)
@@ -94,7 +88,7 @@ def fraction_at(text: str, start: int) -> Numeral | None:
 def decimal_at(text: str, start: int, decimal: DecimalMark | None = None) -> Numeral | None:
     """The whole or decimal number that starts at `start`; None if there is none, or it is past the limit on size."""
     match = (_DIGITS_WITH_POINT if decimal == "." else _DIGITS).match(text, start)
-    if not match or len(written := match[0]) > _MAX_DIGITS:
+    if not match or len(written := _LATEX_MARK.sub("'", match[0])) > _MAX_DIGITS:
         return None
     if written.isdecimal():
         return Numeral(Fraction(_integer(written)), _ONE, match.end())
@@ -102,6 +96,8 @@ def decimal_at(text: str, start: int, decimal: DecimalMark | None = None) -> Num
     mark = _mark_of(written, decimal or ("," if text[match.end() : match.end() + 2].strip() == "€" else None))
     step = Fraction(1, 10 ** len(written.rpartition(mark)[2]) if mark else 1)
     other = Fraction(digits, 1 if mark else 1000) if decimal is None and _AMBIGUOUS.fullmatch(written) else None
+    if pair := _COUNT_AND_SIZE.match(text, start):
+        other = Fraction(pair[1])
     return Numeral(digits * step, step, match.end(), other)
 
 
@@ -133,7 +129,7 @@ def write_number(value: Fraction, like: str = "", *, places: int | None = None) 
     Unless `places` is given, it has as many decimals as `like`, and more if up to six make it exact.
     """
     match = _DIGITS.search(like)
-    written = match[0] if match else "0"
+    written = _LATEX_MARK.sub("", match[0]) if match else "0"
     mark = _mark_of(written, decimal_mark(like))
     whole, _, decimals = written.rpartition(mark) if mark else (written, "", "")
     group = next((character for character in whole if not character.isdecimal()), "")

@@ -20,8 +20,8 @@ from jsonschema.exceptions import SchemaError, UnknownType, ValidationError, bes
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from assay.checks.values import hashable, leaves, pointer, show
 from assay.core.check import Context
+from assay.core.json_values import hashable, leaves, pointer, show
 from assay.core.jsontext import Json, dumps
 
 _MAX_FAULTS = 20

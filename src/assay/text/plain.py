@@ -51,7 +51,7 @@ _SHORT_ITEM = re.compile(r"[^\n]{1,40}(?<![.:])(?:\n|\Z)")
 
 
 @dataclass
-class Flat:
+class PlainText:
     """Plain text that knows how each of its characters was styled, and where it came from."""
 
     text: str = ""
@@ -66,7 +66,7 @@ class Flat:
         return bool(self.styles[at] & style)
 
 
-def flatten(text: str, start: int = 0) -> Flat:
+def flatten(text: str, start: int = 0) -> PlainText:
     return _Flattener(text, MATH if _is_bare_formula(text) else 0).run(start)
 
 
@@ -80,7 +80,7 @@ def _is_bare_formula(text: str) -> bool:
 class _Flattener:
     def __init__(self, text: str, style: int) -> None:
         self._source = text
-        self._flat = Flat()
+        self._flat = PlainText()
         self._pieces: list[str] = []
         self._style = style
         self._braces: list[tuple[str, int]] = []
@@ -88,7 +88,7 @@ class _Flattener:
         self._in_matrix = False
         self._in_list = False
 
-    def run(self, start: int) -> Flat:
+    def run(self, start: int) -> PlainText:
         for found in _MARKUP.finditer(self._source, start):
             self._copy(start, found.start())
             start = found.end()

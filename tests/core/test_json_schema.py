@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import Context
-from assay.checks import validation
-from assay.checks.validation import UnusableSchemaError, faults
+from assay.core import json_schema
+from assay.core.json_schema import UnusableSchemaError, faults
 
 
 def paths(value, schema):
@@ -81,13 +81,13 @@ DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in ran
     ],
 )
 def test_a_schema_that_cannot_be_applied_says_why(schema, value, cause, monkeypatch):
-    monkeypatch.setattr(validation, "_PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr(json_schema, "_PATTERN_SECONDS", 0.05)
     with pytest.raises(UnusableSchemaError, match=cause):
         paths(value, schema)
 
 
 def test_a_time_out_is_replayed_from_the_record(monkeypatch):
-    monkeypatch.setattr(validation, "_PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr(json_schema, "_PATTERN_SECONDS", 0.05)
     first = Context()
     with pytest.raises(UnusableSchemaError):
         faults(SLOW_TEXT, {"pattern": SLOW}, first)
