@@ -19,6 +19,7 @@ from assay.models.errors import ModelError
 from assay.repair.calls import Calls, Help, first_reply
 from assay.repair.settings import VERSION
 from assay.scoring import band
+from assay.text.reasoning import without_reasoning
 
 if TYPE_CHECKING:
     from assay.guard.runs import RecordedRun
@@ -129,12 +130,13 @@ class Pipeline:
         policy, replaying = self.policy, recorded is not None and not partial
         context = Context(policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying)
         calls = Calls(help or self.help, context)
-        run = self._follow(case, context) if is_run(case) else None
-        last = run.last if run else case
+        seen = without_reasoning(case)
+        run = self._follow(seen, context) if is_run(seen) else None
+        last = run.last if run else seen
         first = self._examine(last, context)
         verdict = first.verdict
         events = [event for result in first.results for event in result.outcome.events]
-        is_whole = all(reply.ok for reply in calls.replies) and bool(case.answer) and not (run and run.is_held)
+        is_whole = all(reply.ok for reply in calls.replies) and bool(seen.answer) and not (run and run.is_held)
         if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
             verdict = self._mend(last, first, context, calls)
         if run:

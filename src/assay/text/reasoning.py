@@ -8,6 +8,7 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from assay.core.case import Case
 from assay.core.verdict import Span
 from assay.text.markup import blank
 
@@ -63,6 +64,27 @@ def blank_reasoning(text: str) -> str:
     splitter.finish(text)
     edges = [0, *(place for span in splitter.answer_spans for place in span), len(text)]
     return blank(text, zip(edges[::2], edges[1::2], strict=True))
+
+
+def without_reasoning(case: Case) -> Case:
+    """The case as every check sees it.
+
+    The answer loses its reasoning, since the verdict returns it and spans count in it. The verdict holds no text of a
+    step, so a step's reasoning is blanked in place.
+    """
+    texts = [case.answer or "", *(step.answer or "" for step in case.steps), *(turn.content for turn in case.history)]
+    if not any(map(_may_reason, texts)):
+        return case
+    answer = case.answer and separate_reasoning(case.answer).answer
+    steps = [step.model_copy(update={"answer": step.answer and blank_reasoning(step.answer)}) for step in case.steps]
+    history = [
+        turn.model_copy(update={"content": separate_reasoning(turn.content).answer})
+        if turn.role == "assistant"
+        else turn
+        for turn in case.history
+    ]
+    only_calls = bool(case.tool_calls) and not answer
+    return case.model_copy(update={"answer": None if only_calls else answer, "steps": steps, "history": history})
 
 
 def opens_reasoning(prompt: str) -> bool:
