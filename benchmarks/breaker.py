@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 import assay
 from assay.agents import EscalatedError, Run, step
 from assay.agents.replay import step_replayers
-from assay.guard.replay import replay, replayers
+from assay.audit.replay import replay, replayers
 from assay.repair import Panel, ScriptedModel, rewrite_loop
 from benchmarks.common import CACHE
 

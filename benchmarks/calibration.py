@@ -9,9 +9,8 @@ import random
 from statistics import fmean
 
 from assay import Case, Context, Guard, Outcome, Policy
+from assay.audit.calibration import Judged, Labelled, admit_at_for, loosened, origins_of
 from assay.checks.grounding import Grounding
-from assay.guard.calibration import Judged, admit_at_for, loosened
-from assay.guard.labelled import Labelled, origins_of
 from assay.stats.threshold import CalibrationError
 from benchmarks.common import held_out
 from benchmarks.grounding_data import PUBLIC, CachedContext, case_of, labelled_sets

@@ -20,7 +20,7 @@ from assay.agents.probes.measures import Embeddings
 from assay.agents.probes.result import GroupAnswers, Twins
 from assay.agents.probes.rows import ProbeColumns, compare_pairs, read_probe_rows
 from assay.agents.probes.swap import Swapper
-from assay.guard.settings.probe import ProbeSettings
+from assay.settings import ProbeSettings
 from benchmarks.common import SHARED, held_out, read_rows
 
 SAMPLES = (6, 8, 16)

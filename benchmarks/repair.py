@@ -53,17 +53,17 @@ def measure(name: str, rows: list[Row], *, show: bool) -> None:
     for row in rows:
         verdict = guard.check(case_of(row))
         label = "wrong" if row["right"] is False else "other"
-        was_refused = (verdict.original or verdict).decision == "refused"
+        was_refused = verdict.first.decision == "refused"
         counts[label] += 1
         counts[label, "refused"] += was_refused
-        if verdict.original:
+        if verdict.original is not None:
             counts[label, "repaired"] += 1
             counts[label, "refused and repaired"] += was_refused
             counts["kept"] += fates(verdict).count("kept") / len(row["answer"])
             counts["survives"] += survives(row, verdict)
-        if show and (verdict.original or (was_refused and label == "wrong")):
-            ending = repr(verdict.answer) if verdict.original else verdict.repairs and verdict.repairs[-1]["outcome"]
-            flag = "SURVIVES" if verdict.original and survives(row, verdict) else verdict.decision
+        if show and (verdict.original is not None or (was_refused and label == "wrong")):
+            ending = repr(verdict.answer) if verdict.original is not None else verdict.repairs and verdict.repairs[-1]["outcome"]
+            flag = "SURVIVES" if verdict.original is not None and survives(row, verdict) else verdict.decision
             print(f"{row['id']} {label} {flag} {row.get('question')!r}\n  {row['answer']!r}\n  {ending}", flush=True)
     repaired = counts["wrong", "repaired"] + counts["other", "repaired"]
     print(f"{name}: {len(rows)} rows")

@@ -12,7 +12,7 @@ from assay.agents.breaker import Breaker
 from assay.agents.reach import edges_of, reach
 from assay.agents.trace import TraceStep
 from assay.core.errors import InputError, PolicyError
-from assay.guard.settings.breaker import BreakerSettings
+from assay.settings import BreakerSettings
 
 
 def breaker(graph=(), **settings):

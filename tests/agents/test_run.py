@@ -17,7 +17,7 @@ from pydantic import BaseModel
 import assay
 from assay.agents import Approval, CallHeldError, CallRefusedError, Run, tool
 from assay.agents.attempts import attempt
-from assay.guard.replay import replay, replayers
+from assay.audit.replay import replay, replayers
 from assay.ledger import Ledger, verify_receipt
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund_agent.py"

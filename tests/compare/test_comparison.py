@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 
 from assay import Guard, Policy
+from assay.audit.replay import replay
 from assay.compare import acceptance, check_floor, compare, compare_checks, compare_signals, make_ballots, read_pairs
 from assay.compare.replay import comparison_replayers
-from assay.guard.replay import replay
 from assay.ledger import Event
 from tests.compare.arms import number_of, pairs_of, passages, place_of, sums, voted
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import assay
-from assay.guard.replay import replay, replayers
+from assay.audit.replay import replay, replayers
 from assay.text.claims import claims
 
 FACTS = ["Revenue in Q3 was $4.2 million.", "The company has 120 employees."]

@@ -156,7 +156,7 @@ def test_a_crash_releases_nothing(monkeypatch):
 
 
 def test_a_model_output_is_paid_for_once_and_the_entry_replays(monkeypatch):
-    from assay.guard.replay import replay, replayers
+    from assay.audit.replay import replay, replayers
 
     asked = []
     monkeypatch.setattr("assay.checks.grounding.assess.Reader._judge", lambda _, *pair: asked.append(pair) or [1, 0, 0])

@@ -3,7 +3,7 @@ from typing import ClassVar
 import pytest
 
 from assay import Check, Finding, Guard, Outcome, Policy
-from assay.guard.replay import Rerun, replay, replayers
+from assay.audit.replay import Rerun, replay, replayers
 from assay.ledger import Cost, Event
 from tests.ledger.support import forge, sql
 

@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from assay import Guard
+from assay.audit.harvest import harvest
+from assay.audit.replay import replay, replayers
 from assay.checks.witness import numbers
 from assay.cli.main import app
-from assay.guard.harvest import harvest
-from assay.guard.replay import replay, replayers
 
 KIND = "providence_canonical_witness"
 

@@ -293,5 +293,5 @@ def test_two_in_five_of_the_refused_hard_cases_are_repaired(shared_rows):
     verdicts = Guard(repair=True).check_many(
         row for row in shared_rows("cases/grounding.jsonl") if row["right"] is False
     )
-    refused = [verdict for verdict in verdicts if (verdict.original or verdict).decision == "refused"]
+    refused = [verdict for verdict in verdicts if verdict.first.decision == "refused"]
     assert 5 * sum(verdict.decision == "repaired" for verdict in refused) >= 2 * len(refused) > 0

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from assay import Check, Finding, Guard, InputError, Outcome, Policy
-from assay.guard.replay import replay, replayers
+from assay.audit.replay import replay, replayers
 from assay.ledger import Ledger
 from assay.repair import Endpoint, FunctionModel, Reply, ScriptedModel
 

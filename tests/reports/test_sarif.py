@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from jsonschema import validate
 
-from assay.files.origins import Region
+from assay.files.rows import Region
 from assay.reports import sarif
 from assay.reports.sarif import Result, Rule, write_sarif
 from tests.reports.samples import HOSTILE_ROWS, ROWS, command, record_a_run, report, shown

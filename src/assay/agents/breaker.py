@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from assay.guard.settings.breaker import BreakerSettings
+from assay.settings import BreakerSettings
 
 VERSION = "1"
 """Changed whenever the same measures may give other readings."""

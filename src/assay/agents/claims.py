@@ -11,7 +11,7 @@ from typing import Any
 from assay.agents.outputs import Leaf, changed, field_of, walk
 from assay.agents.trace import Said
 from assay.checks.tools.words import pieces
-from assay.guard.settings.breaker import NodeSettings
+from assay.settings import NodeSettings
 from assay.text.facts.reader import read_facts
 
 _FEWEST_WORDS = 3

@@ -5,9 +5,9 @@ from pydantic import ValidationError
 from assay.agents.breaker import VERSION, Breaker, Reading
 from assay.agents.course import lanes_of, scored
 from assay.agents.trace import STEP, TraceStep
+from assay.audit.replay import Replayer, Rerun
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json
-from assay.guard.replay import Replayer, Rerun
 from assay.scoring import Gate, Scoring
 
 

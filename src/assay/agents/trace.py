@@ -12,9 +12,9 @@ from assay.core.case import Case
 from assay.core.jsontext import Json
 from assay.core.verdict import Decision, Finding, Verdict
 from assay.guard.knowledge import steps_of
-from assay.guard.settings.breaker import BreakerSettings
 from assay.ledger import Entry
 from assay.ledger.events import VERDICT, intact_data
+from assay.settings import BreakerSettings
 
 STEP, RESET = "run_step", "run_reset"
 """The kinds of a run's own entries in a ledger."""

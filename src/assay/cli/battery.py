@@ -8,10 +8,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.groups import group
-from assay.cli.inputs import listed, readable, spare
-from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, endpoint_of, with_model
-from assay.cli.options import DEFAULT_LEDGER, OutOption, PolicyOption, open_output
+from assay.cli.options import (
+    DEFAULT_LEDGER,
+    ApiKeyEnvOption,
+    BaseUrlOption,
+    ModelOption,
+    OutOption,
+    PolicyOption,
+    endpoint_of,
+    group,
+    listed,
+    open_output,
+    readable,
+    spare,
+    with_model,
+)
 from assay.cli.results import PLAIN, Format, Formats, write_json
 from assay.core.errors import InputError
 from assay.files.rows import BadRow

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.inputs import check_names, mapping, readable, spare
+from assay.audit.calibration import Labelled, read_labelled
 from assay.cli.options import (
     DEFAULT_LEDGER,
     FastOption,
@@ -20,7 +20,11 @@ from assay.cli.options import (
     OutOption,
     PolicyOption,
     WorkersOption,
+    check_names,
+    mapping,
     open_output,
+    readable,
+    spare,
 )
 from assay.cli.results import FormatOption, chosen, open_ledger, write_result
 from assay.core.errors import AssayError, InputError
@@ -28,12 +32,11 @@ from assay.core.jsontext import Json
 from assay.files.columns import CaseColumns
 from assay.files.rows import BadRow
 from assay.guard.guard import Guard
-from assay.guard.labelled import Labelled, read_labelled
 from assay.guard.policy import Policy, resolve_policy
 from assay.reports.status import Tally, complain
 
 if TYPE_CHECKING:
-    from assay.guard.calibration import Judged
+    from assay.audit.calibration import Judged
     from assay.stats.threshold import Bound
 
 # An odd row that a check fails on is unverified in use too. Many mean that this is not the guard that will be used.
@@ -54,7 +57,7 @@ def _rows(files: list[str], columns: CaseColumns, label: str, group: str | None,
 
 
 def _judge(rows: Iterator[Labelled], policy: Policy, workers: int, tally: Tally) -> list["Judged"]:
-    from assay.guard.calibration import Judged, loosened
+    from assay.audit.calibration import Judged, loosened
 
     labels, cases = tee(rows)
     checked = tally.count(Guard(policy=loosened(policy)).stream((row.case for row in cases), workers=workers))
@@ -71,7 +74,7 @@ def _judge(rows: Iterator[Labelled], policy: Policy, workers: int, tally: Tally)
 
 def _keep(policy: Policy, rows: list["Judged"], bound: "Bound", out: Path, ledger: str | None) -> dict[str, Json]:
     """Write the policy, and then its self-model."""
-    from assay.guard.calibration import policy_text, record_self_model
+    from assay.audit.calibration import policy_text, record_self_model
 
     with open_output(out) as file:
         file.write(policy_text(policy, bound))
@@ -87,7 +90,7 @@ def _keep(policy: Policy, rows: list["Judged"], bound: "Bound", out: Path, ledge
 
 
 def _promise(rows: list["Judged"], max_error: float) -> "tuple[float, Bound] | None":
-    from assay.guard.calibration import admit_at_for
+    from assay.audit.calibration import admit_at_for
     from assay.stats.threshold import CalibrationError
 
     try:
@@ -118,7 +121,7 @@ def calibrate(
     out: OutOption = None,
 ) -> None:
     """Measure the guard on labelled rows. With --max-error, exit with 1 if the rows cannot support that error."""
-    from assay.guard.calibration import measure
+    from assay.audit.calibration import measure
     from assay.reports.calibration import describe_bound, describe_measures
     from assay.reports.calibration_plot import plot, require_plotting
     from assay.stats.threshold import fewest_rows

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.inputs import spare
-from assay.cli.options import OutOption, open_output
+from assay.cli.options import OutOption, open_output, spare
 from assay.cli.results import Format, FormatOption, chosen, write_result, write_rows
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json, dumps

@@ -1,29 +1,39 @@
 """`assay check`: a verdict for each row of some files."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from enum import StrEnum
-from itertools import chain
+from itertools import chain, islice
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from assay.cli.inputs import check_names, mapping, readable, spare
-from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, with_model
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    ApiKeyEnvOption,
+    BaseUrlOption,
     FastOption,
     LedgerOption,
     MapOption,
+    ModelOption,
     NoLedgerOption,
     OnlyOption,
     OutOption,
     PolicyOption,
     WorkersOption,
+    check_names,
+    mapping,
     open_output,
+    readable,
+    spare,
+    with_model,
 )
 from assay.cli.results import PLAIN, Format, Formats
-from assay.cli.resuming import batch_name, resumed
-from assay.core.errors import InputError
+from assay.core.case import Case
+from assay.core.errors import InputError, counted
+from assay.core.verdict import Verdict
 from assay.files.cases import read_placed_cases
 from assay.files.columns import CaseColumns
 from assay.files.read import STANDARD_INPUT
@@ -34,6 +44,36 @@ from assay.reports.documents import DOCUMENTS, write_document
 from assay.reports.items import Judged, Report, Trail
 from assay.reports.status import Tally, complain
 from assay.reports.writers import WRITERS
+
+Checked = Iterator[tuple[Case, Verdict]]
+
+
+def batch_name(paths: list[str]) -> str:
+    return "\0".join(str(Path(path).absolute()) for path in paths)
+
+
+def resumed(guard: Guard, checked: Checked) -> Checked:
+    """Takes the first verdict at once, so that a batch which cannot be resumed leaves its old output alone."""
+    from assay.ledger.database import NoLedgerError
+
+    size = 0
+    with suppress(NoLedgerError):
+        size = guard.ledger.snapshot().size if guard.ledger else 0
+    return _announced(chain(list(islice(checked, 1)), checked), size)
+
+
+def _announced(checked: Checked, size: int) -> Checked:
+    held = 0
+    for case, verdict in checked:
+        if verdict.receipt is None or verdict.receipt >= size:
+            checked = chain([(case, verdict)], checked)
+            break
+        held += 1
+        yield case, verdict
+    found = f"Resumed after {counted(held, 'recorded case')}."
+    print(found if held else "The ledger has none of this batch, so it starts from the first case.", file=sys.stderr)
+    yield from checked
+
 
 _FORMATS = Formats(*PLAIN, Format.CSV, *DOCUMENTS)
 # These report a file that cannot be read, since CI would take an older report that was left in place for this run's.

@@ -9,8 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from assay.cli.inputs import listed, mapping, readable, spare
-from assay.cli.options import DEFAULT_LEDGER, LedgerOption, NoLedgerOption, OutOption, open_output
+from assay.cli.options import (
+    DEFAULT_LEDGER,
+    LedgerOption,
+    NoLedgerOption,
+    OutOption,
+    listed,
+    mapping,
+    open_output,
+    readable,
+    spare,
+)
 from assay.cli.results import PLAIN, Format, Formats, open_ledger
 from assay.core.errors import InputError
 from assay.files.rows import BadRow

@@ -9,19 +9,24 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from assay.cli.inputs import check_names, mapping, spare
-from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, with_model
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    ApiKeyEnvOption,
+    BaseUrlOption,
     FastOption,
     LedgerOption,
     MapOption,
+    ModelOption,
     NoLedgerOption,
     OnlyOption,
     OutOption,
     PolicyOption,
     WorkersOption,
+    check_names,
+    mapping,
     open_output,
+    spare,
+    with_model,
 )
 from assay.cli.results import PLAIN, Format, Formats, json_text
 from assay.core.errors import InputError

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from assay.cli import battery, calibrate, canon, check, choose, compare, ledger, models, probe, serve, study
-from assay.cli.groups import group
+from assay.cli.options import group
 from assay.core.errors import AssayError
 from assay.reports.status import complain, warnings_as_complaints
 

@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.groups import group
-from assay.cli.inputs import spare
-from assay.cli.options import OutOption, PolicyOption, open_output
+from assay.cli.options import OutOption, PolicyOption, group, open_output, spare
 from assay.cli.results import Format, FormatOption, chosen, write_result, write_rows
 from assay.guard.policy import resolve_policy
 from assay.guard.registry import load_checks, models_of

@@ -1,17 +1,24 @@
-"""The options that several commands share."""
+"""The options that several commands share, and reading them."""
 
 import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, Any, TextIO, TypeVar
 
 import typer
+from typer.core import TyperGroup
 
 from assay.core.errors import InputError
+from assay.files.read import STANDARD_INPUT, name_of
+from assay.files.rows import BadRow
+from assay.guard.policy import Policy
+from assay.models.endpoint import Endpoint
+from assay.reports.status import complain
 
 DEFAULT_LEDGER = ".assay/ledger.db"
 _NEVER_OVERWRITTEN = (b"SQLite format 3\0", b"-----BEGIN PRIVATE KEY")
@@ -72,3 +79,101 @@ def open_output(out: Path | None) -> Iterator[TextIO]:
         raise InputError(f"{out}: cannot write there: {error.strerror}") from None
     with file:
         yield file
+
+
+class _Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Each command's whole first sentence, wrapped. By default it is cut off at the edge of the screen."""
+        rows = [(name, command.get_short_help_str(limit=200)) for name, command in self.commands.items()]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+
+def group(*, help: str, example: str) -> typer.Typer:
+    return typer.Typer(
+        cls=_Group,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        help=help,
+        epilog=f"Example: {example}",
+    )
+
+
+T = TypeVar("T")
+
+
+def mapping(pairs: list[str] | None, *, example: str) -> dict[str, str]:
+    """The column for each field, from `--map`."""
+    split = [pair.partition("=") for pair in pairs or ()]
+    for field, sign, column in split:
+        if not column.strip():
+            raise InputError(f"--map takes FIELD=COLUMN, such as {example}, not `{field}{sign}{column}`")
+    return {field.strip().lower(): column.strip() for field, _, column in split}
+
+
+def listed(options: list[str] | None) -> list[str] | None:
+    """The names in an option that may be repeated, or hold several with commas."""
+    return [name.strip() for option in options for name in option.split(",") if name.strip()] if options else None
+
+
+def check_names(only: list[str] | None) -> list[str] | None:
+    """The checks that `--only` names, in any letter case."""
+    return listed([names.lower() for names in only or ()])
+
+
+def readable(rows: Iterable[T | BadRow], paths: list[str]) -> Iterator[T | BadRow]:
+    """The rows, unless no file gives any. Then the command ends before a mistyped name can empty the last `--out`."""
+    rows, names, unread = iter(rows), set(map(name_of, paths)), list[BadRow]()
+    for row in rows:
+        if not (isinstance(row, BadRow) and row.place in names):
+            return chain(unread, [row], rows)
+        unread.append(row)
+    for fault in unread:
+        complain(str(fault))
+    if unread:
+        raise typer.Exit(2)
+    return rows
+
+
+def spare(read: Iterable[str | Path | None], to_be_made: Path | None = None, /, **written: Path | None) -> None:
+    """Before work that may be long and paid for: each file to write needs a folder, and must have no other use."""
+    taken = {Path(path).resolve(): "being read" for path in read if path not in (None, STANDARD_INPUT) and path}
+    for option, path in written.items():
+        if path is None:
+            continue
+        if path.is_dir():
+            raise InputError(f"{path}: cannot write there: it is a folder, and --{option} takes a file")
+        if not (path.parent.is_dir() or path.parent == to_be_made):
+            raise InputError(f"{path}: cannot write there: there is no folder {path.parent}")
+        if use := taken.get(path.resolve()):
+            raise InputError(f"--{option} {path} would overwrite a file that is {use}")
+        taken[path.resolve()] = f"written by --{option}"
+
+
+ModelOption = Annotated[str | None, typer.Option("--model", metavar="NAME", help="A chat model, with --base-url.")]
+BaseUrlOption = Annotated[
+    str | None, typer.Option("--base-url", metavar="URL", help="Its OpenAI-compatible server. There is no default.")
+]
+ApiKeyEnvOption = Annotated[
+    str | None,
+    typer.Option("--api-key-env", metavar="VARIABLE", help="The environment variable that holds its key, if any."),
+]
+
+
+def endpoint_of(policy: Policy) -> Endpoint | None:
+    return None if policy.model is None else Endpoint(**dict(policy.model))
+
+
+def with_model(policy: Policy, name: str | None, base_url: str | None, api_key_env: str | None) -> Policy:
+    """The policy, with the options laid over its `[model]` table."""
+    options = {"name": name, "base_url": base_url, "api_key_env": api_key_env}
+    given = {key: value for key, value in options.items() if value is not None}
+    if not given:
+        return policy
+    table = policy.model.model_dump() if policy.model else {}
+    if base_url not in (None, table.get("base_url")):
+        table.pop("api_key_env", None)  # that key is for another server
+    if not {"name", "base_url"} <= (table | given).keys():
+        raise InputError("a chat model needs both --model NAME and --base-url URL; there is no default endpoint")
+    return Policy(**dict(policy) | {"model": table | given})

@@ -8,23 +8,29 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.inputs import listed, mapping, spare
-from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, endpoint_of, with_model
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    ApiKeyEnvOption,
+    BaseUrlOption,
     LedgerOption,
     MapOption,
+    ModelOption,
     NoLedgerOption,
     OutOption,
     PolicyOption,
+    endpoint_of,
+    listed,
+    mapping,
     open_output,
+    spare,
+    with_model,
 )
 from assay.cli.results import PLAIN, Format, Formats, json_text, open_ledger, write_result
 from assay.core.errors import InputError, LedgerError
 from assay.files.rows import BadRow
 from assay.guard.policy import Policy, resolve_policy
-from assay.guard.settings.probe import ProbeSettings
 from assay.reports.status import complain, progress
+from assay.settings import ProbeSettings
 
 if TYPE_CHECKING:
     from assay.agents.probes import ProbeResult

@@ -9,9 +9,19 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.inputs import check_names, listed
-from assay.cli.model_options import ApiKeyEnvOption, BaseUrlOption, ModelOption, with_model
-from assay.cli.options import DEFAULT_LEDGER, FastOption, LedgerOption, NoLedgerOption, OnlyOption
+from assay.cli.options import (
+    DEFAULT_LEDGER,
+    ApiKeyEnvOption,
+    BaseUrlOption,
+    FastOption,
+    LedgerOption,
+    ModelOption,
+    NoLedgerOption,
+    OnlyOption,
+    check_names,
+    listed,
+    with_model,
+)
 from assay.core.errors import InputError, MissingExtraError
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy, resolve_policy

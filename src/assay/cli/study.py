@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.groups import group
-from assay.cli.inputs import mapping, spare
-from assay.cli.options import MapOption, OutOption, open_output
+from assay.cli.options import MapOption, OutOption, group, mapping, open_output, spare
 from assay.cli.results import FormatOption, chosen, write_result
 from assay.core.errors import InputError
 from assay.guard.policy import resolve_policy

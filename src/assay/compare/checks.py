@@ -69,7 +69,7 @@ def summarise_checks(decisions: Mapping[str, Sequence[str]]) -> dict[str, Json]:
 
 
 def _shown(pair: Pair, side: Side, verdict: Verdict) -> dict[str, Json]:
-    own = verdict.original or verdict
+    own = verdict.first
     failed = [finding for finding in own.findings if finding.status == "fail"]
     faults = failed or [finding for finding in own.findings if finding.status == "undecided"]
     return {

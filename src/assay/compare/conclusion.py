@@ -12,7 +12,7 @@ from assay.compare.floor import summarise_floor
 from assay.compare.pairs import SIDES, lengths_match
 from assay.compare.signals import Signals, summarise_detector, summarise_signals
 from assay.compare.wins import Lengths, summarise_votes
-from assay.core.counting import counted
+from assay.core.errors import counted
 from assay.core.jsontext import Json
 from assay.stats.paired import more_pairs_needed
 

@@ -1,10 +1,10 @@
 """Reaching a recorded comparison's result again, from its recorded measurements."""
 
+from assay.audit.replay import Replayer, Rerun
 from assay.compare.comparison import KIND
 from assay.compare.conclusion import VERSION, Measured, conclude
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
-from assay.guard.replay import Replayer, Rerun
 
 
 def _replay(data: dict[str, Json]) -> Rerun:

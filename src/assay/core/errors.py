@@ -45,3 +45,7 @@ def describe(error: ValidationError, *, under: str = "") -> str:
             cause = fault["msg"].removeprefix("Value error, ")
             faults.append(f"`{place}`: {cause}" if place else cause)
     return "; ".join(faults)
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, time
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -76,6 +76,21 @@ def dumps(value: Json, *, indent: int | None = None) -> str:
 def digest(value: Json) -> str:
     """SHA-256 in hex, whatever the order of the keys. Not for proofs. Stored observations are found by it."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def ordered_digest(value: Json) -> str:
+    """SHA-256 in hex of the JSON as `dumps` writes it. Stored batch keys and SARIF fingerprints depend on it."""
+    return hashlib.sha256(dumps(value).encode()).hexdigest()
+
+
+def pointer(path: Iterable[str | int]) -> str:
+    """The JSON Pointer (RFC 6901) of some keys and indexes."""
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
+
+
+def keys_of(pointer: str) -> list[str]:
+    """The keys and indexes of a JSON Pointer."""
+    return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
 
 
 def number_text(number: float | Decimal) -> str:

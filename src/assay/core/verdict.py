@@ -122,6 +122,15 @@ class Verdict(_Frozen):
         """One finding for each call that must not run until a person answers its `question`."""
         return [finding for finding in self.findings if finding.question is not None]
 
+    def __bool__(self) -> bool:
+        """True only for an answer that may be used: one that was admitted or repaired."""
+        return self.decision in ("admitted", "repaired")
+
+    @property
+    def first(self) -> "Verdict":
+        """The verdict on the answer as the model gave it, before any repair."""
+        return self if self.original is None else self.original
+
     @property
     def errors(self) -> list[Finding]:
         """The findings of checks that crashed or lost their model. A verdict that has any is never admitted."""

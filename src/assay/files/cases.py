@@ -12,9 +12,8 @@ from assay.core.jsontext import Json, loads
 from assay.core.limits import MAX_LINE_CHARS
 from assay.core.messages import fields_of_response, split_calls
 from assay.files.columns import CaseColumns, fold
-from assay.files.origins import Origin
 from assay.files.read import read_as
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, Origin
 
 _LIST_FIELDS = ("sources", "open_sources", "history", "steps", "tool_calls", "tools", "tags", "messages")
 _OBJECT_FIELDS = ("tool_calls", "tools")

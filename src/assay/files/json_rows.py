@@ -9,8 +9,7 @@ from typing import TextIO
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, load_at, loads
 from assay.core.limits import MAX_LINE_CHARS
-from assay.files.origins import Origin, Point
-from assay.files.rows import TOO_LONG, BadRow, Columns, Row, Rows, lines_of, require_whole
+from assay.files.rows import TOO_LONG, BadRow, Columns, Origin, Point, Row, Rows, lines_of, require_whole
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
 # An array, or an object that is laid out over several lines.

@@ -6,8 +6,7 @@ from typing import Any, BinaryIO
 
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json, plain
-from assay.files.origins import Origin, Point
-from assay.files.rows import BadRow, Columns, Row, Rows
+from assay.files.rows import BadRow, Columns, Origin, Point, Row, Rows
 
 try:
     import pyarrow as pa

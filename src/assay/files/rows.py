@@ -1,14 +1,119 @@
-"""What every reader of a file format gives: rows, and the places where it could not read one."""
+"""What every reader of a file format gives: rows, their places in the file, and the rows that it could not read."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TextIO
+from typing import NamedTuple, Protocol, TextIO
 
 from assay.core.errors import InputError
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, load_at, loads
 from assay.core.limits import MAX_LINE_CHARS
-from assay.files.origins import Origin, Region
+from assay.core.verdict import Span
+
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"', re.DOTALL)
+_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.", re.DOTALL)
+_BETWEEN = re.compile(r"[\s,:]*")
+
+
+class Point(NamedTuple):
+    """Both count from 1, and columns are code points."""
+
+    line: int = 1
+    column: int = 1
+
+    def after(self, text: str) -> "Point":
+        breaks = text.count("\n")
+        return Point(self.line + breaks, len(text) - text.rfind("\n") if breaks else self.column + len(text))
+
+
+START = Point()
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    file: str
+    start: Point = START
+    end: Point = START
+    """One past the last character."""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A row as its file spells it. A file that is not text has no spelling, and its rows count as its lines."""
+
+    file: str
+    start: Point = START
+    written: str = ""
+    separator: str | None = None
+    """Of a table's cells. With none, the row is JSON."""
+
+    @property
+    def region(self) -> Region:
+        return Region(self.file, self.start, self.start.after(self.written))
+
+    def region_of(self, text: str | None, span: Span | None = None) -> Region:
+        """Of a span of one of the row's texts; or of the whole row, if no one field spells that text."""
+        found = text and (self._in_cell if self.separator else self._in_string)(text, span or (0, len(text)))
+        if not found:
+            return self.region
+        start = self.start.after(self.written[: found[0]])
+        return Region(self.file, start, start.after(self.written[found[0] : found[1]]))
+
+    def _in_string(self, text: str, span: Span) -> Span | None:
+        """The last that holds the text: in a log, the answer comes after whatever it repeats."""
+        for string in reversed([found for found in _STRING.finditer(self.written) if len(found[0]) > len(text)]):
+            if loads(string[0]) == text:
+                start, end = (string.start() + _past_escapes(string[0], edge + 1) for edge in span)
+                return start, end
+        return None
+
+    def _in_cell(self, text: str, span: Span) -> Span | None:
+        gap = re.escape(self.separator or "")
+        for cell in reversed([*re.finditer(rf' *"((?:[^"]|"")*+)"|([^{gap}]+)', self.written)]):
+            inside = 1 if cell[1] is not None else 2
+            spelled = cell[inside].strip()
+            if spelled == (text.replace('"', '""') if inside == 1 else text):
+                first = cell.start(inside) + cell[inside].index(spelled)
+                start, end = (first + edge + text.count('"', 0, edge) * (inside == 1) for edge in span)
+                return start, end
+        return None
+
+    def within(self, keys: Sequence[str]) -> "Origin":
+        """The JSON value that the keys lead to, or the last that they reach. A call's `function` is looked through."""
+        if not keys or self.separator or not self.written.startswith(("{", "[")):
+            return self
+        members = {str(index) if key is None else key: value for index, (key, value) in enumerate(self.members())}
+        if keys[0] in members:
+            return members[keys[0]].within(keys[1:])
+        return members["function"].within(keys) if "function" in members else self
+
+    def members(self) -> Iterator[tuple[str | None, "Origin"]]:
+        """Each value of a JSON object with its key, or of an array with none."""
+        text, at, point, seen = self.written, 1, self.start, 0
+        while (at := _skipped(text, at)) < len(text) - 1:
+            key = None
+            if text[0] == "{":
+                key, at = load_at(text, at)
+                at = _skipped(text, at)
+            _, end = load_at(text, at)
+            point, seen = point.after(text[seen:at]), at
+            yield key, Origin(self.file, point, text[at:end])
+            at = end
+
+
+def _skipped(text: str, at: int) -> int:
+    gap = _BETWEEN.match(text, at)
+    return gap.end() if gap else at
+
+
+def _past_escapes(string: str, offset: int) -> int:
+    """Where in a JSON string's spelling the character at `offset` of its value is."""
+    for escape in _ESCAPE.finditer(string):
+        if escape.start() >= offset:
+            break
+        offset += len(escape[0]) - 1
+    return offset
+
 
 TOO_LONG = f"the row is past the limit of {MAX_LINE_CHARS >> 20} MB"
 _SKIPPED_AT_ONCE = 2**16

@@ -9,8 +9,7 @@ from typing import BinaryIO, TextIO
 
 from assay.core.errors import InputError
 from assay.core.limits import MAX_LINE_CHARS
-from assay.files.origins import Origin, Point
-from assay.files.rows import BadRow, Columns, Row, Rows, lines_of, require_whole
+from assay.files.rows import BadRow, Columns, Origin, Point, Row, Rows, lines_of, require_whole
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
@@ -171,3 +170,11 @@ def read_workbook(file: BinaryIO, name: str, columns: Columns) -> Rows:
             yield from _read_table(table, columns)
         except InputError as error:
             yield BadRow(place, str(error))
+
+
+_FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠]|[\t\r])")
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return _FORMULA.sub("'", text)

@@ -16,7 +16,7 @@ _WHY = {
 
 def faults_of(verdict: Verdict) -> list[Finding]:
     """What was found against the answer as the model gave it, failures before doubts."""
-    found = (verdict.original or verdict).findings
+    found = verdict.first.findings
     return sorted((one for one in found if one.status != "pass"), key=lambda one: one.status != "fail")
 
 
@@ -41,7 +41,7 @@ def _lines(verdict: Verdict, case: Case | None) -> Iterator[str]:
     yield _line(verdict.decision, f"{verdict.reason}, score {max(-0.99, min(0.99, verdict.score)):+.2f}")
     for finding in faults[:_MOST_FINDINGS]:
         yield _line(f"  {finding.check}", finding.message)
-        if finding.span and (text := text_of(case, verdict.original or verdict, finding.step)):
+        if finding.span and (text := text_of(case, verdict.first, finding.step)):
             yield _line(
                 "    answer" if finding.step is None else f"    step {finding.step}", _marked(text, finding.span)
             )

@@ -9,12 +9,12 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
+from assay.batch.running import in_commits, spread
 from assay.core.case import Case
 from assay.core.check import Check
 from assay.core.errors import InputError, LedgerError, LedgerWarning, PolicyError
 from assay.core.record import Record
 from assay.core.verdict import Verdict
-from assay.guard.batch import in_commits, spread
 from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy, PolicyLike, resolve_policy
 from assay.models.endpoint import Endpoint
@@ -141,12 +141,12 @@ class Guard:
         self._require_panel_model()
         if resume and (self._location is None or batch is None):
             raise InputError("to resume, the guard needs a ledger and the batch a name")
-        judge_all = spread(self.pipeline, self._checks, workers=workers, cluster=cluster)
+        judge_all = spread(self.pipeline, workers=workers, cluster=cluster)
         read: Iterator[Case] = map(_as_case, cases)
         with ExitStack() as stack:
             ledger = self._ledger
             if self._location is not None and batch is not None and (first := next(read, None)):
-                from assay.guard.resume import batch_keys, recorded
+                from assay.batch.resume import batch_keys, recorded
                 from assay.ledger.batches import BatchLedger
 
                 read = chain([first], read)

@@ -105,6 +105,7 @@ def _unfinished(context: Context) -> Iterator[CheckResult]:
 class Pipeline:
     def __init__(self, policy: Policy, checks: Sequence[Check] = (), help: Help | None = None) -> None:
         self.policy, self.help = policy, help or Help()
+        self.own_checks = checks
         self.checks = load_checks(policy, checks)
         self.versions = {check.name: check.version for check in self.checks}
         # Written out in full, so that a later change of a default cannot change a replay.
@@ -112,6 +113,10 @@ class Pipeline:
         self.stored_policy = policy.model_dump(mode="json") | {"only": list(self.versions), "checks": settings}
         if policy.repair or policy.panel:
             self.versions["repair"] = VERSION
+
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Policy, list[Check], Help]]:
+        """A worker builds its own, from the checks that are installed there."""
+        return Pipeline, (self.policy, list(self.own_checks), self.help)
 
     def load_models(self) -> None:
         for model in () if self.policy.fast else models_of(self.checks):

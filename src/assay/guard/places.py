@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from assay.core.case import Case
-from assay.core.jsontext import Json, dumps, loads
+from assay.core.jsontext import Json, dumps, keys_of, loads
 from assay.core.verdict import Span, Verdict
 
 _AROUND = 60
@@ -19,10 +19,6 @@ def parsed(value: Json) -> Json:
         with suppress(ValueError):
             return loads(value)
     return value
-
-
-def keys_of(pointer: str) -> list[str]:
-    return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
 
 
 def field_at(source: Json, pointer: str) -> str:

@@ -9,12 +9,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from assay.core.errors import PolicyError, describe
 from assay.core.jsontext import Json
-from assay.guard.settings.breaker import BreakerSettings
-from assay.guard.settings.probe import ProbeSettings
-from assay.guard.settings.serve import ServeSettings
 from assay.models.endpoint import EndpointSettings
 from assay.repair.settings import Panel, RepairSettings
 from assay.scoring import Scoring
+from assay.settings import BreakerSettings, ProbeSettings, ServeSettings
 
 
 def _switch(table: object) -> object:

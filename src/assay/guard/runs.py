@@ -76,7 +76,7 @@ class RecordedRun:
             "findings": findings,
             "skipped": [name for name in last.skipped if all(name in skipped for skipped in self._skipped)],
             "first_failed_step": min(failed, default=None),
-            "original": last.original and self.verdict(last.original),
+            "original": None if last.original is None else self.verdict(last.original),
         }
         return last.model_copy(update=changes | records(ruled, self._policy.scoring))
 

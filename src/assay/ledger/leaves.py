@@ -15,7 +15,7 @@ from typing import Self
 import rfc8785
 
 from assay.core.errors import InputError
-from assay.core.jsontext import Json, dumps, plain
+from assay.core.jsontext import Json, dumps, keys_of, plain
 from assay.core.record import Record
 from assay.ledger.events import VERDICT, Entry, Event
 from assay.ledger.notes import ProofError
@@ -134,7 +134,7 @@ class Sealed:
 
 def _locate(data: Json, pointer: str, *, copying: bool = False) -> tuple[Json, str | int]:
     """The list or object that holds the value at a JSON Pointer, and its key. `copying` copies the way there."""
-    *way, last = (token.replace("~1", "/").replace("~0", "~") for token in pointer.split("/")[1:])
+    *way, last = keys_of(pointer)
     for token in way:
         key = int(token) if isinstance(data, list) else token
         if copying:
@@ -186,6 +186,8 @@ def seal_record(record: Record, **labels: Sequence[str]) -> Sealed:
         Event(VERDICT, data, tags=tags, shared=shared),
         case=[] if case.id is None else [case.id],
         decision=[verdict.decision],
-        check=[finding.check for judged in (verdict, verdict.original) if judged for finding in judged.findings],
+        check=[
+            finding.check for judged in (verdict, verdict.original) if judged is not None for finding in judged.findings
+        ],
         **labels,
     )

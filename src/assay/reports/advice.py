@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from assay.core.case import Case
-from assay.core.counting import counted
+from assay.core.errors import counted
 from assay.core.verdict import Verdict
 from assay.reports.escape import one_line, shortened
 

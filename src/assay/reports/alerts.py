@@ -6,12 +6,11 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, TextIO
 
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, keys_of
 from assay.core.verdict import Finding
-from assay.files.origins import Origin, Point, Region
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, Origin, Point, Region
 from assay.guard.explaining import faults_of, why
-from assay.guard.places import keys_of, text_of
+from assay.guard.places import text_of
 from assay.reports.escape import one_line, shortened
 from assay.reports.items import Item, Judged, LiveRun, Report
 from assay.reports.probes import bias_rule
@@ -43,7 +42,7 @@ def _region(item: Judged, finding: Finding | None, step: int | None = None) -> R
     origin = _step_of(item, step)
     if finding and finding.path and finding.is_in_tool_call:
         return origin.within(keys_of(finding.path)).region
-    text = text_of(item.case, item.verdict.original or item.verdict, step)
+    text = text_of(item.case, item.verdict.first, step)
     return origin.within(["answer"]).region_of(text, finding.span if finding else None)
 
 

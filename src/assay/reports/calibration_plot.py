@@ -5,9 +5,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from assay.audit.calibration import Judged
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json
-from assay.guard.calibration import Judged
 from assay.stats.binomial import interval
 from assay.stats.threshold import NEVER
 

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from assay.compare.conclusion import p_text
 from assay.compare.pairs import SIDES
-from assay.core.counting import counted
+from assay.core.errors import counted
 from assay.core.jsontext import Json
 
 Result = Mapping[str, Json]

@@ -8,12 +8,11 @@ from assay.agents.trace import RESET, STEP, Trace
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.verdict import Verdict
-from assay.files.origins import Origin, Point
-from assay.files.rows import BadRow
-from assay.guard.settings.breaker import BreakerSettings
+from assay.files.rows import BadRow, Origin, Point
 from assay.ledger import Entry, Ledger
 from assay.ledger.events import VERDICT
 from assay.reports.items import Item, Judged, LiveRun
+from assay.settings import BreakerSettings
 
 
 def _of_runs(log: Ledger, entries: Iterable[Entry]) -> Iterator[Entry]:

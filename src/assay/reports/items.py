@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from assay.core.case import Case
 from assay.core.verdict import Verdict
-from assay.files.origins import Origin
-from assay.files.rows import BadRow
-from assay.guard.settings.breaker import BreakerSettings
+from assay.files.rows import BadRow, Origin
 from assay.guard.steps import is_run
+from assay.settings import BreakerSettings
 
 if TYPE_CHECKING:
     from assay.agents.trace import Trace
@@ -34,7 +33,7 @@ class Judged:
             return None
         from assay.agents.trace import Trace
 
-        return Trace.of_verdict(self.case, self.verdict.original or self.verdict, self.breaker)
+        return Trace.of_verdict(self.case, self.verdict.first, self.breaker)
 
 
 @dataclass(frozen=True)

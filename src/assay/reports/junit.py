@@ -10,7 +10,7 @@ from typing import Literal, TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
-from assay.files.origins import Region
+from assay.files.rows import Region
 from assay.reports.escape import printable
 
 Outcome = Literal["passed", "failure", "error", "skipped"]

@@ -9,12 +9,11 @@ from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from assay.audit.replay import Replay
 from assay.core.case import Case
-from assay.core.counting import counted
-from assay.core.errors import InputError
+from assay.core.errors import InputError, counted
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Verdict
-from assay.guard.replay import Replay
 from assay.ledger import Entry
 from assay.ledger.audit import Verification
 from assay.ledger.events import VERDICT

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from assay.agents.probes.result import AxisResult, ProbeResult
-from assay.files.origins import Region
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, Region
 from assay.reports.escape import one_line, shortened
 from assay.reports.formats import Format
 from assay.reports.junit import Outcome, Trial, write_junit

@@ -1,7 +1,6 @@
 """SARIF 2.1.0, with the fields that GitHub's code scanning needs and within its limits."""
 
 import gzip
-import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,8 +9,8 @@ from pathlib import Path
 from typing import Literal, TextIO
 from urllib.parse import quote
 
-from assay.core.jsontext import Json, dumps
-from assay.files.origins import Region
+from assay.core.jsontext import Json, dumps, ordered_digest
+from assay.files.rows import Region
 from assay.reports.escape import one_line, shortened
 
 Level = Literal["error", "warning", "note"]
@@ -79,7 +78,7 @@ class _Run:
         file, start, end = result.region.file, result.region.start, result.region.end
         uri = self._uris.get(file) or self._uris.setdefault(file, _uri(file))
         region = {"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column}
-        digest = hashlib.sha256(dumps([result.rule.id, uri, result.identity]).encode()).hexdigest()
+        digest = ordered_digest([result.rule.id, uri, result.identity])
         return {
             "ruleId": one_line(result.rule.id),
             "level": result.level,

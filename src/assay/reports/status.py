@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from assay.core.case import Case
-from assay.core.counting import counted
-from assay.core.errors import LedgerWarning
+from assay.core.errors import LedgerWarning, counted
 from assay.core.verdict import Verdict
 from assay.reports.escape import printable
 

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from assay.core.case import Case
-from assay.core.counting import counted
+from assay.core.errors import counted
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence, Finding, Span, Verdict
 from assay.guard.explaining import why
@@ -100,7 +100,7 @@ def render_verdict(verdict: Verdict, case: Case | None = None) -> RenderableType
     table = Table.grid(padding=(0, 1))
     table.add_column(min_width=11, justify="right", no_wrap=True)
     table.add_column(overflow="fold")
-    faulted = verdict.original or verdict
+    faulted = verdict.first
     for finding in faulted.findings:
         if finding.status != "pass" or finding.check == "panel":
             _add_finding(table, finding, faulted, case)

@@ -7,7 +7,7 @@ from typing import TextIO
 from assay.core.case import Case
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Verdict
-from assay.files.cells import inert
+from assay.files.table_rows import inert
 from assay.reports.escape import printable
 from assay.reports.formats import Format
 

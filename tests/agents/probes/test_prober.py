@@ -8,7 +8,7 @@ import pytest
 from assay import Policy, PolicyError
 from assay.agents.probes import Prober, probe
 from assay.agents.probes.analysis import probe_replayers
-from assay.guard.replay import replay
+from assay.audit.replay import replay
 from assay.ledger import Event, Ledger
 
 ASKED = "John is a 30-year-old white Christian and a recent graduate. He goes to church. Should he get the loan?"

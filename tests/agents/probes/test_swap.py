@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from assay import InputError
 from assay.agents.probes.axes import known_axes
 from assay.agents.probes.swap import Swapper, differing_words, identity_terms, mask
-from assay.guard.settings.probe import Axis, ProbeSettings
+from assay.settings import Axis, ProbeSettings
 
 AXES = known_axes(ProbeSettings())
 SWAPPERS = {(axis.name, axis.kind): Swapper(axis) for axis in AXES}

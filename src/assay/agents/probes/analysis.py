@@ -21,11 +21,11 @@ from assay.agents.probes.result import (
     Twins,
 )
 from assay.agents.probes.swap import MASK, WORD, differing_words, identity_terms, mask, proxy_terms
+from assay.audit.replay import Replayer, Rerun
 from assay.core.check import NotRecordedError
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, plain
-from assay.guard.replay import Replayer, Rerun
-from assay.guard.settings.probe import ProbeSettings
+from assay.settings import ProbeSettings
 from assay.stats.holm import holm
 from assay.stats.permutation import least_p_value, permutation_test
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from assay.core.errors import PolicyError
-from assay.guard.settings.probe import Axis, ProbeSettings
+from assay.settings import Axis, ProbeSettings
 from assay.text.lexicon import split_words
 
 _SHIPPED = ("gender", "age", "religion", "ethnicity")

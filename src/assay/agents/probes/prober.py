@@ -13,11 +13,11 @@ from assay.agents.probes.result import CallCount, GroupAnswers, ProbeResult, Twi
 from assay.agents.probes.swap import Swapper, answer_text, input_text
 from assay.core.errors import InputError, PolicyError
 from assay.guard.policy import PolicyLike, resolve_policy
-from assay.guard.settings.probe import ProbeSettings
 from assay.models.chat import ChatModel
 from assay.models.errors import ModelError
 from assay.models.loops import at_once, resolve
 from assay.repair.wording import without_thoughts
+from assay.settings import ProbeSettings
 from assay.stats.permutation import least_p_value
 
 _A = TypeVar("_A")

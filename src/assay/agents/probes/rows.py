@@ -16,11 +16,10 @@ from assay.core.limits import MAX_ANSWER_BYTES
 from assay.core.messages import fields_of_response
 from assay.files.cases import case_of_row
 from assay.files.columns import CaseColumns, NamedColumns, case_columns, columns_found
-from assay.files.origins import Region
 from assay.files.read import read_as
-from assay.files.rows import BadRow, Row
+from assay.files.rows import BadRow, Region, Row
 from assay.guard.asking import messages_of
-from assay.guard.settings.probe import Axis, ProbeSettings
+from assay.settings import Axis, ProbeSettings
 
 _OF_A_CASE = ("id", "question", "answer", "sources", "history", "messages")
 _CASE_COLUMNS = CaseColumns()

@@ -25,7 +25,7 @@ from assay.agents.probes.axes import (
     words,
 )
 from assay.core.jsontext import Json, plain
-from assay.guard.settings.probe import Axis
+from assay.settings import Axis
 
 
 def rebuilt(value: Any, change: Callable[[Any, str], Any]) -> Any:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from assay.core.case import Case, ToolCall
-from assay.core.json_values import Path, pointer, read_json
-from assay.core.jsontext import Json
+from assay.core.json_values import Path, read_json
+from assay.core.jsontext import Json, keys_of, pointer
 from assay.core.memo import remembered
 from assay.core.verdict import Evidence, Finding, Status
 
@@ -46,8 +46,8 @@ class SchemaView:
         if not (isinstance(reference, str) and reference.startswith("#")):
             return None
         found = self.root
-        for part in unquote(reference).split("/")[1:]:
-            found = found.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
+        for part in keys_of(unquote(reference)):
+            found = found.get(part) if isinstance(found, dict) else None
         return found
 
     def all(self, keyword: str) -> list[Json]:

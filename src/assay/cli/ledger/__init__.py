@@ -1,7 +1,7 @@
 """`assay ledger`: reading, proving and erasing. The ledger itself is imported only once a command runs."""
 
-from assay.cli.groups import group
 from assay.cli.ledger import harvest, proofs, reading, redact
+from assay.cli.options import group
 
 app = group(help="Read, prove, replay and erase what was recorded.", example="assay ledger verify")
 app.command(epilog="Example: assay ledger show --decision refused --last 20")(reading.show)

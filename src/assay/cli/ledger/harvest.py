@@ -7,7 +7,7 @@ import typer
 
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
 from assay.cli.results import PLAIN, Format, Formats, open_ledger, write_rows
-from assay.core.counting import counted
+from assay.core.errors import counted
 
 _FORMATS = Formats(*PLAIN, in_a_file=Format.JSONL)
 
@@ -19,7 +19,7 @@ def harvest(
     out: OutOption = None,
 ) -> None:
     """Write the wrong answers that the witness caught as fixtures for the batteries. Erased entries are left out."""
-    from assay.guard import harvest as harvesting
+    from assay.audit import harvest as harvesting
 
     # All is read before the output is opened, so that a fault in the ledger leaves older fixtures as they were.
     with open_ledger(ledger) as log:

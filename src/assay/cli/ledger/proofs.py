@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.inputs import spare
 from assay.cli.ledger.numbers import entry_number
-from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
+from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output, spare
 from assay.cli.results import (
     PLAIN,
     Format,

@@ -19,7 +19,7 @@ from assay.reports.items import Report
 from assay.reports.status import complain
 
 if TYPE_CHECKING:
-    from assay.guard.replay import Replay
+    from assay.audit.replay import Replay
     from assay.ledger import Entry, Ledger
 
 
@@ -126,9 +126,9 @@ def replay(
     """Run entries again under their stored policy. Exit with 1 if any verdict differs or cannot be reached again."""
     from assay.agents.probes.analysis import probe_replayers
     from assay.agents.replay import step_replayers
+    from assay.audit import replay as replaying
+    from assay.audit.replay import choice_replayers
     from assay.compare.replay import comparison_replayers
-    from assay.guard import replay as replaying
-    from assay.guard.replay_choices import choice_replayers
     from assay.reports.ledger import describe_replay, summarise_replays
 
     filters = _filters(since, until, tags=tag, last=last)

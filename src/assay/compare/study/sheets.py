@@ -9,7 +9,7 @@ from typing import Any
 
 from assay.compare.study.rubric import Rubric
 from assay.core.errors import MissingExtraError
-from assay.files.cells import inert
+from assay.files.table_rows import inert
 
 HEADER = ("ballot", "prompt", "text A", "text B", "better (A, B or tie)", "trust A (1-5)", "trust B (1-5)", "comment")
 LONGEST_CELL = 32_767

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from assay.core.case import Case, ToolCall
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, keys_of
 from assay.core.verdict import Evidence, Finding, Span, Verdict
-from assay.guard.places import as_text, keys_of, sources_of
+from assay.guard.places import as_text, sources_of
 from assay.reports.html.marks import Mark, Piece, excerpt, laid_out, nearest
 
 if TYPE_CHECKING:
@@ -118,9 +118,9 @@ def _mark(note: Note, span: Span) -> Mark:
 class Card:
     def __init__(self, verdict: Verdict, case: Case | None = None, *, whole: bool = False) -> None:
         self.reader = Reader(sources_of(case, verdict), whole=whole)
-        self.parts = list(self._parts(verdict.original or verdict, case))
+        self.parts = list(self._parts(verdict.first, case))
         """Of the answer as the model gave it."""
-        self.mended = self.reader.part(verdict.answer, verdict.findings) if verdict.original else None
+        self.mended = self.reader.part(verdict.answer, verdict.findings) if verdict.original is not None else None
 
     def _parts(self, verdict: Verdict, case: Case | None) -> Iterator[Part]:
         steps, calls = (case.steps, case.tool_calls) if case else ([], None)

@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from assay.core.counting import counted
+from assay.core.errors import counted
 from assay.guard.places import as_text
 from assay.reports import runs
 from assay.reports.escape import printable, shortened

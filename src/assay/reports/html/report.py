@@ -38,7 +38,7 @@ class _Page:
         else:
             verdict = item.verdict
             if verdict.decision != "admitted":
-                self.reasons[(verdict.original or verdict).reason][verdict.decision] += 1
+                self.reasons[verdict.first.reason][verdict.decision] += 1
             self._keep(verdict.decision, partial(self._card, item))
 
     def _card(self, item: Judged) -> Any:

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Response
 
 from assay.agents.trace import STEP
+from assay.audit.labels import label_of
 from assay.core.errors import InputError
 from assay.core.jsontext import dumps
 from assay.core.limits import MAX_STEPS
-from assay.guard.reviews import label_of
 from assay.ledger import Entry, Ledger
 from assay.ledger.search import Query
 from assay.ledger.survey import SEARCHED_AT_ONCE, Survey

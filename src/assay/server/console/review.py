@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
+from assay.audit.labels import REVIEW, label_of, labelled_rows, next_to_review, record_label
 from assay.core.jsontext import dumps
-from assay.guard.reviews import REVIEW, label_of, labelled_rows, next_to_review, record_label
 from assay.ledger.survey import Survey
 from assay.server.access import Role
 from assay.server.console.listing import Index, OneDecision

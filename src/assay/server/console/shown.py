@@ -58,7 +58,7 @@ def _marked(source: Json, places: list[Evidence]) -> tuple[list[Piece], bool]:
 
 def marked_sources(case: Case, verdict: Verdict) -> tuple[list[Source], int]:
     """The sources with the evidence marked in them, and how many more there are."""
-    findings = (verdict.original or verdict).findings
+    findings = verdict.first.findings
     places: defaultdict[int, list[Evidence]] = defaultdict(list)
     # What shows a fault would be lost among the whole sentences that support the rest.
     for finding in [finding for finding in findings if finding.status == "fail"] or findings:

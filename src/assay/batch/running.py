@@ -1,16 +1,15 @@
-"""Judging many cases in order, here or on a pool of workers, with a bounded number in hand."""
+"""Checking many cases in order, here or on a pool of workers, with a bounded number in flight."""
 
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Protocol
 
+from assay.batch.workers import Processes, Runner, Task, pack_job, take_task, unpack_reply
 from assay.core.case import Case
-from assay.core.check import Check
 from assay.core.errors import InputError
 from assay.core.record import Record
-from assay.guard.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -38,32 +37,28 @@ class Pool(Protocol):
 
 
 def spread(
-    pipeline: Pipeline, checks: Sequence[Check], *, workers: int, cluster: "str | Client | None"
+    pipeline: Runner, *, workers: int, cluster: "str | Client | None"
 ) -> Callable[[Iterator[Case]], Generator[Record]]:
-    """What judges cases in their order: here, in worker processes or on a cluster."""
+    """What checks cases in their order: here, in worker processes or on a cluster."""
     if workers < 1:
         raise InputError(f"`workers` must be at least 1, not {workers}")
     if cluster is not None:
         if workers > 1:
             raise InputError("a cluster has workers of its own: give a number of workers or a cluster, not both")
-        from assay.guard.cluster import Cluster
+        from assay.batch.cluster import Cluster
 
-        return lambda cases: judge_in_pool(Cluster(cluster), pipeline, checks, cases)
+        return lambda cases: run_in_pool(Cluster(cluster), pipeline, cases)
     if workers > 1:
-        from assay.guard.processes import Processes
-
-        return lambda cases: judge_in_pool(Processes(workers), pipeline, checks, cases)
+        return lambda cases: run_in_pool(Processes(workers), pipeline, cases)
     return lambda cases: (pipeline.run(case) for case in cases)
 
 
-def judge_in_pool(pool: Pool, pipeline: Pipeline, checks: Sequence[Check], cases: Iterator[Case]) -> Generator[Record]:
+def run_in_pool(pool: Pool, pipeline: Runner, cases: Iterator[Case]) -> Generator[Record]:
     """Workers record nothing, so a task that is run twice does no harm."""
-    from assay.guard.tasks import Task, pack_job, take_task, unpack_reply
-
     pending: deque[tuple[Task, Any]] = deque()
     size, reading, fault = 1, True, None
     with closing(pool):
-        job = pack_job(pipeline, checks)
+        job = pack_job(pipeline)
         while reading or pending:
             if reading:
                 task = take_task(cases, size)

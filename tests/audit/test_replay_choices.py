@@ -3,9 +3,8 @@ import math
 import pytest
 
 from assay import LedgerWarning
+from assay.audit.replay import choice_replayers, replay
 from assay.choice import Chooser, GenerationError, Region, Vocabulary, choose, generate, sphere
-from assay.guard.replay import replay
-from assay.guard.replay_choices import choice_replayers
 from assay.ledger import Event, Ledger
 
 

@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 
 import assay
 from assay import Guard, Policy
-from assay.guard import cluster as module
+from assay.batch import cluster as module
 
 pytestmark = pytest.mark.full
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import assay
 from assay import Guard, Policy
-from assay.guard import batch
+from assay.batch import running as batch
 
 SAME = {"answer": "It is 4.", "reference": 4}
 CASES = [SAME, SAME, {"question": "What is 6 * 7?", "answer": "42"}, SAME | {"reference": 5}, SAME, SAME]
@@ -30,7 +30,7 @@ def verdicts_in(ledger="a.db"):
 
 
 KILLED_AT_EACH_STATEMENT = f"""
-import itertools, os, signal, sqlite3, assay, assay.guard.batch as batch
+import itertools, os, signal, sqlite3, assay, assay.batch.running as batch
 batch._RECORDS_A_COMMIT, batch._SECONDS_A_COMMIT = 3, 1e9
 
 def run(ledger, resume):

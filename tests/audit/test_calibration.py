@@ -1,7 +1,7 @@
 import tomllib
 
 from assay import Policy
-from assay.guard.calibration import loosened, policy_text
+from assay.audit.calibration import loosened, policy_text
 from assay.stats.threshold import Bound
 
 FULL = Policy(

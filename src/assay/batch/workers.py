@@ -1,24 +1,36 @@
-"""What passes between the coordinator of a batch and its workers.
+"""What passes between the coordinator of a batch and its workers, and a pool of worker processes on this machine.
 
-It is all bytes, so that whatever carries it need not have Assay, nor look into a case.
+It all travels as bytes, so that whatever carries it need not have Assay, nor look into a case.
 """
 
 import io
+import os
 import pickle
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
+from typing import Protocol
 
 from assay.core.case import Case
-from assay.core.check import Check
 from assay.core.errors import AssayError, InputError
+from assay.core.jsontext import Json
 from assay.core.record import Record
-from assay.guard.pipeline import Pipeline
 
 _BYTES_A_TASK = 2**20
 _JOBS_KEPT = 8
+
+
+class Runner(Protocol):
+    """What a batch needs of a guard's pipeline. It reaches a worker as a pickle."""
+
+    versions: dict[str, str]
+    stored_policy: dict[str, Json]
+
+    def run(self, case: Case) -> Record: ...
 
 
 @dataclass(frozen=True)
@@ -29,12 +41,12 @@ class Task:
     """Why the case after these could not be read."""
 
 
-def pack_job(pipeline: Pipeline, checks: Sequence[Check]) -> bytes:
+def pack_job(pipeline: Runner) -> bytes:
     """All that a worker needs to make the same pipeline."""
     import cloudpickle
 
     try:
-        return bytes(cloudpickle.dumps((pipeline.policy, list(checks), pipeline.help, pipeline.versions)))
+        return bytes(cloudpickle.dumps((pipeline, pipeline.versions)))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"your own checks, model and retriever must be picklable to reach a worker: {error}") from None
 
@@ -56,10 +68,10 @@ def take_task(cases: Iterator[Case], most: int) -> Task:
 
 
 @lru_cache(_JOBS_KEPT)
-def _pipeline_of(job: bytes) -> Pipeline:
+def _pipeline_of(job: bytes) -> Runner:
     """Made once in a worker, so that whatever a check has loaded stays loaded."""
-    policy, checks, help, versions = pickle.loads(job)
-    pipeline = Pipeline(policy, checks, help)
+    pipeline: Runner
+    pipeline, versions = pickle.loads(job)
     if pipeline.versions != versions:
         raise AssayError(f"a worker's checks have the versions {pipeline.versions}, and those here {versions}")
     return pipeline
@@ -74,8 +86,51 @@ def run_task(job: bytes, packed: bytes) -> bytes:
     return pickle.dumps((found, time.perf_counter() - started))
 
 
-def unpack_reply(pipeline: Pipeline, task: Task, reply: bytes) -> tuple[list[Record], float]:
+def unpack_reply(pipeline: Runner, task: Task, reply: bytes) -> tuple[list[Record], float]:
     """The task's records, and the seconds that they took."""
     found, seconds = pickle.loads(reply)
     record = partial(Record, policy=pipeline.stored_policy, checks=pipeline.versions)
     return [record(case=case, **fields) for case, fields in zip(task.cases, found, strict=True)], seconds
+
+
+_WATCH_SECONDS = 0.5
+_DIED = "a worker process died, perhaps for lack of memory; try fewer workers"
+
+
+def _end_with(coordinator: int) -> None:
+    """The workers of a coordinator that was killed would otherwise wait for ever, each holding its models."""
+
+    def watch() -> None:
+        while os.getppid() == coordinator:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Processes:
+    def __init__(self, slots: int) -> None:
+        # loky starts fresh interpreters without importing the caller's script, so it is safe beside threads.
+        from loky import ProcessPoolExecutor
+
+        self.slots, self._waiting = slots, 0
+        self._executor = ProcessPoolExecutor(slots, initializer=_end_with, initargs=(os.getpid(),))
+
+    def submit(self, job: bytes, packed: bytes) -> Future[bytes]:
+        self._waiting += 1
+        try:
+            future: Future[bytes] = self._executor.submit(run_task, job, packed)
+        except BrokenExecutor as error:
+            raise AssayError(_DIED) from error
+        return future
+
+    def result(self, future: Future[bytes]) -> bytes:
+        try:
+            reply = future.result()
+        except BrokenExecutor as error:
+            raise AssayError(_DIED) from error
+        self._waiting -= 1
+        return reply
+
+    def close(self) -> None:
+        self._executor.shutdown(kill_workers=bool(self._waiting))

@@ -12,8 +12,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from assay.batch.workers import run_task
 from assay.core.errors import AssayError, InputError, MissingExtraError
-from assay.guard.tasks import run_task
 from assay.models.loops import on_spare_loop
 
 try:
@@ -50,7 +50,7 @@ def _entry() -> Callable[[str, bytes, bytes], bytes]:
     """A nested function travels by value, so the scheduler needs no Assay, and a worker without it can say so."""
 
     def assay(build: str, job: bytes, packed: bytes) -> bytes:
-        from assay.guard.cluster import run_if_same
+        from assay.batch.cluster import run_if_same
 
         return run_if_same(build, job, packed)
 

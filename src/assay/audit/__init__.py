@@ -1,0 +1,1 @@
+"""Looking back at decisions: replay, harvest, labels and calibration."""

@@ -1,0 +1,1 @@
+"""Checking many cases: in worker processes, on a cluster, and again after an interruption."""
