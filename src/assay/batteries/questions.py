@@ -4,9 +4,9 @@ import re
 
 from assay.batteries.task import Question
 from assay.checks.reference import Reference
-from assay.checks.reference.hidden import visible
 from assay.core.case import Case
 from assay.core.check import Context
+from assay.grading.hidden import visible
 
 _TRUTH_VALUE = re.compile(r"true|false|[tf10]", re.IGNORECASE)
 _FILLER = re.compile(r"[\W_]*")

@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 import regex
 
-from assay.checks.reference.grading import grade
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
 from assay.files.cases import read_cases
 from assay.files.columns import CaseColumns, fold
 from assay.files.rows import BadRow
+from assay.grading import grade
 
 Side = Literal["old", "new"]
 Rows = str | os.PathLike[str] | Iterable[Case | Mapping[str, Any]]

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from assay.checks.reference import same_answer
 from assay.choice.arrays import setting
 from assay.choice.rule import Choice
 from assay.choice.scores import choose
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.verdict import Verdict
+from assay.grading import same_answer
 
 if TYPE_CHECKING:
     from assay.guard.guard import Guard

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from assay.checks.reference.grading import grade
-from assay.checks.reference.hidden import visible
-from assay.checks.reference.shortcut import closing_brace
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.messages import text_of_content
 from assay.core.verdict import Span
+from assay.grading import grade
+from assay.grading.hidden import visible
+from assay.grading.shortcut import closing_brace
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy
 

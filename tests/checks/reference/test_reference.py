@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import assay
-from assay.checks.reference import Reference, same_answer
-from assay.checks.reference.cues import may_have, plain_tokens, tagged
-from assay.checks.reference.grading import grade
-from assay.checks.reference.hidden import visible
-from assay.checks.reference.reading import grade_by_reading
+from assay.checks.reference import Reference
 from assay.core.case import Case
 from assay.core.check import Context
+from assay.grading import grade, same_answer
+from assay.grading.cues import may_have, plain_tokens, tagged
+from assay.grading.hidden import visible
+from assay.grading.reading import grade_by_reading
 
 WANTED = {True: "admitted", False: "refused", None: "unverified"}
 

@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from assay.checks.reference.grading import grade
-from assay.checks.reference.result import Grade
 from assay.checks.witness import statements
 from assay.checks.witness.formulas import has_plain_log
 from assay.checks.witness.problem import Problem
 from assay.checks.witness.shapes import is_antiderivative, is_finished, with_natural_logs
+from assay.grading import Grade, grade
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse, symbols, walk
 from assay.maths.shapes import labelled
 from assay.maths.tree import Number, bare, is_apply, is_chain

@@ -2,8 +2,8 @@
 
 import re
 
-from assay.checks.reference.result import Grade
 from assay.checks.witness.problem import Problem
+from assay.grading import Grade
 from assay.maths import Comparison
 
 _LONGEST = 2_000

@@ -4,8 +4,6 @@ import time
 from contextlib import suppress
 from fractions import Fraction
 
-from assay.checks.reference.check import joined, place
-from assay.checks.reference.result import Grade
 from assay.checks.witness.judging import judge, result_of
 from assay.checks.witness.kernel import solve
 from assay.checks.witness.problem import Problem
@@ -14,6 +12,7 @@ from assay.core.check import Context, Outcome
 from assay.core.jsontext import Json
 from assay.core.record import ComputedAnswer
 from assay.core.verdict import Finding, Span, Status
+from assay.grading import Grade, joined, place
 from assay.maths import MathsError, evaluate, parse, symbolic
 from assay.maths.writing import fraction_text
 from assay.text.facts import Quantity

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from assay.checks.reference.cues import Token, fold, listed, plain_tokens, singular, table
-from assay.checks.reference.focus import IN_PASSING, is_offered, note_focus
-from assay.checks.reference.mention import Mention
-from assay.checks.reference.numeric import SEVERAL
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question, root
 from assay.core.comparison import EQUAL, every, some
+from assay.grading.cues import Token, fold, listed, plain_tokens, singular, table
+from assay.grading.focus import IN_PASSING, is_offered, note_focus
+from assay.grading.mention import Mention
+from assay.grading.numeric import SEVERAL
+from assay.grading.passage import Sentence
+from assay.grading.question import Question, root
 from assay.maths import Comparison
 from assay.text.lexicon import split_words
 from assay.text.plain import BOX

@@ -1,9 +1,9 @@
 """Values in words that the reader of facts leaves alone, because in most texts they are no values."""
 
-from assay.checks.reference.cues import tagged
-from assay.checks.reference.mention import Mention
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.value import Value
+from assay.grading.cues import tagged
+from assay.grading.mention import Mention
+from assay.grading.passage import Sentence
+from assay.grading.value import Value
 from assay.text.facts.number_words import FOREIGN
 from assay.text.facts.reader import read_fact
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from assay.checks.reference.cues import NOTHING, Token, listed, plain_tokens, tagged
-from assay.checks.reference.mention import Mention
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.reach import NEW_CLAUSE, Reach
+from assay.grading.cues import NOTHING, Token, listed, plain_tokens, tagged
+from assay.grading.mention import Mention
+from assay.grading.passage import Sentence
+from assay.grading.reach import NEW_CLAUSE, Reach
 from assay.text.plain import BOLD, BOX
 
 _LONGEST_LINK = 40

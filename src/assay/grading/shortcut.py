@@ -2,8 +2,8 @@
 
 import re
 
-from assay.checks.reference.cues import plain_tokens, tagged
 from assay.core.verdict import Span
+from assay.grading.cues import plain_tokens, tagged
 
 SHORT_QUESTION = 120
 """A question of up to this many characters may be no more than a sum to work out."""

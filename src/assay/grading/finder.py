@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from assay.checks.reference.cues import table
-from assay.checks.reference.focus import clause_roots
-from assay.checks.reference.mention import Mention, Said, Target
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question
-from assay.checks.reference.rivals import nearer_the_question
-from assay.checks.reference.stance import read_stances
+from assay.grading.cues import table
+from assay.grading.focus import clause_roots
+from assay.grading.mention import Mention, Said, Target
+from assay.grading.passage import Sentence
+from assay.grading.question import Question
+from assay.grading.rivals import nearer_the_question
+from assay.grading.stance import read_stances
 from assay.text.plain import BOLD, BOX
 
 # Values whose weights are this near cannot be told apart.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
-from assay.checks.reference.passage import Sentence
+from assay.grading.passage import Sentence
 from assay.maths import Comparison
 
 Stance = Literal["asserted", "denied", "tentative", "unclaimed"]

@@ -4,19 +4,19 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
-from assay.checks.reference.cues import NOTHING, plain_tokens, tagged
-from assay.checks.reference.finder import Finder, Found
-from assay.checks.reference.mention import Mention, Said, Target
-from assay.checks.reference.names import NameTarget
-from assay.checks.reference.passage import Sentence, read_sentences
-from assay.checks.reference.question import Question, root
-from assay.checks.reference.result import Grade
-from assay.checks.reference.rivals import IN_PASSING, OF_THE_WORKING, rivals
-from assay.checks.reference.structured import answer_field, read_json
-from assay.checks.reference.targets import gist_of, option_target, short_form, target_of
 from assay.core.comparison import EQUAL
 from assay.core.jsontext import Json, number_text
 from assay.core.verdict import Span
+from assay.grading.cues import NOTHING, plain_tokens, tagged
+from assay.grading.finder import Finder, Found
+from assay.grading.mention import Mention, Said, Target
+from assay.grading.names import NameTarget
+from assay.grading.passage import Sentence, read_sentences
+from assay.grading.question import Question, root
+from assay.grading.result import Grade
+from assay.grading.rivals import IN_PASSING, OF_THE_WORKING, rivals
+from assay.grading.structured import answer_field, read_json
+from assay.grading.targets import gist_of, option_target, short_form, target_of
 from assay.maths import Comparison
 from assay.text.plain import PlainText, flatten
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from assay.checks.reference.amounts import compare_values, in_base_units, is_rounding
-from assay.checks.reference.mention import Mention
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question, root
-from assay.checks.reference.scanner import scan
-from assay.checks.reference.shortcut import SHORT_QUESTION, is_spelled_alike, squeeze
-from assay.checks.reference.value import Value, try_parse
-from assay.checks.reference.worded import in_words, with_pairs
 from assay.core.comparison import EQUAL, every, some
+from assay.grading.amounts import compare_values, in_base_units, is_rounding
+from assay.grading.mention import Mention
+from assay.grading.passage import Sentence
+from assay.grading.question import Question, root
+from assay.grading.scanner import scan
+from assay.grading.shortcut import SHORT_QUESTION, is_spelled_alike, squeeze
+from assay.grading.value import Value, try_parse
+from assay.grading.worded import in_words, with_pairs
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
 from assay.maths.regions import is_region
 from assay.maths.shapes import labelled, members, sequence

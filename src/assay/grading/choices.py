@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from assay.checks.reference.amounts import compare_values
-from assay.checks.reference.cues import NOTHING, Token, listed, plain_tokens, tagged
-from assay.checks.reference.focus import IN_PASSING, is_offered
-from assay.checks.reference.mention import Mention
-from assay.checks.reference.names import Phrase
-from assay.checks.reference.numeric import SEVERAL
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question, root
-from assay.checks.reference.scanner import scan
-from assay.checks.reference.value import Value
+from assay.grading.amounts import compare_values
+from assay.grading.cues import NOTHING, Token, listed, plain_tokens, tagged
+from assay.grading.focus import IN_PASSING, is_offered
+from assay.grading.mention import Mention
+from assay.grading.names import Phrase
+from assay.grading.numeric import SEVERAL
+from assay.grading.passage import Sentence
+from assay.grading.question import Question, root
+from assay.grading.scanner import scan
+from assay.grading.value import Value
 from assay.maths import Comparison, MathsError
 from assay.text.lexicon import LETTER
 from assay.text.plain import BOX, flatten

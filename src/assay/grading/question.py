@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from assay.checks.reference.cues import Token, fold, plain_tokens, singular, tagged
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.shortcut import squeeze
+from assay.grading.cues import Token, fold, plain_tokens, singular, tagged
+from assay.grading.passage import Sentence
+from assay.grading.shortcut import squeeze
 from assay.text.facts import Fact, Unit
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import unit_at

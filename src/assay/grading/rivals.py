@@ -4,11 +4,11 @@ from fractions import Fraction
 from itertools import combinations
 from math import prod
 
-from assay.checks.reference.cues import NOTHING
-from assay.checks.reference.focus import clause_roots
-from assay.checks.reference.mention import Mention, Said
-from assay.checks.reference.question import Question, root
-from assay.checks.reference.value import Value
+from assay.grading.cues import NOTHING
+from assay.grading.focus import clause_roots
+from assay.grading.mention import Mention, Said
+from assay.grading.question import Question, root
+from assay.grading.value import Value
 from assay.text.facts.match import same
 
 IN_PASSING = frozenset({"subordinate", "distanced", "bracketed", "aside"})

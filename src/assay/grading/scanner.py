@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from assay.checks.reference.cues import listed
-from assay.checks.reference.mention import Mention
-from assay.checks.reference.passage import COUNTED, Sentence
-from assay.checks.reference.value import Value
+from assay.grading.cues import listed
+from assay.grading.mention import Mention
+from assay.grading.passage import COUNTED, Sentence
+from assay.grading.value import Value
 from assay.maths.tokens import is_vocabulary
 from assay.text.facts import Fact, Quantity, Unit
 from assay.text.facts.numbers import DecimalMark

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from assay.checks.reference.cues import Token
-from assay.checks.reference.mention import Mention, Stance
-from assay.checks.reference.passage import Sentence
+from assay.grading.cues import Token
+from assay.grading.mention import Mention, Stance
+from assay.grading.passage import Sentence
 from assay.text.plain import BOX
 
 NEW_CLAUSE = frozenset({"pause", "stop", "contrast", "concluding", "subordinate", "and"})

@@ -5,11 +5,11 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate
 
-from assay.checks.reference.hidden import visible
-from assay.checks.reference.result import Grade
-from assay.checks.reference.shortcut import SHORT_QUESTION, is_spelled_alike, plain_result
 from assay.core.comparison import Comparison
 from assay.core.limits import MAX_EXPRESSION_CHARS
+from assay.grading.hidden import visible
+from assay.grading.result import Grade
+from assay.grading.shortcut import SHORT_QUESTION, is_spelled_alike, plain_result
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,99}|[1-9]\d{0,2}(?:,\d{3}){2,9})(?:\.(?:\d\d?|\d{4,20}))?", re.ASCII)
 _FRACTION = re.compile(r"(-?)(?:\\[dt]?frac\{(\d{1,99})\}\{([1-9]\d{0,99})\}|(\d{1,99})/([1-9]\d{0,99}))", re.ASCII)
@@ -34,7 +34,7 @@ def grade(answer: str, reference: str, question: str | None = None) -> Grade:
             return Grade(Comparison(equal), (start, end), text[start:end])
 
     # The readers of sentences and units take a tenth of a second to load.
-    from assay.checks.reference.reading import grade_by_reading
+    from assay.grading.reading import grade_by_reading
 
     if plain and not after and _FORMULA.fullmatch(text, start, end):
         result = grade_by_reading(f"\\boxed{{{text[start:end]}}}", reference, question)
@@ -96,7 +96,7 @@ def _begins_with_unit(words: str) -> bool:
 
 def same_answer(one: str, other: str, *, question: str | None = None) -> bool | None:
     """Whether two answers, short or with their working, say the same; None if that cannot be told."""
-    from assay.checks.reference.reading import stated_value
+    from assay.grading.reading import stated_value
 
     outcomes: set[bool | None] = set()
     for answer, reference in ((one, other), (other, one)):

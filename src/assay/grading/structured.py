@@ -4,9 +4,9 @@ import json
 import re
 from typing import NamedTuple
 
-from assay.checks.reference.cues import listed, table
 from assay.core.jsontext import Json, dumps, loads, number_text
 from assay.core.verdict import Span
+from assay.grading.cues import listed, table
 
 _OPENING = re.compile(r'\{\s*"')
 _MAX_TRIES = 8

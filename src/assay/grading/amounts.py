@@ -3,10 +3,10 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from assay.checks.reference.cues import plain_tokens, table, tagged
-from assay.checks.reference.question import Question, root
-from assay.checks.reference.value import Value
 from assay.core.comparison import EQUAL
+from assay.grading.cues import plain_tokens, table, tagged
+from assay.grading.question import Question, root
+from assay.grading.value import Value
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse
 from assay.maths.tree import Apply, Chain, Number, bare, is_apply, is_chain, times
 from assay.text.facts import Date, Fact, Quantity, Time, Unit

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from assay.checks.reference.cues import NOTHING, Token, may_have, plain_tokens, tagged
+from assay.grading.cues import NOTHING, Token, may_have, plain_tokens, tagged
 from assay.text.facts.reader import read_facts
 from assay.text.plain import BOLD, BOX, MATH, PlainText
 from assay.text.sentences import sentences

@@ -1,9 +1,9 @@
 """Whether a phrase is put forward as the answer to the question, or only spoken of."""
 
-from assay.checks.reference.cues import Token, listed, plain_tokens, tagged
-from assay.checks.reference.mention import Mention
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question, root, topic_of
+from assay.grading.cues import Token, listed, plain_tokens, tagged
+from assay.grading.mention import Mention
+from assay.grading.passage import Sentence
+from assay.grading.question import Question, root, topic_of
 from assay.maths import Comparison
 
 IN_PASSING = Comparison(None, "it names it only in passing", "no_answer")

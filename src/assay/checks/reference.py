@@ -1,16 +1,12 @@
 """The `reference` check."""
 
-from bisect import bisect_right
-from itertools import accumulate
 from typing import ClassVar
 
-from assay.checks.reference.grading import grade
-from assay.checks.reference.result import Grade
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome
-from assay.core.verdict import Finding, Span, Status
+from assay.core.verdict import Finding, Status
+from assay.grading import Grade, grade, joined, place
 
-_BETWEEN_STEPS = "\n\n"
 _MAX_QUOTED = 60
 # One in five such refusals may be a right answer in other words.
 _UNCERTAIN_SCORE = -0.6
@@ -45,21 +41,6 @@ class Reference(Check):
             step=step,
         )
         return Outcome([finding], _UNCERTAIN_SCORE if status == "fail" and not finding.exact else None)
-
-
-def joined(texts: list[tuple[int | None, str]]) -> str:
-    return _BETWEEN_STEPS.join(text for _, text in texts)
-
-
-def place(span: Span | None, texts: list[tuple[int | None, str]]) -> tuple[int | None, Span | None]:
-    if span is None:
-        return None, None
-    if len(texts) == 1:
-        return texts[0][0], span
-    starts = [0, *accumulate(len(text) + len(_BETWEEN_STEPS) for _, text in texts[:-1])]
-    index = bisect_right(starts, max(span[1] - 1, 0)) - 1
-    step, text = texts[index]
-    return step, (max(span[0] - starts[index], 0), min(span[1] - starts[index], len(text)))
 
 
 def _message(result: Grade) -> str:

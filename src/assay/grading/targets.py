@@ -2,16 +2,16 @@
 
 import re
 
-from assay.checks.reference.choices import ChoiceTarget, PolarTarget, polarity
-from assay.checks.reference.cues import Token, plain_tokens, tagged
-from assay.checks.reference.hidden import visible
-from assay.checks.reference.mention import Mention, Target
-from assay.checks.reference.names import NameTarget, key_of
-from assay.checks.reference.numeric import NumericTarget
-from assay.checks.reference.passage import Sentence
-from assay.checks.reference.question import Question, root
-from assay.checks.reference.scanner import scan
-from assay.checks.reference.stance import read_stances
+from assay.grading.choices import ChoiceTarget, PolarTarget, polarity
+from assay.grading.cues import Token, plain_tokens, tagged
+from assay.grading.hidden import visible
+from assay.grading.mention import Mention, Target
+from assay.grading.names import NameTarget, key_of
+from assay.grading.numeric import NumericTarget
+from assay.grading.passage import Sentence
+from assay.grading.question import Question, root
+from assay.grading.scanner import scan
+from assay.grading.stance import read_stances
 from assay.text.facts import Quantity
 from assay.text.plain import BOX, PlainText, flatten
 
