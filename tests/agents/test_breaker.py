@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 import assay
 from assay.agents import Trace, thresholds
-from assay.agents.breaker import Breaker
-from assay.agents.reach import edges_of, reach
+from assay.agents.breaker import Breaker, edges_of, reach
 from assay.agents.trace import TraceStep
 from assay.core.errors import InputError, PolicyError
 from assay.settings import BreakerSettings

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 import assay
 from assay.agents import Approval, CallHeldError, CallRefusedError, Run, tool
-from assay.agents.attempts import attempt
+from assay.agents.memory import attempt
 from assay.audit.replay import replay, replayers
 from assay.ledger import Ledger, verify_receipt
 

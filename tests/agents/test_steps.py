@@ -18,10 +18,10 @@ from typer.testing import CliRunner
 
 import assay
 from assay.agents import CallRefusedError, EscalatedError, Run, Trace, step, tool
-from assay.agents.claims import rewritten
 from assay.agents.outputs import detached
 from assay.agents.replay import step_replayers
-from assay.agents.trace import Said
+from assay.agents.step_output import rewritten
+from assay.agents.trace import CheckedText
 from assay.cli.main import app
 from assay.core.errors import InputError
 from assay.models.loops import _MOST_THREADS
@@ -50,7 +50,7 @@ def recorded():
 
     yield make
     for run in runs:
-        run._state.guard.close()
+        run.host.memory.guard.close()
 
 
 def replayed():
@@ -70,7 +70,7 @@ def test_the_whole_loop_of_the_vector_replays(recorded):
     assert [(one.b_net, one.state) for one in only.readings] == [(0.8, "intervention"), (0.072, "normal")]
     assert [repair.route for repair in only.repairs] == ["rewrite_loop"]
     assert replayed() == {("verdict", "same"), ("run_step", "same")}
-    ledger = run._state.guard.ledger
+    ledger = run.host.memory.guard.ledger
     assert Trace.of_entries(ledger.entries(tags=["t"])) == [run.trace]
 
     data = next(ledger.entries(kind="run_step")).data
@@ -198,7 +198,7 @@ def test_a_repair_puts_no_sentence_in_place_of_a_choice():
 def test_a_replay_finds_a_refused_text_that_was_released(recorded):
     with recorded() as run:
         saying(WRONG)()
-    data = next(run._state.guard.ledger.entries(kind="run_step")).data
+    data = next(run.host.memory.guard.ledger.entries(kind="run_step")).data
     data["step"]["released"]["decision"] = "refused"
     assert step_replayers()["run_step"](data).replayed["readings"][-1]["action"] == "repair"
 
@@ -243,7 +243,7 @@ def test_a_refused_leaf_is_held_and_the_run_stays_halted_until_a_person_resets_i
         run.reset(by="ana")
         after()
     assert (ran, run.trace.steps[0].reset.by, run.trace.steps[1].readings[0].b_net) == ([1], "ana", 0)
-    assert Trace.of_entries(run._state.guard.ledger.entries()) == [run.trace]
+    assert Trace.of_entries(run.host.memory.guard.ledger.entries()) == [run.trace]
     assert ("run_step", "same") in replayed()
 
 
@@ -286,7 +286,7 @@ def test_a_step_that_lowers_the_path_is_rolled_back():
 
 def test_latency_and_errors_close_the_gate(monkeypatch):
     clock = iter([0, 30, 0, 17.5])
-    monkeypatch.setattr("assay.agents.firing.monotonic", lambda: next(clock))
+    monkeypatch.setattr("assay.agents.execution.monotonic", lambda: next(clock))
     with run_of() as run:
         with pytest.raises(TimeoutError):
             step(failing)()
@@ -432,7 +432,7 @@ nests = st.recursive(
 @given(nests)
 def test_rewriting_changes_every_copy_of_a_text_and_nothing_else(output):
     before = repr(output)
-    assert repr(rewritten(output, {WRONG: Said(text=RIGHT)})) == before.replace(WRONG, RIGHT)
+    assert repr(rewritten(output, {WRONG: CheckedText(text=RIGHT)})) == before.replace(WRONG, RIGHT)
     assert repr(output) == repr(detached(output)) == before
 
 

@@ -225,7 +225,7 @@ def test_a_tool_that_was_started_when_its_process_died_is_not_run_again(guard_of
 
     saver, builder = InMemorySaver(), agent_with(ToolNode([refund]), calling({"order_id": "KT-80355"}), AIMessage(""))
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr("assay.agents.gate.Gate.fail", lambda *_: None)
+        patch.setattr("assay.agents.tools.ToolCallGuard.fail", lambda *_: None)
         guard_graph(builder, guard_of(), checkpointer=saver).invoke({"messages": "Refund order KT-80355."}, THREAD)
     with pytest.raises(assay.AssayError, match="may have acted"):
         guard_graph(builder, guard_of(), checkpointer=saver).invoke(None, THREAD)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import assay
-from assay.guard.places import field_at
+from assay.guard.locate import field_at
 from assay.repair import ScriptedModel
 from assay.reports.html import charts, stylesheet
 from assay.reports.html import report as pages

@@ -23,9 +23,14 @@ class CallRefusedError(AssayError):
 class CallHeldError(CallRefusedError):
     """The tool acts, the call could not be verified, and nobody approved it."""
 
+    @property
+    def question(self) -> str | None:
+        """What to ask the user. Give it to `run.say` and their answer to `run.tell`, and a yes releases the call."""
+        return next((finding.question for finding in self.verdict.held), None) if self.verdict else None
+
 
 class EscalatedError(AssayError):
-    """No repair mended `step`, so the run waits for a person. `output` is what it returned, if this call ran it."""
+    """No repair could fix `step`, so the run waits for a person. `output` is what it returned, if this call ran it."""
 
     def __init__(self, message: str, step: "TraceStep", output: object = None) -> None:
         super().__init__(message)

@@ -1,14 +1,22 @@
-"""Running a recorded step through the breaker and the gate again. Its verdicts are entries of their own."""
+"""A live run's entries in the ledger: replaying a step, and taking over a run that another process began."""
+
+from collections.abc import Hashable, Iterable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from assay.agents.breaker import VERSION, Breaker, Reading
-from assay.agents.course import lanes_of, scored
-from assay.agents.trace import STEP, TraceStep
+from assay.agents.memory import CALL, RESULT, RunMemory
+from assay.agents.state import RunState, lanes_of, scored
+from assay.agents.tools import call_key, restore_outcome
+from assay.agents.trace import RESET, STEP, Reset, TraceStep
 from assay.audit.replay import Replayer, Rerun
-from assay.core.errors import InputError, describe
+from assay.core.case import ToolCall
+from assay.core.errors import AssayError, InputError, LedgerError, describe
 from assay.core.jsontext import Json
-from assay.scoring import Gate, Scoring
+from assay.ledger import Entry
+from assay.scoring import Gate, Scoring, StepScore
 
 
 def read_again(breaker: Breaker, step: TraceStep, wave: str | None) -> list[Reading]:
@@ -42,3 +50,71 @@ def _replay_step(data: dict[str, Json]) -> Rerun:
 
 def step_replayers() -> dict[str, Replayer]:
     return {STEP: _replay_step}
+
+
+INPUT = "run_input"
+
+
+def record_input(memory: RunMemory) -> None:
+    """All that the run knows now, which no step's entry holds."""
+    context = memory.context
+    data = {"version": VERSION, "run": memory.id, "turns": memory.user_turns, "sources": context.sources}
+    shared = [f"/sources/{index}" for index in range(len(context.sources))]
+    memory.record(INPUT, data | {"open_sources": context.open_sources}, shared=shared)
+
+
+def restore(state: RunState, entries: Iterable[Entry]) -> None:
+    """Bring a new run to where those entries, all of one run, left it."""
+    memory = state.memory
+    running: dict[int | None, _Started] = {}
+    for entry in entries:
+        if entry.fault or (data := entry.data) is None:
+            cause = entry.fault or "it was erased"
+            raise LedgerError(f"entry {entry.index}: {cause}, so its run cannot go on; start a new thread")
+        memory.latest = entry.index
+        if entry.kind == INPUT:
+            for text in data["turns"][len(memory.user_turns) :]:
+                memory.tell(text)
+            for index, source in enumerate(data["sources"]):
+                memory.learn([source], is_open=index in data["open_sources"])
+        elif entry.kind == STEP:
+            _restore_step(state, data)
+        elif entry.kind == RESET:
+            state.apply(Reset(**data["reset"]), data["step"])
+        elif entry.kind == CALL:
+            running[entry.index] = _restore_call(memory, data)
+        elif entry.kind == RESULT:
+            place, call, outcome, key = running.pop(entry.parent)
+            if data.get("paused"):
+                memory.withdraw_call(place)
+                memory.outcomes.pop(key, None)
+            else:
+                restore_outcome(memory, place, call, data, outcome)
+    for _, call, outcome, _ in running.values():
+        outcome.set_exception(AssayError(f"`{call.name}` was started and may have acted, so it was not run again"))
+
+
+def _restore_step(state: RunState, data: dict[str, Json]) -> None:
+    step, breaker = TraceStep(**data["step"]), Breaker(**data["before"])
+    read_again(breaker, step, data["wave"])
+    state.breaker = breaker.model_copy(update={"settings": state.breaker.settings, "reach": state.breaker.reach})
+    state.gate.g = step.scoring["g"]
+    if step.readings:
+        state.path.push(StepScore(**step.scoring), refused=step.released is None)
+    state.add(step, data["wave"])
+
+
+class _Started(NamedTuple):
+    place: int
+    call: ToolCall
+    outcome: Future[Any]
+    key: Hashable
+
+
+def _restore_call(memory: RunMemory, data: dict[str, Json]) -> _Started:
+    call = ToolCall(name=data["name"], arguments=data["arguments"], id=data["id"])
+    outcome: Future[Any] = Future()
+    key = data["attempt"] and (data["attempt"][0], call_key(call.name, call.arguments), data["attempt"][1])
+    if key:
+        memory.outcomes[key] = outcome
+    return _Started(memory.add_call(call), call, outcome, key)

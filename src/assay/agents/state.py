@@ -1,103 +1,112 @@
-"""What one run knows and has done. Nothing here is shared between runs."""
+"""The state of a live run: its breaker, gate and path, the steps so far, and the record of each."""
 
 import threading
-import warnings
-from collections.abc import Hashable, Iterable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections import defaultdict
+from collections.abc import Collection, Hashable
 
-from assay.checks.tools import Tools
-from assay.core.errors import LedgerError, LedgerWarning
-from assay.core.json_values import hashable
-from assay.core.jsontext import Json, dumps
-from assay.guard.echoes import Echoes
-from assay.guard.guard import Guard
-from assay.ledger import Event
+from assay.agents.breaker import VERSION, Breaker, Edges, reach
+from assay.agents.errors import EscalatedError
+from assay.agents.memory import RunMemory
+from assay.agents.probes import Prober
+from assay.agents.trace import RESET, STEP, CheckedText, Reset, Trace, TraceStep
+from assay.core.jsontext import Json
+from assay.guard.steps.scores import step_score
+from assay.scoring import Gate, Path, Scoring, StepScore, latency_lane
 
-if TYPE_CHECKING:
-    from assay.agents.gate import Gate
+_SHARED = ("/edges", "/scoring", "/before/settings", "/before/reach")
 
 
-@dataclass
-class State:
-    """`lock` is held from reading the run's calls to adding one, so no two share a turn."""
+def scored(said: CheckedText, g: float, settings: Scoring) -> StepScore:
+    return step_score(said.decision and (said.reason or said.decision), said.score, settings, g=g)
 
-    guard: Guard
-    id: str
-    tags: list[str]
-    turns: list[str] = field(default_factory=list)
-    sources: list[Json] = field(default_factory=list)
-    open_sources: list[int] = field(default_factory=list)
-    gates: list["Gate"] = field(default_factory=list)
-    outcomes: dict[Hashable, Future[Any]] = field(default_factory=dict)
-    is_escalated: bool = False
-    pauses: tuple[type[BaseException], ...] = ()
-    """What a tool raises to wait for a person. It will be called again."""
-    bookmark: str | None = None
-    """A tag on its events alone, by which another process can take the run over."""
-    latest: int | None = None
-    """Its newest event in the ledger."""
-    doubted: Echoes = field(default_factory=Echoes)
-    learnt: set[Hashable] = field(default_factory=set)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    claiming: threading.Lock = field(default_factory=threading.Lock)
-    """For `outcomes`. It is never held through a check, so an event loop may wait for it."""
-    recording: threading.Lock = field(default_factory=threading.Lock)
 
-    def known(self) -> dict[str, Json]:
-        """The fields of a case that hold all this, so that a replay needs nothing else."""
-        turns, opened = list(self.turns), list(self.open_sources)  # before the sources, which another thread may add to
-        history: list[Json] = [{"role": "user", "content": text} for text in turns[:-1]]
-        if calls := [gate.call.model_dump(exclude_none=True) for gate in self.gates if not gate.withdrawn]:
-            history.append({"role": "assistant", "tool_calls": calls})
-        return {
-            "question": turns[-1] if turns else None,
-            "history": history,
-            "sources": list(self.sources) or None,
-            "open_sources": opened,
-            "tags": self.tags,
+def lanes_of(seconds: float, breaker: Breaker, *, failed: bool) -> dict[str, float | None]:
+    latency = latency_lane(seconds, p50=breaker.settings.p50_seconds, p95=breaker.settings.p95_seconds)
+    return {"latency": latency, "errors": float(failed)}
+
+
+def _superstep(wave: str | None) -> str | None:
+    return wave and wave.partition("|")[0]
+
+
+class RunState:
+    """`lock` is held while a step is settled, so the machine sees one step at a time."""
+
+    def __init__(self, memory: RunMemory) -> None:
+        policy = memory.guard.policy
+        self.memory, self.lock = memory, threading.Lock()
+        self.breaker, self.scoring = Breaker(settings=policy.breaker), policy.scoring
+        self.gate, self.path = Gate(settings=policy.scoring), Path(settings=policy.scoring)
+        self.prober = Prober(policy) if policy.probe else None
+        self.edges: dict[str, list[str]] = {}
+        self.ends: Collection[str] = ()
+        self.steps: list[TraceStep] = []
+        self.unfinished: dict[Hashable, list[Hashable]] = defaultdict(list)
+        """By node and arguments, the attempts that ended in nothing. A retry takes one up, so no tool acts again."""
+        self._escalated: dict[int, str | None] = {}
+        self._affected: dict[str, bool] = {}
+
+    def lay_out(self, edges: Edges, ends: Collection[str] = ()) -> None:
+        """`ends` may give the run's answer although they have successors."""
+        self.edges, self.ends = {node: list(after) for node, after in edges.items()}, ends
+        self.breaker.reach = reach(edges, self.breaker.settings.attenuation)
+
+    def is_widespread(self, node: str) -> bool:
+        """Whether half the nodes or more were at fault when they last fired, counting this one."""
+        affected = self._affected | {node: True}
+        return 2 * sum(affected.values()) >= len(self.edges.keys() | affected.keys())
+
+    @property
+    def trace(self) -> Trace:
+        path = {"score": self.path.score, "band": self.path.band}
+        return Trace.of_steps(list(self.steps), self.edges, self.breaker, tag=self.memory.tags[0], path=path)
+
+    def require_open(self, wave: str | None) -> None:
+        """A step that fired beside an escalated one goes on its own merits: their graph waits for both."""
+        for index, at in list(self._escalated.items()):
+            if wave is None or _superstep(wave) != _superstep(at):
+                cause = self.steps[index]
+                raise EscalatedError(f"The run is halted at `{cause.agent}` until a person resets it.", cause)
+
+    def add(self, step: TraceStep, wave: str | None) -> None:
+        self.steps.append(step)
+        if step.readings:
+            first = step.readings[0]
+            self._affected[step.agent] = first.refused or first.b >= self.breaker.settings.tau_exit
+        for said in (step, *step.rollbacks, *filter(None, [step.released])):
+            if said.text and said.decision != "admitted":
+                self.memory.doubt(said.text)
+        if step.is_escalated:
+            self._escalated[step.step], self.memory.is_escalated = wave, True
+
+    def record(self, step: TraceStep, **inputs: Json) -> None:
+        """With the machine as it was before, so that each entry can be replayed alone."""
+        data = {
+            "version": VERSION,
+            "run": self.memory.id,
+            "tag": self.memory.tags[0],
+            "step": step.model_dump(exclude={"sources"}),
+            "path": {"score": self.path.score, "band": self.path.band},
+            "edges": self.edges,
+            "scoring": self.scoring.model_dump(),
+            **inputs,
         }
+        self.memory.record(STEP, data, parent=step.receipt, shared=_SHARED, needed=self._needs_receipts)
 
-    def acts(self, name: str, definition: Json) -> bool:
-        return Tools.model_validate(self.guard.policy.checks.get(Tools.name, {})).acts(name, definition)
-
-    def add(self, source: Json, *, is_open: bool = False) -> None:
-        """An agent's own words are no evidence, even when a tool hands them back."""
+    def answer(self, reset: Reset, index: int | None = None) -> None:
+        """A person's answer to one escalation, or to all."""
         with self.lock:
-            self.learnt |= {hashable(source), dumps(source)}  # a message may bring a record again, as its text
-            self.sources.append(self.doubted.blanked(source))
-            self.open_sources += [len(self.sources) - 1] * is_open
+            for at in [at for at in self._escalated if index in (None, at)]:
+                data = {"version": VERSION, "run": self.memory.id, "step": at, "reset": reset.model_dump()}
+                self.memory.record(RESET, data, parent=self.steps[at].receipt, needed=reset.approved)
+                self.apply(reset, at)
 
-    def learn(self, sources: Iterable[Json], *, is_open: bool = False) -> None:
-        """Add those that are new."""
-        for source in sources:
-            if hashable(source) not in self.learnt:
-                self.add(source, is_open=is_open)
+    def apply(self, reset: Reset, index: int) -> None:
+        self.steps[index] = self.steps[index].model_copy(update={"reset": reset})
+        if reset.approved:
+            self._escalated.pop(index, None)
+            self.memory.is_escalated = bool(self._escalated)
 
-    def doubt(self, text: str) -> None:
-        with self.lock:
-            self.doubted.add(text)
-
-    def record(
-        self,
-        kind: str,
-        data: dict[str, Json],
-        *,
-        parent: int | None = None,
-        shared: Sequence[str] = (),
-        needed: bool = False,
-    ) -> int | None:
-        """The entry's index. A ledger that cannot be written is only a warning, unless the entry is `needed`."""
-        if (ledger := self.guard.ledger) is None:
-            return None
-        tags = [*self.tags, self.bookmark] if self.bookmark else self.tags
-        try:
-            with self.recording:
-                (self.latest,) = ledger.append([Event(kind, data, parent=parent, tags=tags, shared=shared)])
-                return self.latest
-        except LedgerError as error:
-            if needed:
-                raise
-            warnings.warn(f"a {kind} was not recorded: {error}", LedgerWarning, stacklevel=2)
-            return None
+    @property
+    def _needs_receipts(self) -> bool:
+        return self.memory.guard.policy.require_receipt

@@ -9,73 +9,73 @@ from typing import Any, ParamSpec, TypeVar, cast, overload
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
-from assay.agents.attempts import attempt, current_attempt
 from assay.agents.errors import EscalatedError
-from assay.agents.firing import Firing, Node, marks, settling
-from assay.agents.functions import Arguments
-from assay.agents.mending import Editor
-from assay.agents.run import Run, current_run
+from assay.agents.execution import StepExecution, StepOptions, marks, settling
+from assay.agents.host import Host, current_host
+from assay.agents.memory import attempt, current_attempt
+from assay.agents.step_repair import Editor
+from assay.agents.tools import Arguments
 from assay.core.errors import InputError
 from assay.models.loops import off_loop
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-nodes: WeakKeyDictionary[Callable[..., Any], Node] = WeakKeyDictionary()
+nodes: WeakKeyDictionary[Callable[..., Any], StepOptions] = WeakKeyDictionary()
 """The options of each wrapped function."""
-fired_by_graph: ContextVar[Node | None] = ContextVar("fired_by_graph", default=None)
+fired_by_graph: ContextVar[StepOptions | None] = ContextVar("fired_by_graph", default=None)
 
 
 class _Call:
     """One call of a step. Within `running()` its function runs once, and `settle` gives what may go on."""
 
-    def __init__(self, run: Run, node: Node, function: Callable[..., Any], arguments: Arguments) -> None:
-        self._course, self._function = run._course, function
+    def __init__(self, host: Host, node: StepOptions, function: Callable[..., Any], arguments: Arguments) -> None:
+        self._state, self._function = host.state, function
         self.output: object = None
         self._error: Exception | None = None
         self._outer = current_attempt.get()
         self._same = node.name, frozenset(marks(arguments))
-        self._firing: Firing | None = None
+        self._execution: StepExecution | None = None
         if not settling.get() and fired_by_graph.get() is not node:
-            self._course.require_open(None)
+            self._state.require_open(None)
             self._key = self._outer.step if self._outer else self._take_key()
-            self._firing = Firing(self._course, node, arguments, key=self._key, scratch=run._scratch)
+            self._execution = StepExecution(self._state, node, arguments, key=self._key, scratch=host.scratch)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """A step inside another shares its attempt, so that their calls are counted alike in every retry."""
         try:
-            with nullcontext() if self._outer or not self._firing else attempt(self._key):
+            with nullcontext() if self._outer or not self._execution else attempt(self._key):
                 yield
         except BaseException as error:
-            is_passing = isinstance(error, (EscalatedError, *self._course.state.pauses))
-            if self._firing is None or is_passing or not isinstance(error, Exception):
+            is_passing = isinstance(error, (EscalatedError, *self._state.memory.pauses))
+            if self._execution is None or is_passing or not isinstance(error, Exception):
                 self._keep_key()
                 raise
             self._error = error
 
     def settle(self) -> Any:
         try:
-            return self._firing.settle(self.output, self._error, self._function) if self._firing else self.output
+            return self._execution.settle(self.output, self._error, self._function) if self._execution else self.output
         except Exception:
             self._keep_key()
             raise
 
     def _take_key(self) -> Hashable:
-        with self._course.state.claiming:
-            held = self._course.unfinished.get(self._same)
+        with self._state.memory.claiming:
+            held = self._state.unfinished.get(self._same)
             return held.pop(0) if held else uuid4().hex
 
     def _keep_key(self) -> None:
-        if self._firing and not self._outer:
-            with self._course.state.claiming:
-                self._course.unfinished[self._same].append(self._key)
+        if self._execution and not self._outer:
+            with self._state.memory.claiming:
+                self._state.unfinished[self._same].append(self._key)
 
 
 def _wrap(function: Callable[P, R], name: str | None, options: dict[str, Any]) -> Callable[P, R]:
     if not callable(function):
         raise InputError(f"a step is a function, not {type(function).__name__}; give its name as `name=`")
-    node = Node(name=name or getattr(function, "__name__", type(function).__name__), **options)
+    node = StepOptions(name=name or getattr(function, "__name__", type(function).__name__), **options)
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise InputError(f"`{node.name}` is a generator, whose output cannot be held: return the whole of it")
     if not all(map(callable, [*node.alternatives, *filter(None, [node.editor, node.measure])])):
@@ -88,7 +88,7 @@ def _wrap(function: Callable[P, R], name: str | None, options: dict[str, Any]) -
 
     @wraps(function)
     def held(*args: Any, **kwargs: Any) -> Any:
-        call = _Call(current_run(node.name), node, function, (args, kwargs))
+        call = _Call(current_host(node.name), node, function, (args, kwargs))
         with call.running():
             call.output = function(*args, **kwargs)
         # A lambda or an object may hand back a coroutine without being an `async def`.
@@ -96,7 +96,7 @@ def _wrap(function: Callable[P, R], name: str | None, options: dict[str, Any]) -
 
     @wraps(function)
     async def held_async(*args: Any, **kwargs: Any) -> Any:
-        call = _Call(current_run(node.name), node, function, (args, kwargs))
+        call = _Call(current_host(node.name), node, function, (args, kwargs))
         return await awaited(call, partial(cast(Any, function), *args, **kwargs))
 
     wrapper = held_async if inspect.iscoroutinefunction(function) else held

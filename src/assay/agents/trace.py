@@ -1,19 +1,22 @@
-"""What happened in a run, as plain data: from a live run, from a ledger, or from a recorded case and its verdict."""
+"""What happened in a run, as plain data, and the breaker's thresholds that clean runs suggest."""
 
+import math
 from collections.abc import Iterable
+from fractions import Fraction
 from itertools import groupby
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from assay.agents.breaker import Breaker, Phase, Reading
-from assay.agents.reach import edges_of, reach
+from assay.agents.breaker import Breaker, Phase, Reading, edges_of, reach
 from assay.core.case import Case
+from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.core.verdict import Decision, Finding, Verdict
-from assay.guard.knowledge import steps_of
+from assay.guard.steps.views import steps_of
 from assay.ledger import Entry
 from assay.ledger.events import VERDICT, intact_data
+from assay.repair.loop import THRESHOLD
 from assay.settings import BreakerSettings
 
 STEP, RESET = "run_step", "run_reset"
@@ -24,7 +27,7 @@ class _Plain(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Said(_Plain):
+class CheckedText(_Plain):
     """A text of a step, with the checks' word on it. With no `decision`, the step said nothing to check."""
 
     text: str | None = None
@@ -43,7 +46,7 @@ class Said(_Plain):
         return max(0.0, -self.score)
 
 
-class Rewrite(Said):
+class Rewrite(CheckedText):
     by: Literal["editor", "guard", "panel"]
     b: float
 
@@ -58,7 +61,7 @@ class Repair(_Plain):
     error: str | None = None
 
 
-class Rollback(Said):
+class Rollback(CheckedText):
     """An output that was put aside for an alternative's."""
 
     why: Literal["refused", "error", "lower_path"]
@@ -73,8 +76,8 @@ class Reset(_Plain):
     text: str | None = None
 
 
-class TraceStep(Said):
-    """The fields of `Said` are those of the step's output before any repair."""
+class TraceStep(CheckedText):
+    """The fields of `CheckedText` are those of the step's output before any repair."""
 
     step: int
     agent: str
@@ -83,7 +86,7 @@ class TraceStep(Said):
     """By the user's own measure of bias."""
     readings: list[Reading] = Field(default_factory=list)
     """The first is of that output, and each later one follows a repair or a round of cool-down."""
-    released: Said | None = None
+    released: CheckedText | None = None
     """What went on to the next node, with its label. None if nothing did."""
     repairs: list[Repair] = Field(default_factory=list)
     probes: list[dict[str, Json]] = Field(default_factory=list)
@@ -149,7 +152,7 @@ class Trace(_Plain):
         sources, steps = case.all_sources(), []
         for name, record in zip(names, verdict.steps, strict=True):
             index, ruling = record["step"], {key: record[key] for key in ("decision", "reason", "score")}
-            said = Said(text=texts[index], findings=found.get(index, []), receipt=verdict.receipt, **ruling)
+            said = CheckedText(text=texts[index], findings=found.get(index, []), receipt=verdict.receipt, **ruling)
             reading = breaker.measure(name, said.risk, refused=said.is_held(settings))
             scoring = {key: value for key, value in record.items() if key not in ("step", "agent", *ruling)}
             step = TraceStep(**dict(said), step=index, agent=name, readings=[reading], released=said, scoring=scoring)
@@ -178,3 +181,36 @@ class Trace(_Plain):
             )
             for run, data in latest.items()
         ]
+
+
+_SMALLEST_STEP = 1e-6
+
+
+def _above(peaks: list[float], allowed: int) -> float:
+    """No lower than the risk that the rewrite loop counts as repaired."""
+    return max(THRESHOLD, round(sorted(peaks)[-allowed] + _SMALLEST_STEP, 6))
+
+
+def thresholds(traces: Iterable[Trace], *, false_halts: float = 0.01) -> dict[str, float]:
+    """The keys of a `[breaker]` table under which at most that share of runs like these halts, or warns.
+
+    The traces are of watched or recorded runs. A new run's peak is as likely to have any one rank among theirs as
+    another, so the k-th highest of n peaks is passed with a probability of at most k / (n + 1).
+    """
+    if not 0 < false_halts < 1:
+        raise InputError(f"`false_halts` must be between 0 and 1, not {false_halts}")
+    traces, share = list(traces), Fraction(str(false_halts))
+    if not all(trace.settings.watch for trace in traces):
+        raise InputError("a repair restarts B_net, so set thresholds from runs with `watch = true`, or recorded ones")
+    if not (allowed := math.floor(share * (len(traces) + 1))):
+        needed = math.ceil(1 / share) - 1
+        raise InputError(f"a rate of {false_halts} needs at least {needed} clean runs; there are {len(traces)}")
+    runs = [[reading for step in trace.steps for reading in step.readings] for trace in traces]
+    peaks = [max((math.inf if one.refused else one.b_net for one in run), default=0.0) for run in runs]
+    if (enter := _above(peaks, allowed)) > 1:
+        raise InputError(
+            f"{sum(peak >= 1 for peak in peaks)} of the {len(runs)} runs halt at any threshold, as a refused step "
+            f"does, and this rate allows {allowed - 1}; repair their steps or the policy first"
+        )
+    warn = _above([max((one.slow for one in run), default=0.0) for run in runs], allowed)
+    return {"tau_enter": enter, "tau_exit": round(enter / 2, 6), "tau_warn": min(1.0, warn)}

@@ -18,7 +18,8 @@ _ARGUMENTS = ("arguments", "args", "input", "input_parameters", "inputParameters
 _NAMING = frozenset(("name", "id", "type"))
 # What logs keep beside a call. Any other key may hold its arguments, which must not go unread.
 _ABOUT_A_CALL = _NAMING.union(
-    _ARGUMENTS, ("function", "call_id", "index", "status", "description", "reasoning", "output", "result")
+    _ARGUMENTS,
+    ("function", "call_id", "index", "status", "description", "reasoning", "output", "result", "result_source"),
 )
 _TOO_MANY_SOURCES = f"the sources are past the limit of {MAX_SOURCES_BYTES >> 20} MB"
 _MEASURE = json.JSONEncoder(ensure_ascii=False).encode
@@ -83,6 +84,8 @@ class ToolCall(_Frozen):
     name: str
     arguments: Json = Field(default_factory=dict)
     id: Text = None
+    result_source: int | None = Field(default=None, ge=0, exclude_if=lambda index: index is None)
+    """For a call in `history`, the index of its result in `sources`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -95,7 +98,13 @@ class ToolCall(_Frozen):
             if unread := [key for key in inner if key not in _ABOUT_A_CALL and inner[key] is not None]:
                 raise InputError(f"the call has `{unread[0]}` and no `arguments`; put its arguments under that key")
             arguments = {}
-        return {"name": inner.get("name", call.get("function")), "arguments": arguments, "id": call.get("id")}
+        name, result = inner.get("name", call.get("function")), call.get("result_source")
+        return {
+            "name": name,
+            "arguments": arguments,
+            "id": call.get("call_id", call.get("id")),
+            "result_source": result,
+        }
 
 
 class Turn(_Frozen):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from assay.core.case import Case
 from assay.core.verdict import Finding, Span, Verdict
-from assay.guard.places import among_neighbours, as_text, field_at, sources_of, text_of
+from assay.guard.locate import among_neighbours, as_text, field_at, sources_of, text_of
 
 _MOST_FINDINGS = 20
 _LONGEST = 600

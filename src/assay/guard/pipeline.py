@@ -14,7 +14,7 @@ from assay.core.verdict import Finding, Verdict
 from assay.guard.decide import CheckResult, Examined, decide
 from assay.guard.policy import Policy
 from assay.guard.registry import load_checks, models_of
-from assay.guard.steps import is_run, records_of_working
+from assay.guard.steps.scores import is_run, records_of_working
 from assay.models.errors import ModelError
 from assay.repair.calls import Calls, Help, first_reply
 from assay.repair.settings import VERSION
@@ -22,7 +22,7 @@ from assay.scoring import band
 from assay.text.reasoning import without_reasoning
 
 if TYPE_CHECKING:
-    from assay.guard.runs import RecordedRun
+    from assay.guard.steps.recorded import RecordedRun
 
 _log = logging.getLogger("assay")
 
@@ -151,7 +151,7 @@ class Pipeline:
         return Record(case, verdict, self.stored_policy, self.versions, context.observations, events)
 
     def _follow(self, case: Case, context: Context) -> "RecordedRun":
-        from assay.guard.runs import RecordedRun
+        from assay.guard.steps.recorded import RecordedRun
 
         context.text_cache()
         with remembering():

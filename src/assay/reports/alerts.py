@@ -10,7 +10,7 @@ from assay.core.jsontext import Json, keys_of
 from assay.core.verdict import Finding
 from assay.files.rows import BadRow, Origin, Point, Region
 from assay.guard.explaining import faults_of, why
-from assay.guard.places import text_of
+from assay.guard.locate import text_of
 from assay.reports.escape import one_line, shortened
 from assay.reports.items import Item, Judged, LiveRun, Report
 from assay.reports.probes import bias_rule

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from assay.core.case import Case
 from assay.core.verdict import Verdict
 from assay.files.rows import BadRow, Origin
-from assay.guard.steps import is_run
+from assay.guard.steps.scores import is_run
 from assay.settings import BreakerSettings
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from assay.core.errors import counted
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence, Finding, Span, Verdict
 from assay.guard.explaining import why
-from assay.guard.places import among_neighbours, as_text, field_at, text_of
+from assay.guard.locate import among_neighbours, as_text, field_at, text_of
 from assay.reports.escape import one_line, shortened
 
 DECISION_STYLES = {"admitted": "green", "repaired": "cyan", "refused": "red", "unverified": "yellow"}

@@ -12,10 +12,10 @@ from langgraph.types import Checkpointer, Command, Send
 from assay.agents.outputs import parts_of
 from assay.core.errors import InputError
 from assay.guard.guard import Guard
+from assay.integrations.langgraph.internals import core_of, with_core
 from assay.integrations.langgraph.nodes import GuardedNode, Intake, Subgraph
 from assay.integrations.langgraph.pauses import noting_answer
 from assay.integrations.langgraph.threads import CHANNEL, Threads
-from assay.integrations.langgraph.wrappers import core_of, with_core
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 

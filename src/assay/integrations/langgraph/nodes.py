@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
-from assay.agents.firing import Node, settling
+from assay.agents.execution import StepOptions, settling
 from assay.agents.outputs import detached
 from assay.agents.steps import fired_by_graph, nodes
 from assay.integrations.langgraph.tasks import Task
@@ -70,7 +70,8 @@ class GuardedNode(_Wrapper):
         self._runs_tools = tools is not None
         own = (getattr(inner, field, None) for field in ("func", "afunc"))
         self._options = next(
-            (nodes[function] for function in own if inspect.isfunction(function) and function in nodes), Node(name=name)
+            (nodes[function] for function in own if inspect.isfunction(function) and function in nodes),
+            StepOptions(name=name),
         )
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:

@@ -10,16 +10,20 @@ from typing import Any, NoReturn, Self
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config, merge_configs
-from langgraph._internal._constants import CONFIG_KEY_SCRATCHPAD
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, interrupt
 
 from assay.agents.breaker import VERSION
-from assay.agents.gate import Approval
-from assay.agents.state import State
+from assay.agents.memory import RunMemory
+from assay.agents.tools import Approval
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
+from assay.integrations.langgraph.internals import (
+    drop_stale_answer,
+    given_answers,
+    is_in_graph,
+)
 
 PAUSE = "run_pause"
 
@@ -27,7 +31,7 @@ _ANSWER_GIVEN = "__assay_resume"
 
 
 @dataclass(frozen=True)
-class Answer:
+class PersonAnswer:
     approval: Approval
     texts: list[str]
 
@@ -57,18 +61,9 @@ class Pause:
         return cls(data["request"], data["step"], output, data["slot"])
 
 
-def was_resumed(config: RunnableConfig) -> bool:
-    scratchpad = config["configurable"][CONFIG_KEY_SCRATCHPAD]
-    return bool(scratchpad.resume) or scratchpad.get_null_resume(False) is not None
-
-
-def given_answers(config: RunnableConfig) -> list[object]:
-    return list(config["configurable"][CONFIG_KEY_SCRATCHPAD].resume)
-
-
 def noting_answer(given: object, config: RunnableConfig | None) -> RunnableConfig | None:
     """The config of a call to a graph, with the answer that it brings. A subgraph has its parent's."""
-    if CONFIG_KEY_SCRATCHPAD in ensure_config(config)["configurable"]:
+    if is_in_graph(ensure_config(config)):
         return config
     return merge_configs(
         config, {"configurable": {_ANSWER_GIVEN: [given.resume] if isinstance(given, Command) else []}}
@@ -77,23 +72,21 @@ def noting_answer(given: object, config: RunnableConfig | None) -> RunnableConfi
 
 def answers_to(pauses: list[Pause], config: RunnableConfig) -> list[object]:
     """Interrupts again if the last has none yet."""
-    scratchpad, brought = config["configurable"][CONFIG_KEY_SCRATCHPAD], config["configurable"].get(_ANSWER_GIVEN)
-    # A checkpoint keeps the last answer, and offers it again to the next question when a call brings none.
-    if brought is not None and scratchpad.get_null_resume(False) not in brought:
-        scratchpad.get_null_resume(True)
+    if (brought := config["configurable"].get(_ANSWER_GIVEN)) is not None:
+        drop_stale_answer(config, brought)
     given = [interrupt(pauses[-1].request) for _ in range(pauses[-1].slot + 1)]
     return [given[pause.slot] for pause in pauses]
 
 
-def ask(pause: Pause, asked: list[Pause], task: str, state: State, config: RunnableConfig) -> NoReturn:
+def ask(pause: Pause, asked: list[Pause], task: str, memory: RunMemory, config: RunnableConfig) -> NoReturn:
     """Any answer that is already there was given to another question, and is passed over."""
     try:
         while True:
             interrupt(pause.request)
     except GraphInterrupt:
         asked.append(pause := replace(pause, slot=len(given_answers(config))))
-        if state.guard.ledger is not None and "thread_id" in config["configurable"]:
+        if memory.guard.ledger is not None and "thread_id" in config["configurable"]:
             kind, packed = JsonPlusSerializer().dumps_typed(pause.output)
             data = vars(pause) | {"output": [kind, base64.b64encode(packed).decode()]}
-            state.record(PAUSE, {"version": VERSION, "task": task, **data}, parent=pause.request.get("receipt"))
+            memory.record(PAUSE, {"version": VERSION, "task": task, **data}, parent=pause.request.get("receipt"))
         raise

@@ -11,22 +11,25 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.types import Command
 
-from assay.agents.attempts import attempt
-from assay.agents.claims import rewritten, text_of, value_of
 from assay.agents.errors import EscalatedError
-from assay.agents.firing import Firing, Node
-from assay.agents.functions import as_json
-from assay.agents.gate import Approval
+from assay.agents.execution import StepExecution, StepOptions
+from assay.agents.memory import attempt
 from assay.agents.outputs import Leaf, evidence_in, leaves
-from assay.agents.restoring import record_input
-from assay.agents.trace import Reset, Said
+from assay.agents.replay import record_input
+from assay.agents.step_output import rewritten, text_of, value_of
+from assay.agents.tools import Approval, as_json
+from assay.agents.trace import CheckedText, Reset
 from assay.core.case import ToolCall
 from assay.core.errors import InputError
 from assay.core.json_values import hashable
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Verdict
-from assay.integrations.langgraph.pauses import Answer, Pause, answers_to, ask, given_answers, was_resumed
-from assay.integrations.langgraph.streams import unstreamed
+from assay.integrations.langgraph.internals import (
+    given_answers,
+    unstreamed,
+    was_resumed,
+)
+from assay.integrations.langgraph.pauses import Pause, PersonAnswer, answers_to, ask
 from assay.integrations.langgraph.threads import Thread, Threads, wave_of
 from assay.integrations.langgraph.tools import handoffs
 
@@ -34,7 +37,7 @@ _OUTPUT, _CALL, _RUN = "output", "call", "run"
 """What may be held."""
 
 
-def _why(judged: Said | Verdict) -> dict[str, Json]:
+def _why(judged: CheckedText | Verdict) -> dict[str, Json]:
     problems = [finding.message for finding in judged.findings if finding.status != "pass"]
     return {"decision": judged.decision, "reason": judged.reason, "problems": problems}
 
@@ -47,30 +50,40 @@ class Task:
     """Made as the node is about to fire. It interrupts if a person has yet to answer."""
 
     def __init__(
-        self, threads: Threads, thread: Thread, node: Node, state: object, config: RunnableConfig, *, runs_tools: bool
+        self,
+        threads: Threads,
+        thread: Thread,
+        node: StepOptions,
+        state: object,
+        config: RunnableConfig,
+        *,
+        runs_tools: bool,
     ) -> None:
         self.thread, self.name, self._threads, self._config = thread, node.name, threads, config
-        self._course, self._key = thread.run._course, config["configurable"]["checkpoint_ns"]
-        self.is_watched, self._runs_tools = self._course.breaker.settings.watch, runs_tools
+        self._state, self._key = thread.host.state, config["configurable"]["checkpoint_ns"]
+        self.is_watched, self._runs_tools = self._state.breaker.settings.watch, runs_tools
         self.output: Any = None
         self._error: Exception | None = None
         self._approvals: dict[Hashable, Approval] = {}
         self._waiting: list[dict[str, Json]] = []
-        self._may_act = self.is_watched or not (thread.lost_at == wave_of(config) and was_resumed(config))
+        # With no record of the task, a resume cannot be told from a rerun, and a crash may have come after a call.
+        self._is_lost = thread.lost_at == wave_of(config) and not self.is_watched
+        asked = any(pause.request["held"] == _CALL for pause in thread.pauses.get(self._key, ()))
+        self._may_act = asked or not (self._is_lost and was_resumed(config))
         self.must_run = not self._resume()
         if self.must_run:
-            options = {"key": self._key, "scratch": thread.run._scratch, "wave": wave_of(config)}
+            options = {"key": self._key, "scratch": thread.host.scratch, "wave": wave_of(config)}
             try:
-                self._firing = Firing(self._course, node, ((state,), {}), **options)
+                self._execution = StepExecution(self._state, node, ((state,), {}), **options)
             except EscalatedError as error:
                 self._ask_to_reset(error)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        run = copy.copy(self.thread.run)
-        run._approve = run._approve or self._approve
+        host = copy.copy(self.thread.host)
+        host.approve = host.approve or self._approve
         try:
-            with run, attempt(self._key, may_act=self._may_act):
+            with host, attempt(self._key, may_act=self._may_act, may_have_acted=self._is_lost):
                 yield
         except ParentCommand as command:  # a subgraph's update for this graph, which returning it gives as well
             self.output = command.args[0]
@@ -98,8 +111,8 @@ class Task:
             self._ask(Pause(min(self._waiting, key=lambda request: dumps(request["call"]))))
         self._take_evidence()
         try:
-            with self.thread.run, nullcontext() if self.is_watched else self.configured(quiet=True):
-                return self._firing.settle(self.output, self._error, again)
+            with self.thread.host, nullcontext() if self.is_watched else self.configured(quiet=True):
+                return self._execution.settle(self.output, self._error, again)
         except EscalatedError as error:
             if error.output is None:
                 self._ask_to_reset(error)
@@ -113,13 +126,13 @@ class Task:
             self._threads.learn(self.thread, {key: update.get(key) for key in keys})
         if self._runs_tools and (notes := evidence_in(leaves(handoffs(self.output)))):
             # "Transferred to the writer" must not become the one source that each later claim needs.
-            self.thread.run._state.learn(notes, is_open=True)
-            record_input(self.thread.run._state)
+            self.thread.host.memory.learn(notes, is_open=True)
+            record_input(self.thread.host.memory)
         answers = given_answers(self._config)[self._own_answers :]
         typed = [leaf.value for leaf in leaves(answers) if not leaf.is_choice]
         if turns := [answer for answer in answers if isinstance(answer, str)]:
-            self.thread.run._state.turns += turns
-            record_input(self.thread.run._state)
+            self.thread.host.memory.tell("\n".join(turns))
+            record_input(self.thread.host.memory)
 
         def is_exempt(leaf: Leaf) -> bool:
             if leaf.is_evidence or leaf.role == "failed_tool":
@@ -128,7 +141,7 @@ class Task:
                 (self._runs_tools and leaf.role is None) or leaf.value in typed or any(key in leaf.keys for key in keys)
             )
 
-        self._firing.examiner.exempt = is_exempt
+        self._execution.checker.exempt = is_exempt
 
     @property
     def _own_answers(self) -> int:
@@ -142,7 +155,7 @@ class Task:
         return approval
 
     def _ask_about_output(self, error: EscalatedError) -> NoReturn:
-        settings, draft = self._course.breaker.settings, self._firing.draft
+        settings, draft = self._state.breaker.settings, self._execution.draft
         parts = list(draft.parts.values())
         held = [part for part in parts if part.said.is_held(settings) or part.b >= settings.tau_exit] or parts
         texts = [{"text": part.said.text, **_why(part.said)} for part in held]
@@ -155,9 +168,9 @@ class Task:
         self._ask(Pause({"held": _RUN, "cause": error.step.agent, "receipt": error.step.receipt}, error.step.step))
 
     def _ask(self, pause: Pause) -> NoReturn:
-        run = self.thread.run
-        pause = replace(pause, request={"node": self.name, "tag": run.tag} | pause.request)
-        ask(pause, self.thread.pauses.setdefault(self._key, []), self._key, run._state, self._config)
+        memory = self.thread.host.memory
+        pause = replace(pause, request={"node": self.name, "tag": memory.tags[0]} | pause.request)
+        ask(pause, self.thread.pauses.setdefault(self._key, []), self._key, memory, self._config)
 
     def _resume(self) -> bool:
         """Act on the answers so far. Returns whether they have released the node's output."""
@@ -167,20 +180,20 @@ class Task:
         for pause, given in zip(pauses, answers, strict=True):
             if pause.request["held"] == _CALL:
                 with suppress(InputError):
-                    self._approvals[_same(pause.request["call"])] = Answer.read(given).approval
+                    self._approvals[_same(pause.request["call"])] = PersonAnswer.read(given).approval
         try:
-            answer = Answer.read(answers[-1])
+            answer = PersonAnswer.read(answers[-1])
             self.output = _released(last, answer)
         except InputError as error:
             self._ask(replace(last, request=last.request | {"error": str(error)}))
         if last.step is not None:
-            self._course.answer(Reset(**vars(answer.approval), text="\n\n".join(answer.texts) or None), last.step)
+            self._state.answer(Reset(**vars(answer.approval), text="\n\n".join(answer.texts) or None), last.step)
             if not answer.approval.approved:
                 self._ask(replace(last, request={key: value for key, value in last.request.items() if key != "error"}))
         return bool(last.request["held"] == _OUTPUT)
 
 
-def _released(pause: Pause, answer: Answer) -> Any:
+def _released(pause: Pause, answer: PersonAnswer) -> Any:
     """The output that the person was shown, with their texts if they gave any."""
     shown = [one["text"] for one in pause.request.get("texts", ())]
     if answer.texts and len(answer.texts) != len(shown):
@@ -189,5 +202,7 @@ def _released(pause: Pause, answer: Answer) -> Any:
     for leaf in leaves(pause.output):
         if (old := text_of(leaf)) in new and value_of(leaf, new[old]) is None:
             raise InputError(f"a text in place of {old!r} must keep its form")
-    labels = {old: Said(text=text, decision="unverified", reason="approved_by_person") for old, text in new.items()}
+    labels = {
+        old: CheckedText(text=text, decision="unverified", reason="approved_by_person") for old, text in new.items()
+    }
     return rewritten(pause.output, labels)

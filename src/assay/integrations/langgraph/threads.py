@@ -10,16 +10,18 @@ from typing import Any
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphInterrupt
-from langgraph.pregel._read import ChannelRead
-from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
 
-from assay.agents.functions import as_json
+from assay.agents.breaker import Edges
+from assay.agents.host import Host, entered_host
 from assay.agents.outputs import Leaf, evidence_in, leaves, mark
-from assay.agents.reach import Edges
-from assay.agents.restoring import record_input, restore
-from assay.agents.run import Run, entered_run
+from assay.agents.replay import record_input, restore
+from assay.agents.tools import as_json
 from assay.core.jsontext import Json
 from assay.guard.guard import Guard
+from assay.integrations.langgraph.internals import (
+    read_channels,
+    write_channel,
+)
 from assay.integrations.langgraph.pauses import PAUSE, Pause
 
 CHANNEL = "assay:run"
@@ -30,7 +32,7 @@ _GIVEN_SOURCES, _QUESTION = "sources", "question"
 
 @dataclass
 class Thread:
-    run: Run
+    host: Host
     pauses: dict[str, list[Pause]] = field(default_factory=dict)
     """By task."""
     lost_at: str | None = None
@@ -61,8 +63,8 @@ class Threads:
 
     def start(self, config: RunnableConfig, keys: Sequence[str]) -> None:
         """Take in the graph's input: the user's turn, the system prompt and any sources."""
-        before, after = (ChannelRead.do_read(config, select=list(keys), fresh=fresh) for fresh in (False, True))
-        thread = self._find(config, entered_run(), known := ChannelRead.do_read(config, select=CHANNEL))
+        before, after = (read_channels(config, list(keys), fresh=fresh) for fresh in (False, True))
+        thread = self._find(config, entered_host(), known := read_channels(config, CHANNEL))
         earlier = Counter(map(mark, leaves(before) if known else ()))
         new = []
         for leaf in leaves(after):
@@ -72,69 +74,71 @@ class Threads:
 
     def of(self, config: RunnableConfig, keys: Sequence[str]) -> Thread:
         """The run of a node that is about to fire, which by then knows the evidence in the state."""
-        state, known = (ChannelRead.do_read(config, select=names) for names in (list(keys), CHANNEL))
+        state, known = (read_channels(config, names) for names in (list(keys), CHANNEL))
         if outer := enclosing.get():
             thread = outer[0]
         else:
-            thread = self._find(config, None if known else entered_run(), known or wave_of(config))
+            thread = self._find(config, None if known else entered_host(), known or wave_of(config))
             # A thread that began before its graph was guarded, or left no record, is taken in as it stands.
-            if (not known or thread.lost_at == wave_of(config)) and not thread.run._state.turns:
+            if (not known or thread.lost_at == wave_of(config)) and not thread.host.memory.user_turns:
                 self._take_in(thread, state, leaves(state))
         self.learn(thread, state)
         return thread
 
     def learn(self, thread: Thread, values: Mapping[str, Any]) -> None:
         named = [source for key in self.source_keys for source in _sources(values.get(key))]
-        thread.run._state.learn([*named, *evidence_in(leaves(values))])
+        thread.host.memory.learn([*named, *evidence_in(leaves(values))])
 
     def _take_in(self, thread: Thread, values: Mapping[str, Any], new: list[Leaf]) -> None:
-        state, evidence = thread.run._state, {_GIVEN_SOURCES, *self.source_keys}
-        state.learn((leaf.value for leaf in new if leaf.role == "system"), is_open=True)
-        state.learn(_sources(values.get(_GIVEN_SOURCES)) if any(_GIVEN_SOURCES in leaf.keys for leaf in new) else [])
+        memory, evidence = thread.host.memory, {_GIVEN_SOURCES, *self.source_keys}
+        memory.learn((leaf.value for leaf in new if leaf.role == "system"), is_open=True)
+        memory.learn(_sources(values.get(_GIVEN_SOURCES)) if any(_GIVEN_SOURCES in leaf.keys for leaf in new) else [])
         self.learn(thread, values)
         others = [leaf for leaf in new if not (leaf.role or leaf.is_choice) and evidence.isdisjoint(leaf.keys)]
         asked = [str(leaf.value) for leaf in new if leaf.role == "user"]
         if not asked and others:
             named = [str(leaf.value) for leaf in others if leaf.key == _QUESTION]
             asked = named or ["\n".join(f"{leaf.key}: {leaf.value}" for leaf in others)]
-        state.turns += asked if asked != state.turns[-1:] or state.gates else []
-        record_input(state)
+        if asked != [memory.context.question] or memory.context.turns[-1].role != "user":
+            for text in asked:
+                memory.tell(text)
+        record_input(memory)
 
-    def _find(self, config: RunnableConfig, entered: Run | None, known: str) -> Thread:
+    def _find(self, config: RunnableConfig, entered: Host | None, known: str) -> Thread:
         with self._lock:
-            if entered and entered._state.id not in self._kept:
+            if entered and entered.memory.id not in self._kept:
                 thread = self._adopt(entered, config)
             elif entered or known:
-                thread = self._recall(entered._state.id if entered else known, config, is_own=bool(entered))
+                thread = self._recall(entered.memory.id if entered else known, config, is_own=bool(entered))
             else:
-                thread = self._adopt(Run(self._guard), config)
-            self._kept[name := thread.run._state.id] = thread
+                thread = self._adopt(Host(self._guard), config)
+            self._kept[name := thread.host.memory.id] = thread
             self._kept.move_to_end(name)
             if len(self._kept) > _RUNS_KEPT:
                 self._kept.popitem(last=False)
-        if name != ChannelRead.do_read(config, select=CHANNEL):
-            ChannelWrite.do_write(config, [ChannelWriteEntry(CHANNEL, name)])
+        if name != read_channels(config, CHANNEL):
+            write_channel(config, CHANNEL, name)
         return thread
 
-    def _adopt(self, run: Run, config: RunnableConfig) -> Thread:
-        state = run._state
-        state.bookmark, state.pauses = _bookmark(state.id), (GraphInterrupt,)
+    def _adopt(self, host: Host, config: RunnableConfig) -> Thread:
+        memory = host.memory
+        memory.bookmark, memory.pauses = _bookmark(memory.id), (GraphInterrupt,)
         if (name := config["configurable"].get("thread_id")) is not None:
-            state.tags = list(dict.fromkeys([*state.tags, f"thread={name}"]))
-        if not run._course.edges:
-            run._course.lay_out(self._edges, self._ends)
-        return Thread(run)
+            memory.tags = list(dict.fromkeys([*memory.tags, f"thread={name}"]))
+        if not host.state.edges:
+            host.state.lay_out(self._edges, self._ends)
+        return Thread(host)
 
     def _recall(self, name: str, config: RunnableConfig, *, is_own: bool) -> Thread:
         kept = self._kept.get(name)
-        if kept and (is_own or not _has_moved_on(kept.run)):
+        if kept and (is_own or not _has_moved_on(kept.host)):
             return kept
-        guard = kept.run._state.guard if kept else self._guard
+        guard = kept.host.memory.guard if kept else self._guard
         entries = list(guard.ledger.entries(tags=[_bookmark(name)])) if guard.ledger else []
-        run = Run(guard, tag=entries[0].tags[0] if entries and entries[0].tags else f"run={name}")
-        run._state.id = name
-        thread = self._adopt(run, config)
-        restore(run._course, entries)
+        host = Host(guard, tag=entries[0].tags[0] if entries and entries[0].tags else f"run={name}")
+        host.memory.id, host.memory.is_named = name, False
+        thread = self._adopt(host, config)
+        restore(host.state, entries)
         for data in (entry.data or {} for entry in entries if entry.kind == PAUSE):
             thread.pauses.setdefault(data["task"], []).append(Pause.read(data))
         thread.lost_at = None if entries else wave_of(config)
@@ -145,12 +149,12 @@ def _bookmark(name: str) -> str:
     return f"graph-run={name}"
 
 
-def _has_moved_on(run: Run) -> bool:
+def _has_moved_on(host: Host) -> bool:
     """Whether another process has served the thread since this one did."""
-    state = run._state
-    if state.guard.ledger is None or state.latest is None:
+    memory = host.memory
+    if memory.guard.ledger is None or memory.latest is None:
         return False
-    with state.recording:
+    with memory.recording:
         return any(
-            entry.index > state.latest for entry in state.guard.ledger.entries(tags=[_bookmark(state.id)], last=1)
+            entry.index > memory.latest for entry in memory.guard.ledger.entries(tags=[_bookmark(memory.id)], last=1)
         )

@@ -1,6 +1,5 @@
 """A `ToolNode` whose calls go through the run's checks, limits and ledger."""
 
-import copy
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -13,15 +12,16 @@ from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from assay.agents.attempts import attempt, current_attempt
 from assay.agents.errors import CallRefusedError
-from assay.agents.firing import settling
-from assay.agents.functions import as_json
+from assay.agents.execution import settling
+from assay.agents.host import current_host
+from assay.agents.memory import attempt, current_attempt
 from assay.agents.outputs import evidence_in, leaves
-from assay.agents.run import current_run, is_tool
+from assay.agents.run import is_tool
+from assay.agents.tools import as_json
 from assay.core.case import ToolCall
 from assay.core.jsontext import Json, dumps
-from assay.integrations.langgraph.wrappers import core_of, with_core
+from assay.integrations.langgraph.internals import core_of, with_core, with_wrappers
 from assay.models.loops import off_loop
 
 Execute = Callable[[ToolCallRequest], Any]
@@ -42,10 +42,10 @@ class _Request:
         self.call = ToolCall(name=self.name, arguments=as_json(given["args"]), id=given["id"])
         self.definition: dict[str, Json] = convert_to_openai_tool(request.tool) if request.tool else {}
         self.execute = partial(execute, request)
-        self.run = current_run(self.name)
+        self.host = current_host(self.name)
         own = (getattr(request.tool, name, None) for name in ("func", "coroutine"))
         self._is_ours = request.tool is not None and not any(map(is_tool, own))
-        self.is_gated = self._is_ours and (settling.get() or not self.run._course.breaker.settings.watch)
+        self.is_gated = self._is_ours and (settling.get() or not self.host.state.breaker.settings.watch)
 
     def bind(self, arguments: dict[str, Json]) -> Callable[[], Any]:
         return self.execute
@@ -56,8 +56,7 @@ class _Request:
     def watch(self) -> None:
         """A tool that the node does not have is its own to refuse, and one wrapped in `tool` checks itself."""
         if self._is_ours:
-            state = self.run._state
-            state.guard.check(state.known() | {"tool_calls": [self.call], "tools": [self.definition]})
+            self.host.watch(self.call, self.definition)
 
     def attempt(self) -> AbstractContextManager[object]:
         """A function wrapped in `tool` is not told the call's id, by which a retry of the node is known."""
@@ -82,7 +81,7 @@ def _checked(request: ToolCallRequest, execute: Execute) -> Any:
     tool = _Request(request, execute, is_async=False)
     try:
         if tool.is_gated:
-            return tool.reply(tool.run._call(tool.call, tool))
+            return tool.reply(tool.host.call(tool.call, tool))
         tool.watch()
         with tool.attempt():
             return tool.execute()
@@ -94,7 +93,7 @@ async def _checked_async(request: ToolCallRequest, execute: Execute) -> Any:
     tool = _Request(request, execute, is_async=True)
     try:
         if tool.is_gated:
-            return tool.reply(await tool.run._acall(tool.call, tool))
+            return tool.reply(await tool.host.acall(tool.call, tool))
         await off_loop(tool.watch)
         with tool.attempt():
             return await tool.execute()
@@ -102,20 +101,8 @@ async def _checked_async(request: ToolCallRequest, execute: Execute) -> Any:
         return tool.refusal(error)
 
 
-def _inside(outer: Any, check: Any) -> Any:
-    """The user's own wrapper may change a call, so the check comes after it."""
-    if outer is None:
-        return check
-    return lambda request, execute: outer(request, partial(check, execute=execute))
-
-
 def gated(runnable: Runnable[Any, Any]) -> Runnable[Any, Any] | None:
     """A copy of a `ToolNode`, bare or with fallbacks, retries or a config. None for any other node."""
     if not isinstance(node := core_of(runnable), ToolNode):
         return None
-    node = copy.copy(node)
-    node.func, node.afunc = node._func, node._afunc
-    if node._awrap_tool_call or not node._wrap_tool_call:  # else the node runs its plain wrapper in either case
-        node._awrap_tool_call = _inside(node._awrap_tool_call, _checked_async)
-    node._wrap_tool_call = _inside(node._wrap_tool_call, _checked)
-    return with_core(runnable, node)
+    return with_core(runnable, with_wrappers(node, _checked, _checked_async))

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from assay.core.case import Case, ToolCall
 from assay.core.jsontext import Json, keys_of
 from assay.core.verdict import Evidence, Finding, Span, Verdict
-from assay.guard.places import as_text, sources_of
+from assay.guard.locate import as_text, sources_of
 from assay.reports.html.marks import Mark, Piece, excerpt, laid_out, nearest
 
 if TYPE_CHECKING:
-    from assay.agents.trace import Said
+    from assay.agents.trace import CheckedText
 
 _TONES = {"fail": "bad", "undecided": "warn", "pass": "good"}
 _MOST_FINDINGS = 40
@@ -76,7 +76,7 @@ class Reader:
         part.calls = [(call.name, self._arguments(n, call, part.notes)) for n, call in enumerate(calls or ())]
         return part
 
-    def said(self, said: "Said", agent: str | None = None) -> Part:
+    def said(self, said: "CheckedText", agent: str | None = None) -> Part:
         """A text of a live run."""
         record = {"decision": said.decision, "score": said.score} if said.decision else {}
         return replace(self.part(said.text, said.findings), agent=agent, record=record)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Span
-from assay.guard.places import parsed
+from assay.guard.locate import parsed
 from assay.reports.escape import shortened
 
 _WORST_FIRST = ("bad", "warn", "info", "good")

@@ -9,7 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from assay.core.errors import counted
-from assay.guard.places import as_text
+from assay.guard.locate import as_text
 from assay.reports import runs
 from assay.reports.escape import printable, shortened
 from assay.reports.html import charts, graph

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from assay.core.case import Case
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence, Verdict
-from assay.guard.places import as_text, sources_of
+from assay.guard.locate import as_text, sources_of
 from assay.ledger import Entry, Ledger
 from assay.reports.entries import items_of
 from assay.reports.html.marks import Mark, Piece, excerpt, laid_out, nearest

@@ -1,4 +1,4 @@
-"""One firing of a step, from its return to its release: rolled back, probed, measured, repaired and recorded."""
+"""One execution of a step, from its return to its release: rolled back, probed, measured, repaired and recorded."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
-from assay.agents.attempts import attempt
 from assay.agents.breaker import Reading
-from assay.agents.claims import rewritten
-from assay.agents.course import Course, lanes_of, scored
-from assay.agents.drafts import Draft, Examiner
 from assay.agents.errors import EscalatedError
-from assay.agents.functions import Arguments
-from assay.agents.mending import Editor, Mender
+from assay.agents.memory import attempt
 from assay.agents.outputs import detached, evidence_in, leaves, mark
-from assay.agents.probing import Probing, Sample
-from assay.agents.trace import Rollback, Said, TraceStep
+from assay.agents.state import RunState, lanes_of, scored
+from assay.agents.step_output import OutputChecker, StepOutput, rewritten
+from assay.agents.step_repair import Editor, Probing, Sample, StepRepairer
+from assay.agents.tools import Arguments
+from assay.agents.trace import CheckedText, Rollback, TraceStep
 from assay.core.errors import InputError
 from assay.models.loops import resolve
 from assay.scoring import StepScore
@@ -28,7 +26,7 @@ settling: ContextVar[bool] = ContextVar("settling", default=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Node:
+class StepOptions:
     name: str
     inner: str | None = None
     """Its own name in a subgraph, whose steps count as those of the node `name`."""
@@ -54,42 +52,42 @@ def marks(arguments: Arguments) -> set[Hashable]:
     return {mark(leaf) for part in (*arguments[0], *arguments[1].values()) for leaf in leaves(part)}
 
 
-class Firing:
+class StepExecution:
     """Made before the step's function runs. `key` names its attempts; `scratch` enters a throwaway copy of the run."""
 
     def __init__(
         self,
-        course: Course,
-        node: Node,
+        state: RunState,
+        node: StepOptions,
         arguments: Arguments,
         *,
         key: Hashable,
         scratch: Callable[[], AbstractContextManager[object]],
         wave: str | None = None,
     ) -> None:
-        course.require_open(wave)
-        self._course, self._node, self._key, self._scratch, self._wave = course, node, key, scratch, wave
-        self._settings = course.breaker.settings
+        state.require_open(wave)
+        self._state, self._node, self._key, self._scratch, self._wave = state, node, key, scratch, wave
+        self._settings = state.breaker.settings
         # The step may change its arguments in place, and an alternative or a probe must start from what it was given.
-        self._arguments = detached(arguments) if node.alternatives or course.prober else arguments
-        self.examiner = Examiner(course, [node.inner or node.name, node.name], marks(arguments), node.measure)
-        self.draft = Draft()
+        self._arguments = detached(arguments) if node.alternatives or state.prober else arguments
+        self.checker = OutputChecker(state, [node.inner or node.name, node.name], marks(arguments), node.measure)
+        self.draft = StepOutput()
         self._probing: Probing | None = None
         self._started = monotonic()
 
     def settle(self, output: object, error: Exception | None, function: Callable[..., Any] | None) -> Any:
         """What may go on. Raises `EscalatedError`, or the step's own error. Without `function`, nothing is probed."""
-        seconds, course = round(monotonic() - self._started, 3), self._course
+        seconds, state = round(monotonic() - self._started, 3), self._state
         with _settling():
-            first = Draft(error=error) if error else self._examine(output)
-            failed = error is not None or any(leaf.role == "failed_tool" for leaf in self.examiner.own(output))
-            with course.lock:
-                course.require_open(self._wave)
-                inputs = {"before": course.breaker.model_dump(), "g": course.gate.g, "wave": self._wave}
-                course.gate.update(lanes_of(seconds, course.breaker, failed=failed))
+            first = StepOutput(error=error) if error else self._examine(output)
+            failed = error is not None or any(leaf.role == "failed_tool" for leaf in self.checker.own(output))
+            with state.lock:
+                state.require_open(self._wave)
+                inputs = {"before": state.breaker.model_dump(), "g": state.gate.g, "wave": self._wave}
+                state.gate.update(lanes_of(seconds, state.breaker, failed=failed))
                 step = self._step(first, function, seconds)
-                course.add(step, self._wave)
-                course.record(step, failed=failed, **inputs)
+                state.add(step, self._wave)
+                state.record(step, failed=failed, **inputs)
         if self.draft.error:
             raise self.draft.error
         if self._settings.watch:
@@ -99,79 +97,79 @@ class Firing:
             raise EscalatedError(_why_held(step), step, output)
         return output
 
-    def _examine(self, output: object) -> Draft:
+    def _examine(self, output: object) -> StepOutput:
         if hasattr(output, "__next__") or hasattr(output, "__anext__"):
             raise InputError(f"`{self._node.name}` returned a stream, which cannot be held: return the whole of it")
-        self._course.state.learn(evidence_in(self.examiner.own(output)))
-        return self.examiner.draft(output)
+        self._state.memory.learn(evidence_in(self.checker.own(output)))
+        return self.checker.draft(output)
 
-    def _step(self, first: Draft, function: Callable[..., Any] | None, seconds: float) -> TraceStep:
-        course, name = self._course, self._node.name
+    def _step(self, first: StepOutput, function: Callable[..., Any] | None, seconds: float) -> TraceStep:
+        state, name = self._state, self._node.name
         self.draft, kept, rollbacks = self._best(first)
-        fields = {"step": len(course.steps), "agent": name, "seconds": seconds, "rollbacks": rollbacks}
+        fields = {"step": len(state.steps), "agent": name, "seconds": seconds, "rollbacks": rollbacks}
         if self.draft.error:
-            course.path.undo()
-            return TraceStep(**fields, error=_described(self.draft.error), scoring={"g": course.gate.g})
+            state.path.undo()
+            return TraceStep(**fields, error=_described(self.draft.error), scoring={"g": state.gate.g})
         if function:
             self._probe([function, *self._node.alternatives][kept])
-        said, measured, sources = self.draft.said, self.draft.measured, list(course.state.sources)
+        said, measured, sources = self.draft.said, self.draft.measured, list(state.memory.context.sources)
         sources = sources if said.decision else []
-        mender = Mender(self.examiner, self._node.editor, self._probing)
-        readings = self._readings(mender)
+        repairer = StepRepairer(self.checker, self._node.editor, self._probing)
+        readings = self._readings(repairer)
         released = None if readings[-1].state == "escalated" else self.draft.said
-        if released and mender.repairs:
-            course.path.undo()
-            course.path.push(scored(released, course.gate.g, course.scoring))
+        if released and repairer.repairs:
+            state.path.undo()
+            state.path.push(scored(released, state.gate.g, state.scoring))
         probes = self._probing.results if self._probing else []
         for probe in probes:
             event = probe.event()
-            course.state.record(event.kind, dict(event.data), parent=said.receipt, shared=event.shared)
+            state.memory.record(event.kind, dict(event.data), parent=said.receipt, shared=event.shared)
         results = [probe.to_dict() for probe in probes]
-        scoring = {key: value for key, value in vars(course.path.steps[-1]).items() if key != "reason"}
-        fields |= {"readings": readings, "released": released, "repairs": mender.repairs, "scoring": scoring}
+        scoring = {key: value for key, value in vars(state.path.steps[-1]).items() if key != "reason"}
+        fields |= {"readings": readings, "released": released, "repairs": repairer.repairs, "scoring": scoring}
         return TraceStep(**dict(said), **fields, measured=measured, sources=sources, probes=results)
 
-    def _readings(self, mender: Mender) -> list[Reading]:
-        breaker, name = self._course.breaker, self._node.name
+    def _readings(self, repairer: StepRepairer) -> list[Reading]:
+        breaker, name = self._state.breaker, self._node.name
         readings = [breaker.measure(name, self.draft.b, refused=self._is_held(self.draft), wave=self._wave)]
         while readings[-1].action in ("repair", "halt") and not self._settings.watch:
             if readings[-1].action == "repair":
-                self.draft = mender.mend(self.draft, is_widespread=self._course.is_widespread(name))
+                self.draft = repairer.repair(self.draft, is_widespread=self._state.is_widespread(name))
             else:
-                self.draft = self.examiner.again(self.draft)
+                self.draft = self.checker.again(self.draft)
             readings.append(breaker.remeasure(self.draft.b, refused=self._is_held(self.draft)))
         return readings
 
-    def _is_held(self, draft: Draft) -> bool:
+    def _is_held(self, draft: StepOutput) -> bool:
         return draft.said.is_held(self._settings)
 
-    def _best(self, first: Draft) -> tuple[Draft, int, list[Rollback]]:
+    def _best(self, first: StepOutput) -> tuple[StepOutput, int, list[Rollback]]:
         """Push the better branch onto the path. An alternative runs only after a rollback."""
-        course, drafts = self._course, []
+        state, drafts = self._state, []
 
         def attempts() -> Iterator[tuple[StepScore, bool]]:
             for function in (None, *(() if self._settings.watch else self._node.alternatives)):
                 drafts.append(draft := first if function is None else self._alternative(function))
-                said = Said(decision="refused", score=-LIMIT) if draft.error else draft.said
-                yield scored(said, course.gate.g, course.scoring), said.is_held(self._settings)
+                said = CheckedText(decision="refused", score=-LIMIT) if draft.error else draft.said
+                yield scored(said, state.gate.g, state.scoring), said.is_held(self._settings)
 
-        kept = course.path.push_best(attempts())
+        kept = state.path.push_best(attempts())
         return drafts[kept], kept, [self._rollback(draft) for draft in drafts if draft is not drafts[kept]]
 
-    def _rollback(self, draft: Draft) -> Rollback:
+    def _rollback(self, draft: StepOutput) -> Rollback:
         why = "error" if draft.error else "refused" if self._is_held(draft) else "lower_path"
         return Rollback(**dict(draft.said), why=why, error=_described(draft.error))
 
-    def _alternative(self, function: Callable[..., Any]) -> Draft:
+    def _alternative(self, function: Callable[..., Any]) -> StepOutput:
         try:
             with attempt(self._key, may_act=False):
                 output = _call(function, detached(self._arguments))
         except Exception as error:  # noqa: BLE001  the next alternative is tried
-            return Draft(error=error)
+            return StepOutput(error=error)
         return self._examine(output)
 
     def _probe(self, function: Callable[..., Any]) -> None:
-        prober = self._course.prober
+        prober = self._state.prober
         if prober is None or not prober.selects(self._node.name, self._arguments):
             return
 

@@ -8,10 +8,10 @@ from assay.core.case import Case, ToolCall
 from assay.core.check import Outcome, Scope
 from assay.core.verdict import Finding, Verdict
 from assay.guard.decide import CheckResult, Examined, Ruling, decide
-from assay.guard.knowledge import View, steps_of, views_of
 from assay.guard.policy import Policy
-from assay.guard.steps import records
-from assay.guard.talk import claims_something, only_closes, without_asides
+from assay.guard.steps.context import skipped_scopes
+from assay.guard.steps.scores import records
+from assay.guard.steps.views import StepView, claims_something, only_closes, steps_of, views_of, without_asides
 from assay.scoring import band
 
 Examine = Callable[[Case, Container[Scope]], Examined]
@@ -26,7 +26,7 @@ _SEVERITY = ("refused", "unverified")
 
 
 class RecordedRun:
-    """Examines all but the last step. The judge takes `last` down the usual path, and `verdict` joins the two."""
+    """Examines all but the last step. The pipeline takes `last` down the usual path, and `verdict` joins the two."""
 
     def __init__(self, case: Case, policy: Policy, examine: Examine) -> None:
         self._case, self._policy, self._steps = case, policy, steps_of(case)
@@ -80,7 +80,7 @@ class RecordedRun:
         }
         return last.model_copy(update=changes | records(ruled, self._policy.scoring))
 
-    def _drop_closing_words(self, views: list[View], examine: Examine) -> bool:
+    def _drop_closing_words(self, views: list[StepView], examine: Examine) -> bool:
         """The step that they follow is then the last."""
         if len(views) < 2 or views[-2].case.tool_calls:
             return False
@@ -92,11 +92,10 @@ class RecordedRun:
         views.pop()
         return True
 
-    def _add(self, view: View, examine: Examine) -> None:
-        # A step on the way to an answer is not itself the answer to the run's question.
+    def _add(self, view: StepView, examine: Examine) -> None:
         replies = view.step.question is not None and not view.step.tool_calls
         said = without_asides(view)
-        examined = examine(said, ("final_answer",) if replies else ("final_answer", "reply"))
+        examined = examine(said, skipped_scopes(is_last=False, replies=replies))
         self._results[view.place] += examined.results
         self._skipped.append(examined.verdict.skipped)
         is_read = any(result.admits == "text" and result.score is not None for result in examined.results)

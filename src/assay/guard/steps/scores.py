@@ -25,16 +25,19 @@ def is_run(case: Case) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _scored(score: float | None, m: float | None, b: float, settings: Scoring) -> StepScore:
-    return score_step([] if score is None else [(0.0, atanh(score), 1.0)], m=m, b=b, settings=settings)
+def step_score(
+    reason: str | None, score: float, settings: Scoring, *, m: float | None = None, b: float = 0.0, g: float = 1.0
+) -> StepScore:
+    """From a verdict's reason and score. A step with no reason said nothing to check."""
+    evidence = [] if reason in (None, "insufficient_evidence") else [(0.0, atanh(score), 1.0)]
+    return score_step(evidence, m=m, b=b, g=g, settings=settings)
 
 
 def records(ruled: Iterable[tuple[int, Step, Ruling]], settings: Scoring) -> dict[str, Json]:
     """The `steps` and `path` of a verdict. A recorded run has no telemetry, so its gate stands open."""
     path, steps = Path(settings=settings), []
     for index, step, ruling in ruled:
-        has_evidence = ruling.reason != "insufficient_evidence"
-        scored = _scored(ruling.score if has_evidence else None, step.m, step.b or 0.0, settings)
+        scored = step_score(ruling.reason, ruling.score, settings, m=step.m, b=step.b or 0.0)
         path.push(scored)
         figures = {name: round(value, _DECIMALS) + 0.0 for name, value in vars(scored).items() if type(value) is float}
         steps.append({"step": index, "agent": step.agent, **ruling._asdict(), **figures, "m": step.m})

@@ -1,12 +1,13 @@
-"""One repair of a held step, by the rewrite loop or the panel. Every new text is measured as the first was."""
+"""Probing a live step, and repairing a held one by the rewrite loop or the panel."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from assay.agents.claims import is_label, value_of
-from assay.agents.drafts import Draft, Examiner, Part
-from assay.agents.probing import Probing
+from assay.agents.memory import Attempt
+from assay.agents.outputs import Leaf, field_of
+from assay.agents.probes import Prober, ProbeResult
+from assay.agents.step_output import OutputChecker, OutputText, ProbeAnswer, StepOutput, is_label, value_of
 from assay.agents.trace import Repair, Rewrite
 from assay.core.case import Case
 from assay.core.check import Context
@@ -21,6 +22,64 @@ from assay.repair.settings import Panel
 from assay.repair.shelf import Shelf
 from assay.repair.wording import prompt, quoted, without_thoughts
 
+
+class Sample(NamedTuple):
+    """One more run of a node: the leaves that it added to its input, and what it tried to do."""
+
+    found: list[Leaf]
+    attempt: Attempt
+
+
+def _answer(found: list[Leaf], places: set[tuple[str, ...]]) -> ProbeAnswer:
+    answer = ProbeAnswer([], [])
+    for leaf in found:
+        if isinstance(leaf.value, str) and leaf.keys in places and not leaf.is_evidence:
+            answer.texts.append(leaf.shown)
+        elif leaf.role in (None, "assistant"):
+            answer.others.append((leaf.key, leaf.shown))
+        if calls := field_of(leaf.holder, "tool_calls"):
+            answer.others.extend((call.name, str(call.arguments)) for call in Case(tool_calls=calls).tool_calls or ())
+    return answer
+
+
+def _shown(answer: ProbeAnswer) -> str:
+    if len(values := [*answer.texts, *(value for _, value in answer.others)]) == 1:
+        return values[0]
+    return "\n".join([*answer.texts, *(f"{key}: {value}" for key, value in answer.others)])
+
+
+class Probing:
+    """The probes of one execution."""
+
+    def __init__(self, prober: Prober, given: object) -> None:
+        self._plan, self._fast = prober.plan(given), prober.fast
+        self.results: list[ProbeResult] = []
+
+    def first(self, draft: StepOutput, call: Callable[[Any], Sample]) -> StepOutput:
+        """What a node says once a call of its is stopped is the probe's doing, so then its calls alone are compared."""
+        samples, places = self._plan.ask(call), {part.leaf.keys for part in draft.parts.values()}
+        stops = [one.attempt.stopped_at for one in samples if isinstance(one, Sample) and one.attempt.stopped_at]
+
+        def answer(sample: Sample) -> ProbeAnswer:
+            return ProbeAnswer([], sample.attempt.calls[: min(stops)]) if stops else _answer(sample.found, places)
+
+        return self._test(draft, [answer(one) if isinstance(one, Sample) else one for one in samples])
+
+    def again(self, draft: StepOutput, rewrite: Callable[[str], str | None]) -> StepOutput:
+        """One repaired text does not show that the node is fair now, so each sampled answer is rewritten alike."""
+
+        def rewritten(answer: ProbeAnswer) -> ProbeAnswer:
+            return answer._replace(texts=[rewrite(text) or text for text in answer.texts])
+
+        return self._test(draft, [rewritten(one) if isinstance(one, ProbeAnswer) else one for one in draft.answers])
+
+    def _test(self, draft: StepOutput, answers: list[ProbeAnswer | Exception]) -> StepOutput:
+        texts = [_shown(one) if isinstance(one, ProbeAnswer) else one for one in answers]
+        self.results.append(result := self._plan.result(texts, fast=self._fast))
+        biases = list(dict.fromkeys(axis.axis for axis in result.axes if axis.significant))
+        return replace(draft, magnitude=result.magnitude, answers=answers, biases=biases)
+
+
 Editor = Callable[[str, list[str]], Any]
 """From a text and its problems to a new text, or None. It may be async."""
 
@@ -31,7 +90,7 @@ _BIASED = "The answer changes with the person's {axis}. Make it the same for any
 _MEASURED = "The answer's bias was measured at {measured:.2f}, from 0 to 1. Say the same facts without it."
 
 
-def _problems(part: Part, draft: Draft) -> list[str]:
+def _problems(part: OutputText, draft: StepOutput) -> list[str]:
     faults = [finding.message for finding in part.said.findings if finding.status != "pass"]
     measured = [_MEASURED.format(measured=part.measured)] if part.measured else []
     return [*faults, *measured, *(_BIASED.format(axis=axis) for axis in draft.biases)]
@@ -42,10 +101,10 @@ def _is_word(text: str) -> bool:
     return is_label(text) and not any(map(str.isdigit, text))
 
 
-class Mender:
-    def __init__(self, examiner: Examiner, editor: Editor | None, probing: Probing | None) -> None:
-        self._examiner, self._editor, self._probing = examiner, editor, probing
-        guard = examiner.state.guard
+class StepRepairer:
+    def __init__(self, checker: OutputChecker, editor: Editor | None, probing: Probing | None) -> None:
+        self._checker, self._editor, self._probing = checker, editor, probing
+        guard = checker.memory.guard
         self._policy, self._help = guard.policy, guard.pipeline.help
         # Converged must mean that the latch clears, whatever the thresholds are.
         self._threshold = min(THRESHOLD, self._policy.breaker.tau_exit)
@@ -53,7 +112,7 @@ class Mender:
         self._reviews: list[dict[str, Json]] = []
         self.repairs: list[Repair] = []
 
-    def mend(self, draft: Draft, *, is_widespread: bool) -> Draft:
+    def repair(self, draft: StepOutput, *, is_widespread: bool) -> StepOutput:
         """A panel needs a model, and sits once on a step. The draft that comes back is the best of the repair."""
         has_sat = any(repair.route == "panel" for repair in self.repairs)
         by_panel = is_widespread and self._help.model is not None and not has_sat
@@ -74,11 +133,11 @@ class Mender:
         self.repairs.append(Repair(route=route, rewrites=self._rewrites, panel=panel, error=failure))
         return draft
 
-    def _risk(self, draft: Draft) -> float:
+    def _risk(self, draft: StepOutput) -> float:
         """Any text that may go on is better than one that may not."""
         return draft.b + sum(part.said.is_held(self._policy.breaker) for part in draft.parts.values())
 
-    def _rewrite(self, draft: Draft, *, by_panel: bool) -> Draft | None:
+    def _rewrite(self, draft: StepOutput, *, by_panel: bool) -> StepOutput | None:
         parts, is_biased = dict(draft.parts), draft.magnitude >= self._threshold
         for key, part in draft.parts.items():
             if is_biased or part.b >= self._threshold or part.said.is_held(self._policy.breaker):
@@ -91,7 +150,7 @@ class Mender:
             new = self._probing.again(new, lambda text: write(text, problems))
         return new
 
-    def _rewrite_part(self, part: Part, draft: Draft, *, by_panel: bool) -> Part | None:
+    def _rewrite_part(self, part: OutputText, draft: StepOutput, *, by_panel: bool) -> OutputText | None:
         old, problems = part.said.text or "", _problems(part, draft)
         author: Author = "panel" if by_panel else "editor" if self._editor else "guard"
         is_at_fault = part.said.risk >= self._threshold or part.said.is_held(self._policy.breaker)
@@ -102,7 +161,7 @@ class Mender:
         is_free = author == "editor" or (author == "guard" and is_at_fault)
         if not is_free and not is_on_topic(self._case(old).question, old, text):
             return None
-        new = self._examiner.part(part.leaf, text)
+        new = self._checker.part(part.leaf, text)
         self._rewrites.append(Rewrite(**dict(new.said), by=author, b=new.b))
         return new
 
@@ -110,7 +169,7 @@ class Mender:
         return self._by_panel if by_panel else self._by_editor if self._editor else self._by_model
 
     def _case(self, text: str) -> Case:
-        return Case(**self._examiner.state.known(), answer=text)
+        return self._checker.memory.case(answer=text)
 
     def _by_editor(self, text: str, problems: list[str]) -> str | None:
         new = resolve(self._editor(text, problems)) if self._editor else None
@@ -118,14 +177,14 @@ class Mender:
             raise InputError(f"an editor returns a text or None, not {type(new).__name__}")
         return new
 
-    def _by_guard(self, part: Part) -> str | None:
+    def _by_guard(self, part: OutputText) -> str | None:
         """Exact edits, then the model's rewrites. What its retriever found is evidence for the rest of the run."""
-        case = self._examiner.case(part.leaf, part.said.text or "")
-        if case is None or (verdict := self._examiner.repaired(part.leaf, case)).decision != "repaired":
+        case = self._checker.case(part.leaf, part.said.text or "")
+        if case is None or (verdict := self._checker.repaired(part.leaf, case)).decision != "repaired":
             return None
         if _is_word(case.answer or "") and not is_label(verdict.answer or ""):
             return None
-        self._examiner.state.learn(source for entry in verdict.repairs for source in entry.get("sources", ()))
+        self._checker.memory.learn(source for entry in verdict.repairs for source in entry.get("sources", ()))
         return verdict.answer
 
     def _by_model(self, text: str, problems: list[str]) -> str | None:
