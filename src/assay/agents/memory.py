@@ -11,9 +11,10 @@ from typing import Any
 
 from assay.checks.tools import Tools
 from assay.core.case import Case, ToolCall, Turn
-from assay.core.errors import LedgerError, LedgerWarning
+from assay.core.errors import InputError, LedgerError, LedgerWarning
 from assay.core.json_values import hashable
 from assay.core.jsontext import Json, dumps
+from assay.core.limits import MAX_SOURCES_BYTES
 from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.guard.locate import as_text
@@ -93,10 +94,13 @@ class RunMemory:
     """For `outcomes`. It is never held through a check, so an event loop may wait for it."""
     recording: threading.Lock = field(default_factory=threading.Lock)
     _recorded: dict[Hashable, tuple[int, dict[str, Json]]] | None = None
+    _size: int = 0
     _parsed: list[TextCache] = field(default_factory=list)
 
     def case(self, **own: Json) -> Case:
         """A step or call as a case that holds all that is known, so that a replay needs nothing else."""
+        if self._size > MAX_SOURCES_BYTES:
+            raise InputError(f"the run's sources and results are past the limit of {MAX_SOURCES_BYTES >> 20} MB")
         with self.lock:
             known = self.context.fields()
         return Case(**own, tags=self.tags).model_copy(update=known | {"sources": known["sources"] or None})
@@ -141,6 +145,7 @@ class RunMemory:
 
     def add(self, source: Json, *, is_open: bool = False) -> int:
         with self.lock:
+            self._size += len(as_text(source))
             self.learnt |= {hashable(source), dumps(source)}  # a message may bring a record again, as its text
             return self.context.add_source(
                 source if isinstance(source, dict | list) else as_text(source), is_open=is_open

@@ -84,7 +84,7 @@ class ToolCall(_Frozen):
     name: str
     arguments: Json = Field(default_factory=dict)
     id: Text = None
-    result_source: int | None = Field(default=None, ge=0, exclude_if=lambda index: index is None)
+    result_source: int | None = Field(default=None, ge=0)
     """For a call in `history`, the index of its result in `sources`."""
 
     @model_validator(mode="before")

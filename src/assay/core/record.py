@@ -55,3 +55,5 @@ class Record:
     """Model outputs and time-outs, from `Context.observe`."""
     events: Sequence[CheckEvent | ComputedAnswer] = ()
     """On the answer as the model gave it, before any repair."""
+    parent: int | None = None
+    """The entry that it belongs to, such as the verdict on the step that it tries to repair."""

@@ -92,7 +92,7 @@ class Guard:
     def check(self, case: CaseLike) -> Verdict:
         """The verdict on one case."""
         self._require_panel_model()
-        return self._record([self.pipeline.run(_as_case(case))])[0]
+        return self.record([self.pipeline.run(_as_case(case))])[0]
 
     async def acheck(self, case: CaseLike) -> Verdict:
         """`check`, off the event loop."""
@@ -111,7 +111,7 @@ class Guard:
         chat, own = as_chat_model(model), self._repairing.help
         case, call = ask(chat, fields | {"question": question}, own.retriever)
         record = self._repairing.run(case, call, partial=True, help=Help(own.model or chat, own.retriever))
-        return self._record([record])[0]
+        return self.record([record])[0]
 
     async def aask(self, model: ModelLike, question: str, **fields: Any) -> Verdict:
         """`ask`, off the event loop. An async model or retriever runs on the caller's loop."""
@@ -154,7 +154,7 @@ class Guard:
                 if resume:
                     yield from recorded(own.take_over(), read, self.pipeline)
             for group in in_commits(stack.enter_context(closing(judge_all(read)))):
-                yield from zip((record.case for record in group), self._record(group, ledger), strict=True)
+                yield from zip((record.case for record in group), self.record(group, ledger), strict=True)
 
     def best_of(self, answers: Iterable[Any], *, delta: float = 0.4, **fields: Any) -> "BestOf":
         """The answer that most candidates agree on, if it leads by the margin. Refused ones have no vote."""
@@ -191,7 +191,8 @@ class Guard:
                 "the policy has a panel but no chat model: add a [model] table, or --model and --base-url"
             )
 
-    def _record(self, records: list[Record], ledger: "Ledger | None" = None) -> list[Verdict]:
+    def record(self, records: list[Record], ledger: "Ledger | None" = None) -> list[Verdict]:
+        """Write what `pipeline.run` gave to the ledger, if there is one. Returns the verdicts with their receipts."""
         verdicts = [record.verdict for record in records]
         if self._ledger is None:
             return verdicts

@@ -23,6 +23,7 @@ from assay.text.reasoning import without_reasoning
 
 if TYPE_CHECKING:
     from assay.guard.steps.recorded import RecordedRun
+    from assay.text.document import TextCache
 
 _log = logging.getLogger("assay")
 
@@ -129,11 +130,19 @@ class Pipeline:
                 raise ModelError(f"{str(cause).rstrip('.')}. To check with no model, use --fast") from error
 
     def run(
-        self, case: Case, recorded: dict[str, Json] | None = None, *, partial: bool = False, help: Help | None = None
+        self,
+        case: Case,
+        recorded: dict[str, Json] | None = None,
+        *,
+        partial: bool = False,
+        help: Help | None = None,
+        parsed: "TextCache | None" = None,
     ) -> Record:
         """`recorded` observations are not made again. Unless they are `partial`, one that is missing is an error."""
         policy, replaying = self.policy, recorded is not None and not partial
-        context = Context(policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying)
+        context = Context(
+            policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying, parsed=parsed
+        )
         calls = Calls(help or self.help, context)
         seen = without_reasoning(case)
         run = self._follow(seen, context) if is_run(seen) else None

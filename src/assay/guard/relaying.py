@@ -62,7 +62,7 @@ class Relay:
             raise PolicyError("a server that only watches changes no reply, so it cannot repair one; choose one mode")
         self._checks_alone = Pipeline(self.policy.model_copy(update={"repair": None, "panel": None}), guard._checks)
         self.checks = guard.pipeline.checks
-        self._commits = SharedCommits(guard._record)
+        self._commits = SharedCommits(guard.record)
 
     def warm_up(self) -> list[str]:
         """Open the ledger and load the checks' models, recording nothing. Returns what could not be loaded."""

@@ -183,7 +183,7 @@ def seal_record(record: Record, **labels: Sequence[str]) -> Sealed:
         shared += [f"{place}/tools"] if part.tools else []
         tags += part.tags
     return seal(
-        Event(VERDICT, data, tags=tags, shared=shared),
+        Event(VERDICT, data, parent=record.parent, tags=tags, shared=shared),
         case=[] if case.id is None else [case.id],
         decision=[verdict.decision],
         check=[

@@ -1,4 +1,4 @@
-"""Every use of what LangGraph does not document. The extra's upper bound is the last version that this was tested on."""
+"""Every use of what LangGraph does not document. The extra's upper bound is the last tested version."""
 
 import copy
 from collections.abc import Callable
