@@ -26,7 +26,7 @@ class CallHeldError(CallRefusedError):
     @property
     def question(self) -> str | None:
         """What to ask the user. Give it to `run.say` and their answer to `run.tell`, and a yes releases the call."""
-        return next((finding.question for finding in self.verdict.held), None) if self.verdict else None
+        return next((finding.question for finding in self.verdict.held), None) if self.verdict is not None else None
 
 
 class EscalatedError(AssayError):

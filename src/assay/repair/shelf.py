@@ -126,7 +126,7 @@ class Shelf:
 
     def listed(self, passages: Sequence[Passage], answer: str) -> str:
         """The passages for a prompt, each under the label by which `answer` would cite it."""
-        catalogue = Catalogue(self.citation_targets, find_marks(answer, ids_of(self.documents)))
+        catalogue = Catalogue(self.citation_targets, find_marks(answer, ids_of(self.citation_targets)))
         lines = []
         for passage in passages:
             holders = [document for document in self.citation_targets if _holds(document, passage)]
