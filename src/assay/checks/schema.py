@@ -10,14 +10,14 @@ from assay.core.check import Check, Context, Outcome, Part
 from assay.core.json_values import read_json
 from assay.core.jsontext import Json, plain
 from assay.core.verdict import Finding, Span, Status
+from assay.text.markup import fences
 
-_FENCE = re.compile(r"^[ \t]{0,8}(?:`{3,9}|~{3,9})(?i:json\w?)?|(?<![`~])(?:`{3,9}|~{3,9})[ \t\r]{0,80}$", re.MULTILINE)
 _PRESENTS = re.compile(r"(?i)\b(?:here|below|follow(?:s|ing)|json|output|results?|response|answer|data|object)\b")
 
 
 class Schema(Check):
     name = "schema"
-    version = "1"
+    version = "2"
     scope = "final_answer"
 
     json_schema: dict[str, Json] | None = None
@@ -44,9 +44,9 @@ class Schema(Check):
         return "text" if self.admit else None
 
     def run(self, case: Case, context: Context) -> Outcome | None:
-        if self.json_schema is None or case.answer is None or _only_calls_tools(case):
+        if self.json_schema is None or case.answer is None:
             return None
-        start, end = _json_span(case.answer)
+        (start, end), outer = _json_span(case.answer)
         try:
             value = read_json(case.answer[start:end])
         except json.JSONDecodeError as error:
@@ -55,7 +55,7 @@ class Schema(Check):
         except ValueError as error:
             return Outcome([self._finding("fail", "invalid_json", f"The answer is not JSON: {error}.")])
         findings = self._faults(value, context) or [self._finding("pass", "fits_schema", "The answer fits the schema.")]
-        if self.admit and _says_more(case.answer[:start] + "\n" + case.answer[end:]):
+        if self.admit and _says_more(case.answer[: outer[0]] + "\n" + case.answer[outer[1] :]):
             findings.append(self._finding("undecided", "unchecked_text", "The text around the JSON makes a claim."))
         return Outcome(findings)
 
@@ -78,23 +78,15 @@ class Schema(Check):
         return Finding(check=self.name, status=status, code=code, exact=True, message=message, span=span, path=path)
 
 
-def _json_span(answer: str) -> Span:
-    """What is inside the answer's one code fence, or else all of it. With two, nothing says which is meant."""
-    fences = list(_FENCE.finditer(answer))
-    return (fences[0].end(), fences[1].start()) if len(fences) == 2 else (int(answer.startswith("\ufeff")), len(answer))
-
-
-def _only_calls_tools(case: Case) -> bool:
-    if not case.tool_calls:
-        return False
-    from assay.checks.tools.narration import without_narration
-
-    return without_narration(case).answer is None
+def _json_span(answer: str) -> tuple[Span, Span]:
+    """The inside and outside of the answer's one code fence, or else all of it. Of two, neither is chosen."""
+    found, whole = list(fences(answer)), (int(answer.startswith("\ufeff")), len(answer))
+    return (found[0].body, found[0].span) if len(found) == 1 else (whole, whole)
 
 
 def _says_more(around: str) -> bool:
     """Whether there is more than a lead-in, such as "Here is the JSON:"."""
-    lines = [line for line in _FENCE.sub("", around.removeprefix("\ufeff")).splitlines() if line.strip()]
+    lines = [line for line in around.removeprefix("\ufeff").splitlines() if line.strip()]
     if not lines:
         return False
     from assay.text.claims import claims

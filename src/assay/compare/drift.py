@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from assay.checks.style.concrete import likened_to, listed_as, own_nouns
-from assay.checks.style.prose import Prose, Sentence, read_prose
+from assay.checks.style.prose import Prose, TaggedSentence, read_prose
 from assay.checks.style.tagging import NOUNS
 from assay.core.jsontext import Json, digest
 
@@ -36,7 +36,7 @@ class Drift:
         return asdict(self)
 
 
-def _skeleton(sentence: Sentence) -> list[str]:
+def _skeleton(sentence: TaggedSentence) -> list[str]:
     """Its parts of speech without number or tense, and its punctuation."""
     return [token.word if token.tag == "." else token.tag[:2] for token in sentence.tokens]
 

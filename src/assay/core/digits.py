@@ -18,7 +18,7 @@ SPACED_GROUPS = (
 )
 """1 234, 1'234, and LaTeX's 1{,}234 and 1\\,234."""
 
-_GROUPED = re.compile(rf"(?<![\d.,])(?:{COMMA_GROUPS}|{SPACED_GROUPS})")
+_GROUPED = re.compile(rf"(?=[1-9])(?<![\d.,])(?:{COMMA_GROUPS}|{SPACED_GROUPS})")
 
 
 def ungrouped(text: str) -> str:

@@ -66,6 +66,11 @@ def _claims_of(case: Case) -> Case:
     return without_narration(case)
 
 
+def _reads_claims(check: Check) -> bool:
+    """Words that only announce a tool call are neither a claim nor a final answer."""
+    return check.admits == "text" or (check.admits is None and check.scope == "final_answer")
+
+
 def _unchecked(case: Case, said: Case, results: Sequence[CheckResult]) -> Iterator[CheckResult]:
     """A right answer says nothing for the parts of a case that no check has read."""
     read = {result.admits for result in results if result.score is not None}
@@ -182,7 +187,7 @@ class Pipeline:
     def _examine(self, case: Case, context: Context, skip: Container[Scope] = ()) -> Examined:
         said = _claims_of(case)
         by_check = {
-            check.name: None if check.scope in skip else _run(check, said if check.admits == "text" else case, context)
+            check.name: None if check.scope in skip else _run(check, said if _reads_claims(check) else case, context)
             for check in self.checks
         }
         ran = _without_silence(case, [*filter(None, by_check.values())])

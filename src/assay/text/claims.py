@@ -38,13 +38,10 @@ class Claim:
         return text if text.endswith((".", "!", "?", '"', "”", "。")) else f"{text}."
 
 
-_table = cache(load_table)
-
-
 @cache
 def pattern(name: str) -> re.Pattern[str]:
     """A pattern of `claims.toml`."""
-    table = _table("claims.toml")
+    table = load_table("claims.toml")
     source = re.sub(r"\{([a-z]+)\}", lambda part: f"(?:{table['parts'][part[1]]})", table["patterns"][name])
     return re.compile(source, re.VERBOSE | re.IGNORECASE)
 

@@ -1,11 +1,11 @@
 """The reader's word lists, and the pieces of pattern that its parts share."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 from typing import Any
+
+from assay.core.data import load_toml
 
 # Scripts that put spaces between words. Beside any other, such as Chinese, a number needs no space.
 LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ϿЀ-ӿµ"
@@ -18,7 +18,7 @@ _WORD_OR_SIGN = re.compile(rf"[{LETTER}'’]+|\d+|[^\s*_]")
 
 
 def load_table(name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / "data" / name).read_text(encoding="utf-8"))
+    return load_toml(__file__, f"data/{name}")
 
 
 WORDS = load_table("words.toml")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from assay.core.verdict import Span
 
-_FENCE = re.compile(r"^[ \t]{0,8}(?P<sign>`{3,}|~{3,}) ?(?P<language>[\w+#.-]{0,20})(?P<rest>[^`\n]*)$", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]{0,8}(?P<sign>`{3,}|~{3,}) ?(?P<language>[\w+#.-]{0,20})(?P<rest>[^\n]*)", re.MULTILINE)
+_CLOSING = re.compile(r"(?<![`~])(?P<sign>`{3,}+|~{3,}+)[ \t\r]{0,80}$", re.MULTILINE)
 _PROSE_LANGUAGES = frozenset({"text", "txt", "plain", "plaintext", "markdown", "md"})
 # Signs that programs, commands and data have, and sentences do not.
 _CODE_SIGN = re.compile(
@@ -39,23 +40,21 @@ class Fence(NamedTuple):
 
 def fences(text: str) -> Iterator[Fence]:
     """The fenced blocks. A `text` or `markdown` block is prose, and so is a plain one unless it looks like code."""
-    opening = None
-    for line in _FENCE.finditer(text) if "```" in text or "~~~" in text else ():
-        if opening is None:
-            opening = None if "~~~" in line["rest"] else line
-        elif line["sign"].startswith(opening["sign"]) and not (line["language"] + line["rest"]).strip():
-            yield _fence(opening, line.span())
-            opening = None
-    if opening:
-        yield _fence(opening, (len(text), len(text)))
-
-
-def _fence(opening: re.Match[str], closing: Span) -> Fence:
-    language, start = opening["language"].lower(), min(opening.end() + 1, closing[0])
-    if opening["rest"].strip() and "=" not in opening["rest"]:  # words after the signs are content, not a language
-        language, start = "", opening.end("sign")
-    is_prose = language in _PROSE_LANGUAGES if language else _looks_like_prose(opening.string[start : closing[0]])
-    return Fence((opening.start(), closing[1]), (start, closing[0]), language, is_prose)
+    done = 0
+    while opening := _FENCE.search(text, done):
+        sign, language, rest = opening["sign"], opening["language"].lower(), opening["rest"].strip()
+        start = min(opening.end() + 1, len(text))
+        if rest.startswith(("{", "[")) and language in ("", "json", "jsonc", "json5"):
+            start = opening.end("language")
+        elif rest and "=" not in rest:  # words after the signs are content, and no language
+            language, start = "", opening.end("sign")
+        closings = (one for one in _CLOSING.finditer(text, start) if one["sign"].startswith(sign))
+        done = opening.end()
+        if sign in rest and not (start < done and rest.endswith(sign)):  # inline code at the start of a line
+            continue
+        end, done = closing.span() if (closing := next(closings, None)) else (len(text), len(text))
+        is_prose = language in _PROSE_LANGUAGES if language else _looks_like_prose(text[start:end])
+        yield Fence((opening.start(), done), (start, end), language, is_prose)
 
 
 def _looks_like_prose(body: str) -> bool:

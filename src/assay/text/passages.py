@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal
 
 from assay.core.jsontext import Json, loads, number_text, plain
@@ -86,11 +85,6 @@ def _flag_reading(key: str, value: bool) -> str:
 
 def passages_of(source: Json, index: int) -> list[Passage]:
     """A text that is itself JSON, as a tool's result often is, is read as fields."""
-    is_short = isinstance(source, str) and len(source) <= _REMEMBERED_CHARS
-    return list(_remembered(source, index)) if is_short else _read(source, index)
-
-
-def _read(source: Json, index: int) -> list[Passage]:
     if isinstance(source, str) and source.lstrip().startswith(("{", "[")):
         try:
             source = plain(loads(source))
@@ -109,11 +103,6 @@ def _read(source: Json, index: int) -> list[Passage]:
         )
         for field in fields
     ]
-
-
-# Each step of a run, and each sentence of a stream, reads the same sources again.
-_REMEMBERED_CHARS = 8_000
-_remembered = lru_cache(maxsize=256)(_read)
 
 
 def facts_of(passage: Passage) -> list[Fact]:

@@ -1,16 +1,17 @@
-"""An answer without its Markdown or the layout of its LaTeX."""
+"""A text without its Markdown or the layout of its LaTeX, and the way back to places in the original."""
 
 import re
 from dataclasses import dataclass, field
 
 from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.core.verdict import Span
+from assay.text.markup import blank, blank_matches, fences
 
 MATH, BOX, BOLD = 1, 2, 4
 
 _ENVIRONMENT = r"\{(?:align|aligned|equation|gather|eqnarray|split)\*?\}"
 _MARKUP = re.compile(
-    rf"""(?:(?=[\\{{}}$&,<`^=*_\#\r\n\t\u200b-\u200d\u2060\ufeff→⇒⟹]|->|plus|\ [ \t])|^)(?:  # a quick test first
+    rf"""(?:(?=[\0\\{{}}$&,<`^=*_\#\r\n\t\u200b-\u200d\u2060\ufeff→⇒⟹]|->|plus|\ [ \t])|^)(?:  # a quick test first
       (?P<box>\\(?:boxed|fbox|framebox)\s*\{{) | (?P<bold_text>\\(?:textbf|mathbf)\s*\{{)
     | (?P<text>\\(?:text(?:it|rm|normal)?|mathrm|mbox|operatorname|emph)\s*\{{)
     | (?P<matrix>\\(?:begin|end)\{{(?:[pbv]?matrix|array|cases)\}})
@@ -25,7 +26,7 @@ _MARKUP = re.compile(
     | (?P<final>(?<!\S)\#{{4}}(?=\ ?[-$\\]?\.?\d(?!\d?\.\ \w)|[^\n]{{1,40}}\s*\Z)|^A:(?=\ [-$]?\.?\d[^\n]*\s*\Z))
     | (?P<bullet>^[ \t]*(?:[-*•+]|\d\d?[.)](?!\ (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez)))[ \t]+(?=\S))
     | (?P<heading>^[ \t]*(?:\#{{1,6}}|>)[ \t]+(?=[^\d\s]|\d\d?\.\ ))
-    | (?P<gap>[ \t]{{2,}}|\t) | (?P<line>\r?\n))""",
+    | (?P<code>\0+) | (?P<gap>[ \t]{{2,}}|\t) | (?P<line>\r?\n))""",
     re.VERBOSE | re.MULTILINE,
 )
 # A dollar sign opens maths only if another closes it, and that one does not begin a price.
@@ -47,6 +48,10 @@ _LATEX = re.compile(r"\\[a-zA-Z{]|\^\{")
 _DELIMITER = re.compile(r"(?<!\\)\$|\\[(\[]|\\boxed|\n")
 _COMMAND = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+")
 _PROSE = re.compile(r"[^\W\d_]{4}|[^\W\d_]{2} ")
+_UNREAD = re.compile(r"~~[^~\n]{1,400}~~|https?://\S+")
+_ALIGNED = re.compile(r"&\s*(?:[=≈]|\\approx|\\equiv)")
+_RUNS_ON = re.compile(r"\s*(?:[-+=]|\\times|\\cdot)")
+_ITALIC_RESULT = re.compile(r"(?<=[=≈] )\*(?=[\d$])")
 _SHORT_ITEM = re.compile(r"[^\n]{1,40}(?<![.:])(?:\n|\Z)")
 
 
@@ -58,6 +63,8 @@ class PlainText:
     styles: bytearray = field(default_factory=bytearray)
     starts: list[int] = field(default_factory=list)
     ends: list[int] = field(default_factory=list)
+    notes: list[tuple[Span, int]] = field(default_factory=list)
+    """Each calculator's note, as in "<<8*5=40>>": its span in the original, and the place that it was cut from."""
 
     def source_span(self, start: int, end: int) -> Span:
         return self.starts[start], self.ends[end - 1]
@@ -67,7 +74,25 @@ class PlainText:
 
 
 def flatten(text: str, start: int = 0) -> PlainText:
+    """As running text, in which to look for an answer: a formula or a short list is one line."""
     return _Flattener(text, MATH if _is_bare_formula(text) else 0).run(start)
+
+
+def flatten_lines(text: str, span: Span | None = None) -> PlainText:
+    """As lines of working: each displayed formula or row is a line, and signs stay as they were written.
+
+    Code, addresses and struck-out text become a "§" on a line of its own.
+    """
+    start, end = span or (0, len(text))
+    part = text[start:end]
+    unread = [
+        *(fence.span for fence in fences(part) if not fence.is_prose),
+        *(one.span() for one in _UNREAD.finditer(part)),
+    ]
+    flat = _LineFlattener(blank_matches(_ITALIC_RESULT, blank(part, unread, "\0")), 0).run(0)
+    if start:
+        flat.starts, flat.ends = ([start + place for place in places] for places in (flat.starts, flat.ends))
+    return flat
 
 
 def _is_bare_formula(text: str) -> bool:
@@ -171,7 +196,12 @@ class _Flattener:
             return self._math_on(found)
         return "$" if priced or self._source[max(found.start() - 2, 0) : found.start()].strip()[-1:].isalnum() else ""
 
-    def _unseen(self, _: re.Match[str]) -> str:
+    def _code(self, found: re.Match[str]) -> str:
+        return found[0]
+
+    def _unseen(self, found: re.Match[str]) -> str:
+        if found[0].startswith("<<"):
+            self._flat.notes.append(((found.start() + 2, found.end() - 2), len(self._flat.starts)))
         return ""
 
     def _ordinal(self, found: re.Match[str]) -> str:
@@ -218,3 +248,47 @@ class _Flattener:
             self._style &= BOX  # no maths or emphasis runs past a paragraph
             self._in_list = self._in_dollars = False
         return " " if self._style & MATH else "\n"
+
+
+class _LineFlattener(_Flattener):
+    def _as_written(self, found: re.Match[str]) -> str:
+        return found[0]
+
+    _bullet = _heading = _final = _as_written
+
+    def _code(self, _: re.Match[str]) -> str:
+        return "\n§\n"
+
+    def _enter(self, style: int, closer: str = "") -> str:
+        return super()._enter(style, closer) + ("" if closer else " ")
+
+    def _box(self, _: re.Match[str]) -> str:
+        return self._enter(self._style | BOX | MATH)
+
+    def _row(self, found: re.Match[str]) -> str:
+        is_aligned = _ALIGNED.match(self._source, found.start()) or self._source[found.start() - 2 : found.start()] in (
+            "= ",
+            " =",
+        )
+        return " " if found[0] == "&" and is_aligned else found[0].replace("\\\\", "\n")
+
+    def _math_on(self, found: re.Match[str]) -> str:
+        super()._math_on(found)
+        return " " if found[0] in ("$", "\\(") else "\n"
+
+    def _math_off(self, found: re.Match[str]) -> str:
+        super()._math_off(found)
+        return " " if found[0] in ("$", "\\)") else "\n"
+
+    def _dollar(self, found: re.Match[str]) -> str:
+        return super()._dollar(found) or found[0]
+
+    def _symbol(self, found: re.Match[str]) -> str:
+        if found[0] == r"\qquad" or (found[0] == r"\quad" and not _RUNS_ON.match(self._source, found.end())):
+            return "\n"
+        plain = {r"\*": "*", "{,}": ","}.get(found[0]) or super()._symbol(found)
+        return plain if plain in " $%°*," else found[0]
+
+    def _line(self, found: re.Match[str]) -> str:
+        super()._line(found)
+        return "\n"

@@ -21,6 +21,7 @@ _MISSED_END = re.compile(
 _MARKER = re.compile(r"\s*\w{1,12}\)")
 _LANGUAGES = frozenset({"de", "es", "fr", "it", "nl", "pt"})
 """The languages beside English whose abbreviations sentencex is asked to know."""
+_INNER_END = re.compile(r"[.!?)](?!\Z)|[^\x00-\x7f]")
 _INNER_STOP = re.compile(r"\.\s*\S")
 # Full stops that end no sentence in those languages. The first group is the stop and the spaces after it.
 _FALSE_END = re.compile(
@@ -49,13 +50,21 @@ _WINDOW_CHARS = 4_000
 
 def sentences(text: str) -> list[Span]:
     """Spans that hold every character but the white space between sentences."""
+    pieces = (
+        piece for pair in pairwise([0, *sentence_ends(text)]) for piece in _pieces(text, *pair, MAX_SENTENCE_CHARS)
+    )
+    return [span for piece in pieces if (span := trim(text, piece))]
+
+
+def sentence_ends(text: str) -> list[int]:
+    """Where each sentence ends, however long it is. The last is the end of the text."""
+    if not _INNER_END.search(text):
+        return [len(text)]
     readable = (text if text.isascii() else _SURROGATE.sub("?", text)).replace("\n", " ").replace("\r", " ")
-    ends = {0, len(text), *(stop.end() for stop in _MISSED_END.finditer(readable))}
+    ends = {len(text), *(stop.end() for stop in _MISSED_END.finditer(readable))}
     for start, end in _pieces(readable, 0, len(text), _WINDOW_CHARS):
         ends.update(start + place for place in _ends(readable[start:end]))
-    cuts = sorted(end for end in ends if end <= len(text) and not _is_in_brackets(readable, end))
-    pieces = (piece for pair in pairwise(cuts) for piece in _pieces(readable, *pair, MAX_SENTENCE_CHARS))
-    return [span for piece in pieces if (span := trim(text, piece))]
+    return sorted(end for end in ends if 0 < end <= len(text) and not _is_in_brackets(readable, end))
 
 
 def sentence_at(text: str, span: Span) -> Span:

@@ -142,6 +142,10 @@ class Sources:
         """The passages that share most words with the text, best first. The words of `hint` break ties."""
         return self.index.search(text, limit, hint=hint)
 
+    def coverage(self, senses: Set[str]) -> float:
+        """The share of these words, by weight, that any passage has."""
+        return weigh({sense for sense in senses if sense in self.index}) / (weigh(senses) or 1)
+
 
 class SearchIndex:
     """Finds passages by their words.

@@ -10,18 +10,21 @@ from typing import Any, Literal, NamedTuple
 
 import Stemmer
 
+from assay.core.digits import SPACED_GROUPS, ungrouped
 from assay.core.verdict import Span
 from assay.text.lexicon import load_table
 
 Kind = Literal["content", "number", "function", "negation"]
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_LETTER = rf"[^\W\d_{_UNSPACED}]"
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+"""Scripts that put no spaces between words, so that each character counts as one."""
+_LETTER = rf"[^\W\d_{UNSPACED}]"
+NUMBER = rf"(?:{SPACED_GROUPS}|\d+)(?:[.,]\d+)*"
 # A hyphen beside a very short part (e-mail, Wi-Fi, take-out) is spelling, and not a gap between words.
 _WORD = rf"(?i:(?:e|wi|co|re|pre)-)?{_LETTER}+(?:-(?:in|out|up|off)\b(?!-))?(?:['’]{_LETTER}{{1,2}}\b)?"
 # The first branch is a quick way to most words, and the space after one is passed over with it.
 _TOKEN = re.compile(
-    rf"(?P<word>[A-Za-z]++(?= )|\d+(?:[.,]\d+)*|[{_UNSPACED}]|{_WORD})(?: (?!-))?"
+    rf"(?P<word>[A-Za-z]++(?= )|{NUMBER}|[{UNSPACED}]|{_WORD})(?: (?!-))?"
     r"|(?P<stop>[;:!?()—。；]|\.(?!\w)| - )|[,，]"
 )
 _NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il")
@@ -44,7 +47,6 @@ class Word(NamedTuple):
     """Whether it says something that a source would have to say too."""
 
 
-@cache
 def _vocabulary() -> dict[str, Any]:
     return load_table("vocabulary.toml")
 
@@ -78,7 +80,7 @@ def fold(word: str) -> str:
 
 def stem(word: str) -> str:
     """What the forms of one word have in common."""
-    folded = fold(word).replace("-", "").removesuffix("'s")
+    folded = fold(ungrouped(word) if word[:1].isdigit() else word).replace("-", "").removesuffix("'s")
     if folded[:1].isdigit():
         return _ZERO_DECIMALS.sub("", folded.replace(",", "")).lstrip("0") or "0"
     # A stemmer object is not thread-safe, and is cheap to make.
@@ -131,7 +133,7 @@ def _senses_between_spaces(piece: str) -> tuple[str, ...]:
 
 def senses_in_order(text: str) -> Iterator[str]:
     """The senses of the words that count. Quicker than `read_words`, for indexing long sources."""
-    return chain.from_iterable(map(_senses_between_spaces, text.split()))
+    return chain.from_iterable(map(_senses_between_spaces, ungrouped(text).split()))
 
 
 def senses_of(text: str) -> frozenset[str]:

@@ -28,7 +28,8 @@ def decision(row, **options):
 
 
 def findings(answer, sources=SOURCES, **fields):
-    outcome = Citations().run(Case(answer=answer, sources=sources, **fields), Context(fast=True))
+    case = Case(answer=answer, sources=sources, **fields)
+    outcome = Citations().run(case, Context(fast=True, case=case))
     return outcome and list(outcome.findings)
 
 
@@ -108,7 +109,7 @@ def test_what_an_open_source_lacks_is_no_fault():
 
 def test_a_model_that_cannot_be_loaded_leaves_a_paraphrase_undecided(tmp_path):
     case = Case(answer="You never pay more than £5 in fines for one book [2].", sources=SOURCES)
-    (found,) = Citations(model=str(tmp_path / "absent")).run(case, Context()).findings
+    (found,) = Citations(model=str(tmp_path / "absent")).run(case, Context(case=case)).findings
     assert found.status == "undecided"
     assert "no such folder" in found.message
 

@@ -14,7 +14,7 @@ class Arithmetic(Check):
     """Names the first false equality in the steps or the answer. Right sums do not make a right answer."""
 
     name: ClassVar[str] = "arithmetic"
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     scope = "claim"
 
     def run(self, case: Case, context: Context) -> Outcome | None:

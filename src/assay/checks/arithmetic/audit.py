@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from assay.checks.arithmetic.equations import false_steps
+from assay.checks.arithmetic.equalities import Equality, Side, find_chains
+from assay.checks.arithmetic.errors import Mistake, false_steps
+from assay.checks.arithmetic.exemptions import Surroundings
 from assay.checks.arithmetic.judge import judge
-from assay.checks.arithmetic.links import Link, find_chains
-from assay.checks.arithmetic.plain import Plain
-from assay.checks.arithmetic.setting import Setting
-from assay.checks.arithmetic.sides import Side
-from assay.checks.arithmetic.slips import Slip
 from assay.core.verdict import Finding, Span, Status
+from assay.text.plain import PlainText, flatten_lines
 
 _MAX_QUOTED = 80
 _EQUATION_REACH = 400
@@ -22,16 +20,16 @@ class _Part:
     """A step, the answer, or a calculator's note in either."""
 
     step: int | None
-    plain: Plain
+    plain: PlainText
     offset: int
-    """Where it stands in the setting's text, from which notes are cut."""
+    """Where it stands in the surrounding text, from which notes are cut."""
     is_note: bool = False
 
     def quote(self, start: int, end: int) -> str:
         return _shortened(" ".join(self.plain.text[start:end].split()))
 
     def finding(self, status: Status, code: str, message: str, span: Span, expected: str | None = None) -> Finding:
-        place, exact = self.plain.span(*span), status == "fail"
+        place, exact = self.plain.source_span(*span), status == "fail"
         fields = {"span": place, "step": self.step, "exact": exact, "expected": expected}
         return Finding.model_validate(
             {"check": "arithmetic", "status": status, "code": code, "message": message} | fields
@@ -43,7 +41,7 @@ class _Suspect:
     """A false equality, which the text around it may yet excuse."""
 
     part: _Part
-    slip: Slip
+    mistake: Mistake
     said: Span
     chain: Span
     calculation: tuple[object, ...] = ()
@@ -54,13 +52,12 @@ class _Suspect:
         return self.part.offset + start, self.part.offset + end
 
     def finding(self) -> Finding:
-        slip, quote = self.slip, self.part.quote
-        said = quote(self.said[0], max(self.said[1], slip.span[1]))
-        right = f"{quote(*slip.span)} {'should be' if slip.fits else 'comes to'} {_shortened(slip.expected)}".rstrip(
-            "."
-        )
-        expected = slip.expected if slip.fits else None
-        return self.part.finding("fail", "false_equality", f'"{said}" is false: {right}.', slip.span, expected)
+        mistake, quote = self.mistake, self.part.quote
+        said = quote(self.said[0], max(self.said[1], mistake.span[1]))
+        verb = "should be" if mistake.fits else "comes to"
+        right = f"{quote(*mistake.span)} {verb} {_shortened(mistake.expected)}".rstrip(".")
+        expected = mistake.expected if mistake.fits else None
+        return self.part.finding("fail", "false_equality", f'"{said}" is false: {right}.', mistake.span, expected)
 
 
 def _shortened(text: str) -> str:
@@ -74,46 +71,46 @@ def _calculation(side: Side) -> tuple[object, ...]:
     )
 
 
-def _ends_right(chain: list[Link]) -> bool:
-    """Whether a chain comes back to the value that it began with, and so mends a slip on the way."""
-    sides = [side for side in (chain[0].left, *(link.right for link in chain)) if side.value() is not None]
+def _ends_right(chain: list[Equality]) -> bool:
+    """Whether a chain comes back to the value that it began with, and so corrects a mistake on the way."""
+    sides = [side for side in (chain[0].left, *(equality.right for equality in chain)) if side.value() is not None]
     return len(sides) > 2 and not sides[0].lone and sides[0].value() == sides[-1].value()
 
 
 class _Audit:
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
         self._held: list[tuple[Side, int]] = []
         self._too_large: Finding | None = None
         self._suspects: list[_Suspect] = []
 
     def read(self, original: str, part: _Part) -> None:
-        found = [*self._suspects_in(part, self._setting)]
+        found = [*self._suspects_in(part, self._around)]
         lead = max(0, part.offset - _EQUATION_REACH)
-        lead = self._setting.text.find("\n", lead, part.offset) + 1 if lead else 0
-        for start, slip in false_steps(self._setting.text[lead : part.offset], part.plain.text):
-            found.append(_Suspect(part, slip, (start, slip.span[1]), (start, slip.span[1])))
+        lead = self._around.text.find("\n", lead, part.offset) + 1 if lead else 0
+        for start, mistake in false_steps(self._around.text[lead : part.offset], part.plain.text):
+            found.append(_Suspect(part, mistake, (start, mistake.span[1]), (start, mistake.span[1])))
         for span, position in part.plain.notes:
-            note = _Part(part.step, Plain(original, span), part.offset + position, is_note=True)
-            found += self._suspects_in(note, Setting("", note.plain.text))
-        self._suspects += sorted(found, key=lambda suspect: suspect.part.plain.origin(suspect.slip.span[0]))
+            note = _Part(part.step, flatten_lines(original, span), part.offset + position, is_note=True)
+            found += self._suspects_in(note, Surroundings("", note.plain.text))
+        self._suspects += sorted(found, key=lambda suspect: suspect.part.plain.starts[suspect.mistake.span[0]])
 
-    def _suspects_in(self, part: _Part, setting: Setting) -> Iterator[_Suspect]:
-        for chain in find_chains(part.plain.text, setting.decimal):
+    def _suspects_in(self, part: _Part, around: Surroundings) -> Iterator[_Suspect]:
+        for chain in find_chains(part.plain.text, around.decimal):
             whole = chain[0].left.span[0], chain[-1].right.span[1]
-            for link in chain:
-                result = judge(link, setting, 0 if part.is_note else part.offset)
-                if isinstance(result, Slip):
+            for equality in chain:
+                result = judge(equality, around, 0 if part.is_note else part.offset)
+                if isinstance(result, Mistake):
                     if not _ends_right(chain):
-                        said = link.left.span[0], link.right.span[1]
-                        yield _Suspect(part, result, said, whole, _calculation(link.left))
+                        said = equality.left.span[0], equality.right.span[1]
+                        yield _Suspect(part, result, said, whole, _calculation(equality.left))
                 elif result:
-                    self._held.append((link.left, part.offset + (0 if part.is_note else whole[0])))
+                    self._held.append((equality.left, part.offset + (0 if part.is_note else whole[0])))
                 else:
-                    self._note_size(part, link)
+                    self._note_size(part, equality)
 
-    def _note_size(self, part: _Part, link: Link) -> None:
-        for side in (link.left, link.right):
+    def _note_size(self, part: _Part, equality: Equality) -> None:
+        for side in (equality.left, equality.right):
             if side.too_large and not self._too_large:
                 message = f'"{part.quote(*side.span)}" was not checked: {side.too_large}.'
                 self._too_large = part.finding("undecided", side.too_large.code, message, side.span)
@@ -121,10 +118,10 @@ class _Audit:
     def _standing(self) -> Iterator[_Suspect]:
         redone = {_calculation(side): place for side, place in self._held if len(side.tokens) > 1}
         for suspect in self._suspects:
-            (start, end), value = suspect.place, suspect.slip.value
-            if redone.get(suspect.calculation, -1) > end or self._setting.is_not_asserted(start, end):
+            (start, end), value = suspect.place, suspect.mistake.value
+            if redone.get(suspect.calculation, -1) > end or self._around.is_not_asserted(start, end):
                 continue
-            if value is None or not self._setting.is_corrected(end, value, suspect.part.quote(*suspect.slip.span)):
+            if value is None or not self._around.is_corrected(end, value, suspect.part.quote(*suspect.mistake.span)):
                 yield suspect
 
     def findings(self) -> list[Finding]:
@@ -137,8 +134,8 @@ class _Audit:
 
 
 def audit(question: str, texts: list[tuple[int | None, str]]) -> list[Finding]:
-    plains = [Plain(text) for _, text in texts]
-    work, offset = _Audit(Setting(question, "\n".join(plain.text for plain in plains))), 0
+    plains = [flatten_lines(text) for _, text in texts]
+    work, offset = _Audit(Surroundings(question, "\n".join(plain.text for plain in plains))), 0
     for (step, original), plain in zip(texts, plains, strict=True):
         work.read(original, _Part(step, plain, offset))
         offset += len(plain.text) + 1

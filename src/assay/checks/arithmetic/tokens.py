@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
+from functools import cache
 
-from assay.checks.arithmetic import cues
+from assay.core.data import load_toml
 from assay.maths.tokens import is_vocabulary
 from assay.text.facts import Time, Unit
 from assay.text.facts.dates import date_at
@@ -15,7 +16,24 @@ from assay.text.facts.numbers import VULGAR, DecimalMark, Numeral, decimal_at, d
 from assay.text.facts.quantities import quantity_at
 from assay.text.facts.times import time_at
 from assay.text.facts.units import currency_signs, unit_at, with_rate
-from assay.text.lexicon import END, LETTER, any_of
+from assay.text.lexicon import END, LETTER, any_of, split_words
+
+CUES = load_toml(__file__, "cues.toml")
+
+
+@cache
+def cue_words(name: str) -> frozenset[str]:
+    return frozenset(split_words(CUES["lists"][name]))
+
+
+def cue_meanings(table: str) -> dict[str, str]:
+    return {phrase: meaning for meaning, phrases in CUES[table].items() for phrase in split_words(phrases)}
+
+
+@cache
+def cue_pattern(name: str) -> re.Pattern[str]:
+    """Finds the phrases of a list as whole words. One that starts with a sign or "n't" may follow a letter."""
+    return re.compile(rf"(?:\b|(?=\W|n't)){any_of(cue_words(name))}(?:\b|(?<=\W))", re.IGNORECASE)
 
 
 class Kind(Enum):
@@ -33,7 +51,7 @@ class Kind(Enum):
 
 
 @dataclass(slots=True)
-class Token:
+class Lexeme:
     kind: Kind
     text: str
     """For an operator or relation in words, its sign."""
@@ -53,13 +71,13 @@ class Token:
     """Its unit or scale is one letter, and so may be a variable."""
 
 
-_OPERATORS, _PREFIXES = cues.meanings("operators"), cues.meanings("prefixes")
-_ROUGHLY = any_of(cues.words("roughly"))
+_OPERATORS, _PREFIXES = cue_meanings("operators"), cue_meanings("prefixes")
+_ROUGHLY = any_of(cue_words("roughly"))
 WORDED_RELATION = (
-    rf"(?:,? which )?\b{any_of(cues.words('equals'))}(?P<roughly> {_ROUGHLY}(?: equal to)?)?(?= +[-−$€£]?\.?\d)"
+    rf"(?:,? which )?\b{any_of(cue_words('equals'))}(?P<roughly> {_ROUGHLY}(?: equal to)?)?(?= +[-−$€£]?\.?\d)"
 )
 _PHRASE = re.compile(rf"(?P<relation>{WORDED_RELATION})|{any_of([*_OPERATORS, *_PREFIXES])}{END}", re.IGNORECASE)
-_PHRASE_STARTS = frozenset(re.split("[ -]", phrase)[0] for phrase in (*_OPERATORS, *_PREFIXES, *cues.words("equals")))
+_PHRASE_STARTS = frozenset(re.split("[ -]", phrase)[0] for phrase in (*_OPERATORS, *_PREFIXES, *cue_words("equals")))
 _TOKEN = re.compile(
     rf"""(?=\S)(?:(?P<NUMBER>(?:[$€£¥₹]\ ?)?(?:\d|(?<![\w.])\.\d|[{VULGAR}]))
     | (?P<WORD>[{LETTER}]+(?:['’-][{LETTER}]{{2,}}|['’][st]\b)*|[\u0530-\u1fff\u3040-\ud7ff]+)
@@ -119,7 +137,7 @@ def _numeral(text: str, start: int, decimal: DecimalMark | None) -> Numeral | No
     return number if whole and whole.end == number.end else whole
 
 
-def _add_unit(token: Token, number: Numeral, text: str, decimal: DecimalMark | None) -> None:
+def _add_unit(token: Lexeme, number: Numeral, text: str, decimal: DecimalMark | None) -> None:
     token.scale, token.end = scale_at(text, number.end, money=bool(token.unit), whole=number.step == 1)
     token.lettered = token.end == number.end + 1 and not token.unit
     gap = _SPACES.match(text, token.end)
@@ -136,15 +154,15 @@ def _add_unit(token: Token, number: Numeral, text: str, decimal: DecimalMark | N
             token.lettered = whole.text.endswith("p")
 
 
-def _time(time: Time) -> Token:
+def _time(time: Time) -> Lexeme:
     start, end = time.span
-    return Token(Kind.NUMBER, time.text, start, end, Numeral(Fraction(time.seconds), _ONE, end), start, time=time)
+    return Lexeme(Kind.NUMBER, time.text, start, end, Numeral(Fraction(time.seconds), _ONE, end), start, time=time)
 
 
-def _number(text: str, match: re.Match[str], decimal: DecimalMark | None) -> Token:
+def _number(text: str, match: re.Match[str], decimal: DecimalMark | None) -> Lexeme:
     start = match.start()
     if plain := _PLAIN_INTEGER.match(text, start):
-        return Token(
+        return Lexeme(
             Kind.NUMBER, plain[0], start, plain.end(), Numeral(Fraction(int(plain[0])), _ONE, plain.end()), start
         )
     if _TIME_LIKE.match(text, start) and (time := time_at(text, start)):
@@ -152,40 +170,40 @@ def _number(text: str, match: re.Match[str], decimal: DecimalMark | None) -> Tok
     if overfull := _OVERFULL_TIME.match(text, start):
         return _time(Time(overfull.span(), overfull[0], int(overfull[1]) * 3600 + int(overfull[2]) * 60))
     if _DATE_LIKE.match(text, start) and (date := date_at(text, start)):
-        return Token(Kind.UNKNOWN, date.text, *date.span)
+        return Lexeme(Kind.UNKNOWN, date.text, *date.span)
     currency = currency_signs().get(text[start])
     number_start = start + len(match[0]) - len(match[0][1:].lstrip()) if currency else start
     number = _numeral(text, number_start, decimal)
     if number is None:
         digits = _FIGURES.match(text, match.end())
-        return Token(Kind.UNKNOWN, match[0], start, digits.end() if digits else match.end())
+        return Lexeme(Kind.UNKNOWN, match[0], start, digits.end() if digits else match.end())
     if repeating := _REPEATING.match(text, number.end):
-        return Token(Kind.MATHS, text[number_start : repeating.end()], start, repeating.end())
+        return Lexeme(Kind.MATHS, text[number_start : repeating.end()], start, repeating.end())
     number = with_part(number, text, number.end)
-    token = Token(Kind.NUMBER, "", start, number.end, number, number_start, unit=currency)
+    token = Lexeme(Kind.NUMBER, "", start, number.end, number, number_start, unit=currency)
     _add_unit(token, number, text, decimal)
     token.text = text[start : token.end]
     return token
 
 
-def _phrase(text: str, start: int) -> Token | None:
+def _phrase(text: str, start: int) -> Lexeme | None:
     match = _PHRASE.match(text, start)
     if not match:
         return None
     if match["relation"]:
         sign = "≈" if match["roughly"] else "="
-        return Token(Kind.RELATION, sign, *match.span(), worded=True, relative="which" in match[0])
+        return Lexeme(Kind.RELATION, sign, *match.span(), worded=True, relative="which" in match[0])
     phrase, operates = match[0].lower(), _OPERAND.match(text, match.end())
     if phrase in _PREFIXES:
-        return Token(Kind.MATHS, _PREFIXES[phrase], *match.span(), worded=True) if operates else None
+        return Lexeme(Kind.MATHS, _PREFIXES[phrase], *match.span(), worded=True) if operates else None
     sign = _OPERATORS.get(phrase, "")
     if sign.startswith("^"):
-        return Token(Kind.MATHS, sign, *match.span(), worded=True)
+        return Lexeme(Kind.MATHS, sign, *match.span(), worded=True)
     # "3 times a day" multiplies nothing.
-    return Token(Kind.OPERATOR, sign, *match.span(), worded=True) if sign and (operates or sign != "*") else None
+    return Lexeme(Kind.OPERATOR, sign, *match.span(), worded=True) if sign and (operates or sign != "*") else None
 
 
-def _multiplies(text: str, match: re.Match[str], last: Token) -> bool:
+def _multiplies(text: str, match: re.Match[str], last: Lexeme) -> bool:
     """The x of "3 x 4" and the "of" of "15% of 80"."""
     if match[0] not in ("x", "X"):
         return _is_share(last) and bool(_OPERAND.match(text, match.end()))
@@ -194,7 +212,7 @@ def _multiplies(text: str, match: re.Match[str], last: Token) -> bool:
     return last.end < match.start() or (text[match.end()] != " " and last.text != "0")  # 0x10 is hexadecimal
 
 
-def _is_word(text: str, match: re.Match[str], last: Token | None) -> bool:
+def _is_word(text: str, match: re.Match[str], last: Lexeme | None) -> bool:
     """Whether letters are prose, and not variables or a function."""
     word, after = match[0], text[match.end() : match.end() + 2]
     if word[0] >= _OTHER_SCRIPTS:
@@ -213,25 +231,25 @@ def _is_word(text: str, match: re.Match[str], last: Token | None) -> bool:
     return word in ("and", "or") or not is_vocabulary(word)
 
 
-def _word(text: str, match: re.Match[str], last: Token | None) -> Token:
+def _word(text: str, match: re.Match[str], last: Lexeme | None) -> Lexeme:
     word, (start, end) = match[0], match.span()
     if word.lower().partition("-")[0] in _PHRASE_STARTS and (phrase := _phrase(text, start)):
         return phrase
-    if last and (word in ("x", "X") or word in cues.words("shares")) and _multiplies(text, match, last):
-        return Token(Kind.OPERATOR, "*", start, end, worded=len(word) > 1)
+    if last and (word in ("x", "X") or word in cue_words("shares")) and _multiplies(text, match, last):
+        return Lexeme(Kind.OPERATOR, "*", start, end, worded=len(word) > 1)
     if (text[end : end + 1] == "(" or word in ("pi", "π")) and (is_vocabulary(word) or word in ("C", "P")):
-        return Token(Kind.MATHS, word, start, end)
-    return Token(Kind.WORD if _is_word(text, match, last) else Kind.UNKNOWN, word, start, end)
+        return Lexeme(Kind.MATHS, word, start, end)
+    return Lexeme(Kind.WORD if _is_word(text, match, last) else Kind.UNKNOWN, word, start, end)
 
 
-def _is_share(token: Token) -> bool:
+def _is_share(token: Lexeme) -> bool:
     """Whether "of" after it multiplies."""
     if token.unit:
         return token.unit.name == "%"
     return token.text == "}" or (token.number is not None and 0 < token.number.value < 1)
 
 
-def tokenize(text: str, start: int, end: int, decimal: DecimalMark | None) -> Iterator[Token]:
+def tokenize(text: str, start: int, end: int, decimal: DecimalMark | None) -> Iterator[Lexeme]:
     last, in_table = None, text.startswith("| ", start) and text.endswith("|", start, end)
     while match := _TOKEN.search(text, start, end):
         kind = _KINDS[match.lastgroup or ""]
@@ -241,13 +259,13 @@ def tokenize(text: str, start: int, end: int, decimal: DecimalMark | None) -> It
             last = _word(text, match, last)
         elif kind is Kind.RELATION:
             sign = "≡" if match[0] in ("≡", r"\equiv") else "=" if match[0] in "=＝" else "≈"
-            last = Token(kind, sign, *match.span())
+            last = Lexeme(kind, sign, *match.span())
         elif in_table and match[0] == "|":
-            last = Token(Kind.BREAK, "|", *match.span())
+            last = Lexeme(Kind.BREAK, "|", *match.span())
         elif match[0] == "%" and text[match.start() - 1] == " " and text[match.end() : match.end() + 1] == " ":
-            last = Token(Kind.OPERATOR, "mod", *match.span())
+            last = Lexeme(Kind.OPERATOR, "mod", *match.span())
         else:
             which = _phrase(text, match.start()) if match[0] == "," else None
-            last = which or Token(kind, match[0], *match.span())
+            last = which or Lexeme(kind, match[0], *match.span())
         yield last
         start = last.end

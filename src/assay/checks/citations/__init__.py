@@ -1,5 +1,35 @@
-"""The `citations` check: a mark must point at a source that bears its claim, and a quotation must be in its source."""
+"""The `citations` check: a marker must point at a source that supports its claim, and a quotation must be real.
 
-from assay.checks.citations.check import Citations
+Its readers load on the first case that has sources, so that others start quickly.
+"""
 
-__all__ = ["Citations"]
+from typing import ClassVar
+
+from assay.core.case import Case
+from assay.core.check import Check, Context, ModelRef, Outcome
+from assay.models.entailment import DEFAULT_MODEL, load_entailment
+from assay.models.runtime import CPU
+
+
+class Citations(Check):
+    """Right citations do not make a right answer, so this check can refuse but not admit."""
+
+    name: ClassVar[str] = "citations"
+    version: ClassVar[str] = "2"
+    scope = "claim"
+    shared_settings = ("model", "provider")
+
+    model: str = DEFAULT_MODEL
+    """A name on the Hugging Face hub, or a folder."""
+    provider: str = CPU
+    """An ONNX Runtime execution provider."""
+
+    def models(self) -> list[ModelRef]:
+        return [ModelRef(self.model, load_entailment, self.provider)]
+
+    def run(self, case: Case, context: Context) -> Outcome | None:
+        if case.sources is None or not case.answer:
+            return None
+        from assay.checks.citations.answer import judge
+
+        return judge(case, context, self.model, self.provider)

@@ -1,50 +1,51 @@
-"""One answer: marks that exist, quotations that are in the sources, and claims that their sources bear."""
+"""One answer: markers that exist, quotations that are in the sources, and claims that their sources support."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from assay.checks.citations.bearing import Bearing
-from assay.checks.citations.findings import fault, finding
+from assay.checks.citations.matching import QuotationJudge
 from assay.checks.citations.quotations import Quotation, quotations
-from assay.checks.citations.quotes import Quotes
-from assay.checks.citations.scope import citations, scopes
-from assay.checks.grounding import Grounding
-from assay.checks.grounding.query import Conversation
+from assay.checks.citations.scope import citations, fault, finding, scopes
+from assay.checks.citations.scorer import scorer
+from assay.checks.citations.support import MarkerJudge
 from assay.core.case import Case
 from assay.core.check import Context, Outcome
 from assay.core.verdict import Finding
-from assay.text.citations import Catalogue, CitationTarget, Mark, citation_targets, find_marks, ids_of
+from assay.text.citations import Catalogue, CitationTarget, Mark, find_marks, ids_of
+from assay.text.document import Document
 from assay.text.markup import blank
 
 _ESTIMATED_FAULT = -0.8
 """Fixed, not fitted: a mark fails only on strong evidence, and is otherwise undecided."""
 
+_QUESTION_CHARS = 600
+"""Only the end of a long question says what a reply refers to."""
 _WORD = re.compile(r"\w")
 _SUBSCRIPTED = re.compile(r"\b\w+(?=\[)")
 
 
-def judge(case: Case, answer: str, grounding: Grounding, context: Context) -> Outcome | None:
-    sources = citation_targets(case.sources or [], case.open_sources)
-    marks = _marks(answer, sources)
+def judge(case: Case, context: Context, model: str, provider: str) -> Outcome | None:
+    answer, sources = context.answer.text, context.sources.targets
+    marks = _marks(context.answer, sources)
     text = blank(answer, (mark.span for mark in marks))
     quoted = quotations(text, citations(answer, marks))
     if not marks and not quoted:
         return None
     marks = [mark for mark in marks if not _is_quoted(mark, quoted, text)]
-    catalogue, talk = Catalogue(sources, marks), Conversation(case.question, case.history)
-    quotes = Quotes(case, sources, catalogue)
-    bearing = Bearing(grounding, talk, context, sources, catalogue)
+    catalogue, question = Catalogue(sources, marks), _last_question(case)
+    quotes = QuotationJudge(case, sources, catalogue)
+    markers = MarkerJudge(scorer(case, context, model, provider), question, sources, catalogue)
 
     unknown = {one.span: one for one in _unknown_marks(case, marks, sources, catalogue)}
     findings = list(filter(None, map(quotes.judge, quoted)))
     # A mark on a quotation has been judged by the quotation's own words.
     settled = {citation for quotation in quoted for citation in quotation.citations}
-    for scope in scopes(text, citations(answer, marks), talk.question) if marks else ():
+    for scope in scopes(text, citations(answer, marks), question) if marks else ():
         if (lone := unknown.get(scope.citation.span)) and lone.status == "fail":
-            unknown[lone.span] = lone.model_copy(update={"expected": bearing.right_marks(scope)})
+            unknown[lone.span] = lone.model_copy(update={"expected": markers.right_marks(scope)})
         elif scope.citation not in settled and all(map(catalogue.find, scope.citation.labels)):
-            findings.append(bearing.judge(scope))
+            findings.append(markers.judge(scope))
     findings += unknown.values()
     if not marks and not findings:
         return None
@@ -52,13 +53,18 @@ def judge(case: Case, answer: str, grounding: Grounding, context: Context) -> Ou
     return Outcome(sorted(findings, key=lambda one: one.span or (0, 0)), _ESTIMATED_FAULT if failed else None)
 
 
-def _marks(answer: str, sources: Sequence[CitationTarget]) -> list[Mark]:
+def _last_question(case: Case) -> str:
+    turns = [turn.content for turn in case.history if turn.role == "user"]
+    return (case.question or "".join(turns[-1:]))[-_QUESTION_CHARS:]
+
+
+def _marks(answer: Document, sources: Sequence[CitationTarget]) -> list[Mark]:
     """`rows[1].` is a subscript where the answer has `rows[0]` too, or a source has brackets after that word."""
-    marks = find_marks(answer, ids_of(sources))
-    attached = {word.end(): word[0] for word in _SUBSCRIPTED.finditer(answer)} if marks else {}
+    marks = answer.marks
+    attached = {word.end(): word[0] for word in _SUBSCRIPTED.finditer(answer.text)} if marks else {}
     if not attached:
         return marks
-    texts = [blank(answer, (mark.span for mark in marks)), *(str(source.content) for source in sources)]
+    texts = [answer.unmarked, *(str(source.content) for source in sources)]
     names = {name for text in texts for name in _SUBSCRIPTED.findall(text)}
     return [mark for mark in marks if attached.get(mark.span[0]) not in names]
 

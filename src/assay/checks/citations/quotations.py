@@ -1,17 +1,17 @@
 """Which words of an answer are given as quoted from a source. Names, scare quotes and words to type are not."""
 
 import re
-import tomllib
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 
 from assay.checks.citations.scope import Citation
+from assay.core.data import load_toml
 from assay.core.verdict import Span
-from assay.text.markup import blank, blank_code
-from assay.text.sentences import trim
+from assay.text.markup import blank, blank_code, blank_matches
+from assay.text.sentences import sentence_ends, trim
+from assay.text.stance import is_denial
 from assay.text.words import fold, read_words
 
 _REACH = 120
@@ -32,7 +32,7 @@ _QUOTED = re.compile(
 )
 _BLOCK = re.compile(r"(?:^ {0,3}>[^\n]*\n?)+", re.MULTILINE)
 _BLOCK_FRAME = re.compile(r"^ {0,3}>[ \t]*(?:(?:—|–|--)[^\n]*)?|(?<=[.!?] )(?:—|–|--) ?[A-Z][^\n]{0,80}$", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<![A-Z][a-z])(?<![A-Z])[.!?](?:\s|$)|(?<![:\n])\n")
+_LINE_END = re.compile(r"(?<![:\n])\n")
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 
 
@@ -52,8 +52,7 @@ class Quotation:
 
 @cache
 def _words(name: str) -> frozenset[str]:
-    table = tomllib.loads(files(__package__).joinpath("quotations.toml").read_text(encoding="utf-8"))
-    return frozenset(table[name].split())
+    return frozenset(load_toml(__file__, "quotations.toml")[name].split())
 
 
 def quotations(text: str, cited: Sequence[Citation]) -> list[Quotation]:
@@ -62,7 +61,7 @@ def quotations(text: str, cited: Sequence[Citation]) -> list[Quotation]:
     blocks = [block.span() for block in _BLOCK.finditer(prose) if not _QUOTED.match(block[0].lstrip("> *_"))]
     inline = [match.span(match.lastindex or 0) for match in _QUOTED.finditer(blank(prose, blocks))]
     # What is said inside one quotation does not introduce the next.
-    frame = blank(prose, sorted([*inline, *blocks]), fill="…")
+    frame = blank(prose, [*inline, *blocks], fill="_")
     found = [_block(text, frame, span, cited) for span in blocks] + [
         _inline(text, frame, span, cited) for span in inline
     ]
@@ -71,7 +70,7 @@ def quotations(text: str, cited: Sequence[Citation]) -> list[Quotation]:
 
 def _block(text: str, frame: str, span: Span, cited: Sequence[Citation]) -> Quotation | None:
     start, end = span
-    inside = _BLOCK_FRAME.sub(lambda part: " " * len(part[0]), text[start:end])
+    inside = blank_matches(_BLOCK_FRAME, text[start:end])
     words, first = trim(inside, (0, len(inside))), _WORD.search(inside)
     if not words or not first or fold(first[0]) in _words("call_out"):
         return None
@@ -110,11 +109,13 @@ def _inline(text: str, frame: str, span: Span, cited: Sequence[Citation]) -> Quo
 
 def _before(frame: str, end: int) -> str:
     """The start of the sentence, or the line that leads in to it."""
-    return _SENTENCE_END.split(frame[max(0, end - _REACH) : end])[-1]
+    line = _LINE_END.split(frame[max(0, end - _REACH) : end])[-1]
+    return line[max((place for place in sentence_ends(f"{line}Some") if place <= len(line)), default=0) :]
 
 
 def _after(frame: str, start: int, *, closed: bool) -> str:
-    rest = _SENTENCE_END.split(frame[start : start + _REACH])[0]
+    line = _LINE_END.split(frame[start : start + _REACH])[0]
+    rest = line[: sentence_ends(f"Some{line}")[0] - len("Some")].rstrip().rstrip(".!?")
     return rest[: len(rest) - len(rest.lstrip())] if closed and not rest.lstrip()[:1].islower() else rest
 
 
@@ -158,4 +159,4 @@ def _is_title(words: list[str]) -> bool:
 
 
 def _denies(text: str) -> bool:
-    return any(word.kind == "negation" or fold(word.text) in _words("denying") for word in read_words(text))
+    return any(is_denial(word.text) for word in read_words(text))

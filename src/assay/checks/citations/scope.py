@@ -1,4 +1,4 @@
-"""Which words of an answer each mark vouches for."""
+"""Which words of an answer each citation marker vouches for, and the findings about them."""
 
 import re
 from bisect import bisect_right
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from assay.core.verdict import Span
+from assay.core.verdict import Evidence, Finding, Span, Status
 from assay.text.citations import Mark
 from assay.text.claims import Claim, asserted, claims
 from assay.text.sentences import trim
@@ -23,7 +23,7 @@ _PARAGRAPH_CHARS = 2_000
 
 @dataclass(frozen=True)
 class Citation:
-    """Marks that stand together, and so bear their claim jointly."""
+    """Marks that stand together, and so support their claim jointly."""
 
     span: Span
     text: str
@@ -36,7 +36,7 @@ class Citation:
 
 
 @dataclass(frozen=True)
-class Scope:
+class CitedClaim:
     citation: Citation
     claim: Claim
     """The part of a sentence that the citation stands by."""
@@ -57,7 +57,7 @@ def citations(text: str, marks: Sequence[Mark]) -> list[Citation]:
     return [Citation(span, text[span[0] : span[1]], named) for span, named in zip(spans, labels, strict=True)]
 
 
-def scopes(text: str, cited: Sequence[Citation], question: str) -> Iterator[Scope]:
+def scopes(text: str, cited: Sequence[Citation], question: str) -> Iterator[CitedClaim]:
     """`text` has its marks blanked. A mark beside no claim, or in a closing list of sources, has no scope."""
     found = [claim for claim in asserted(claims(text, question), question) if claim.role != "code"]
     headings = [heading.start() for heading in _LIST_OF_SOURCES.finditer(text)]
@@ -89,7 +89,7 @@ def _owner(text: str, citation: Citation, found: list[Claim], listed_from: int) 
     return after if _POINTS_AHEAD.search(lead) else None
 
 
-def _divide(text: str, sentence: Claim, cited: list[Citation]) -> Iterator[Scope]:
+def _divide(text: str, sentence: Claim, cited: list[Citation]) -> Iterator[CitedClaim]:
     """A mark stands for the words since the mark before it, or, after "according to", for those up to the next."""
     edges = [sentence.span[0], *(citation.span[0] for citation in cited), sentence.span[1]]
     labels = tuple(dict.fromkeys(label for citation in cited for label in citation.labels))
@@ -100,7 +100,7 @@ def _divide(text: str, sentence: Claim, cited: list[Citation]) -> Iterator[Scope
             _POINTS_AHEAD.search(_lead(text, citation)) and ahead and not (behind and len(senses_of(behind.text)) > 2)
         )
         if part := (ahead if points_ahead else behind or ahead):
-            yield Scope(citation, part, sentence, labels, paragraph)
+            yield CitedClaim(citation, part, sentence, labels, paragraph)
 
 
 def _part(sentence: Claim, start: int, end: int) -> Claim | None:
@@ -111,3 +111,29 @@ def _part(sentence: Claim, start: int, end: int) -> Claim | None:
     if not span or not senses_of(part := sentence.text[span[0] : span[1]]):
         return None
     return replace(sentence, span=(offset + span[0], offset + span[1]), text=part)
+
+
+NAME = "citations"
+
+
+def finding(
+    status: Status, code: str, message: str, span: Span, evidence: Sequence[Evidence] = (), *, exact: bool = False
+) -> Finding:
+    return Finding(
+        check=NAME, status=status, code=code, message=message, span=span, evidence=list(evidence), exact=exact
+    )
+
+
+def fault(
+    code: str, message: str, span: Span, evidence: Sequence[Evidence] = (), expected: str | None = None
+) -> Finding:
+    """An exact failure."""
+    return finding("fail", code, message, span, evidence, exact=True).model_copy(update={"expected": expected})
+
+
+def misplaced(citation: Citation, labels: Sequence[str], evidence: Sequence[Evidence], *, exact: bool) -> Finding:
+    """The mark points at one source, and what it vouches for is in another."""
+    mark = citation.with_labels(labels) if labels else None
+    message = f"The answer cites {citation.text}, but this is in {mark or 'a source that has no mark'}."
+    found = finding("fail", "wrong_source", message, citation.span, evidence, exact=exact)
+    return found.model_copy(update={"expected": mark})

@@ -7,38 +7,39 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from assay.checks.style import shape, wording
-from assay.checks.style.concrete import own_nouns
+from assay.checks.style import rules
+from assay.checks.style.concrete import own_nouns, read_norms
 from assay.checks.style.prose import Prose, read_prose
 from assay.checks.style.signals import SIGNALS, measure
 from assay.checks.style.tagging import load_tagger
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome, Part
 from assay.core.verdict import Finding, Span, Status
+from assay.text.document import Document
 from assay.text.words import language_of
 
 RULES = {
     rule.__name__: rule
     for rule in (
-        wording.hedges,
-        wording.passive_voice,
-        wording.modifiers,
-        shape.parallel_lists,
-        wording.announced_counts,
-        shape.flat_rhythm,
-        shape.low_burstiness,
-        wording.stock_words,
-        wording.formulas,
-        shape.no_instance,
-        wording.vague_claims,
-        shape.no_turn,
+        rules.hedges,
+        rules.passive_voice,
+        rules.modifiers,
+        rules.parallel_lists,
+        rules.announced_counts,
+        rules.flat_rhythm,
+        rules.low_burstiness,
+        rules.stock_words,
+        rules.formulas,
+        rules.no_instance,
+        rules.vague_claims,
+        rules.no_turn,
     )
 }
 
 
 class Style(Check):
     name = "style"
-    version = "1"
+    version = "2"
     scope = "final_answer"
     fix = "rewrite"
 
@@ -71,8 +72,6 @@ class Style(Check):
     def _read_norms(cls, given: object) -> object:
         if not isinstance(given, str | os.PathLike):
             return given
-        from assay.checks.style.norms import read_norms
-
         return read_norms(os.fspath(given))
 
     @model_validator(mode="after")
@@ -98,9 +97,9 @@ class Style(Check):
         if case.answer is None or not (self._rules or self.gates):
             return None
         passed = self._finding("pass", "fits_style", "The answer breaks no style rule.")
-        return Outcome(self.faults(case.answer) or [passed])
+        return Outcome(self.faults(context.answer) or [passed])
 
-    def faults(self, text: str) -> list[Finding]:
+    def faults(self, text: str | Document) -> list[Finding]:
         """What keeps a text from passing, in the order of the text. One that cannot be judged is `undecided`."""
         prose = read_prose(text)
         if not prose.sentences:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from assay.checks.style import lists
-from assay.checks.style.tagging import Token, tagged
+from assay.checks.style.tagging import TaggedWord, find_phrases, tagged
 from assay.core.verdict import Span
-from assay.text.citations import find_marks
-from assay.text.markup import blank, blank_code
+from assay.text.document import Document
+from assay.text.markup import blank_code
 from assay.text.statements import Statement, statements
 from assay.text.words import senses_of
 
@@ -19,20 +18,20 @@ _QUOTATION = re.compile(r'“[^“”\n]{1,600}”|(?<![\w"])"(?=\S)[^"\n]{1,600
 _WRAPPED_WIDTH = range(50, 121)
 
 
-class Fault(NamedTuple):
+class StyleFault(NamedTuple):
     span: Span
     message: str
 
 
 @dataclass
-class Sentence:
+class TaggedSentence:
     span: Span
-    tokens: list[Token]
+    tokens: list[TaggedWord]
     text: str
     is_cited: bool
 
     @cached_property
-    def words(self) -> list[Token]:
+    def words(self) -> list[TaggedWord]:
         return [token for token in self.tokens if token.is_word]
 
     @cached_property
@@ -50,7 +49,7 @@ class Sentence:
 
     def places(self, name: str) -> Iterator[tuple[int, int]]:
         """The first and past-the-last token of each phrase of a list in `words.toml`."""
-        return lists.find(name, [token.word for token in self.tokens])
+        return find_phrases(name, [token.word for token in self.tokens])
 
     def has(self, name: str) -> bool:
         return next(self.places(name), None) is not None
@@ -64,15 +63,15 @@ class Sentence:
 @dataclass
 class Prose:
     text: str
-    sentences: list[Sentence] = field(default_factory=list)
+    sentences: list[TaggedSentence] = field(default_factory=list)
     """All of them in order: those of paragraphs, list items and lead-ins. Titles, tables and code are not prose."""
-    paragraphs: list[list[Sentence]] = field(default_factory=list)
-    lists: list[list[Sentence]] = field(default_factory=list)
+    paragraphs: list[list[TaggedSentence]] = field(default_factory=list)
+    lists: list[list[TaggedSentence]] = field(default_factory=list)
     """For each list, the first sentence of each of its items."""
-    titles: list[Sentence] = field(default_factory=list)
+    titles: list[TaggedSentence] = field(default_factory=list)
 
     @property
-    def running(self) -> list[Sentence]:
+    def running(self) -> list[TaggedSentence]:
         """The sentences of the paragraphs. A list is meant to be even, so rhythm is judged on these."""
         return [sentence for paragraph in self.paragraphs for sentence in paragraph]
 
@@ -80,7 +79,7 @@ class Prose:
         return f"“{' '.join(self.text[span[0] : span[1]].split())}”"
 
 
-def span_of(parts: Sequence[Token] | Sequence[Sentence]) -> Span:
+def span_of(parts: Sequence[TaggedWord] | Sequence[TaggedSentence]) -> Span:
     return parts[0].span[0], parts[-1].span[1]
 
 
@@ -97,17 +96,17 @@ def _unwrapped(text: str) -> str:
     return "".join(parts[:-1])
 
 
-class _Reader:
-    def __init__(self, text: str) -> None:
-        self.prose = Prose(text)
-        self.marks = [mark.span for mark in find_marks(text)]
-        plain = blank(text, self.marks)
+class _ProseReader:
+    def __init__(self, document: Document) -> None:
+        self.prose = Prose(document.text)
+        self.marks = [mark.span for mark in document.marks]
+        plain = document.unmarked
         self.without_code = blank_code(plain)
         self.text = _unwrapped(plain)
         self.quotations = [found.span() for found in _QUOTATION.finditer(self.text)]
-        self.open_lists: dict[int, list[Sentence]] = {}
+        self.open_lists: dict[int, list[TaggedSentence]] = {}
 
-    def sentence(self, statement: Statement) -> Sentence:
+    def sentence(self, statement: Statement) -> TaggedSentence:
         start, end = statement.span
         tokens = tagged(statement.text, start)
         for token in tokens:
@@ -118,9 +117,9 @@ class _Reader:
                 token.tag, token.quoted = "NNP", True
         nearest = bisect_right(self.marks, (start, 0))
         is_cited = nearest < len(self.marks) and self.marks[nearest][0] <= end + 1
-        return Sentence(statement.span, tokens, statement.text, is_cited)
+        return TaggedSentence(statement.span, tokens, statement.text, is_cited)
 
-    def add_item(self, sentence: Sentence, line: str) -> None:
+    def add_item(self, sentence: TaggedSentence, line: str) -> None:
         """Items of one list stand at one depth, so a nested list is judged apart."""
         depth = len(line) - len(line.lstrip())
         self.open_lists = {other: items for other, items in self.open_lists.items() if other <= depth}
@@ -162,5 +161,5 @@ def _is_title(statement: Statement) -> bool:
     return statement.role == "heading" and not statement.text.endswith(":")
 
 
-def read_prose(text: str) -> Prose:
-    return _Reader(text).read()
+def read_prose(text: str | Document) -> Prose:
+    return _ProseReader(Document(text) if isinstance(text, str) else text).read()

@@ -6,9 +6,8 @@ from itertools import pairwise
 from statistics import fmean, pstdev
 
 from assay.checks.style.concrete import has_particulars, likened_to, listed_as, things
-from assay.checks.style.lists import words
-from assay.checks.style.prose import Prose, Sentence
-from assay.checks.style.tagging import FINITE, NOUNS, Token
+from assay.checks.style.prose import Prose, TaggedSentence
+from assay.checks.style.tagging import FINITE, NOUNS, TaggedWord, words
 
 SIGNALS = (
     "cadence",
@@ -33,18 +32,18 @@ def _share(facts: Iterable[bool]) -> float:
     return sum(found) / len(found) if found else 0.0
 
 
-def _cadence(sentences: list[Sentence], reference: float) -> float:
+def _cadence(sentences: list[TaggedSentence], reference: float) -> float:
     lengths = [len(sentence.words) for sentence in sentences]
     spread = pstdev(lengths) / fmean(lengths)
     return max(0.0, 1 - abs(spread - reference) / reference)
 
 
-def _carries_on(sentence: Sentence, later: list[Sentence], cues: str) -> bool:
+def _carries_on(sentence: TaggedSentence, later: list[TaggedSentence], cues: str) -> bool:
     """Whether a later statement takes up this sentence's subject, or draws a conclusion."""
     return any(not other.is_question and (other.has(cues) or other.senses & sentence.senses) for other in later)
 
 
-def _curiosity(sentences: list[Sentence]) -> float:
+def _curiosity(sentences: list[TaggedSentence]) -> float:
     paid_off = sum(
         _carries_on(sentence, sentences[index + 1 : index + 1 + _PAID_OFF_WITHIN], "payoffs")
         for index, sentence in enumerate(sentences)
@@ -53,12 +52,12 @@ def _curiosity(sentences: list[Sentence]) -> float:
     return min(1.0, paid_off * _WORDS_PER_SET_UP / sum(len(sentence.words) for sentence in sentences))
 
 
-def _moves_on(first: Sentence, second: Sentence) -> bool:
+def _moves_on(first: TaggedSentence, second: TaggedSentence) -> bool:
     either = first.senses | second.senses
     return bool(either) and _OVERLAP[0] <= len(first.senses & second.senses) / len(either) <= _OVERLAP[1]
 
 
-def _worked_case(sentences: list[Sentence], nouns: Container[str]) -> float:
+def _worked_case(sentences: list[TaggedSentence], nouns: Container[str]) -> float:
     """Half for an example or contrast with particulars, and the whole if what follows takes it further."""
     best = 0.0
     for index, sentence in enumerate(sentences):
@@ -69,14 +68,14 @@ def _worked_case(sentences: list[Sentence], nouns: Container[str]) -> float:
     return best
 
 
-def _main_clause(tokens: list[Token]) -> list[Token]:
+def _main_clause(tokens: list[TaggedWord]) -> list[TaggedWord]:
     """The sentence without an opening phrase or clause that a comma closes."""
     if tokens[0].tag in ("IN", "TO", "WRB", "VBG", "VBN", "RB"):
         return tokens[next((index + 1 for index, token in enumerate(tokens) if token.word == ","), 0) :]
     return tokens
 
 
-def _subject_to_verb(sentence: Sentence) -> int | None:
+def _subject_to_verb(sentence: TaggedSentence) -> int | None:
     """How many words the main verb stands after the head of its subject. None if the sentence has no verb."""
     tokens = [token for token in _main_clause(sentence.tokens) if token.is_word or token.is_verb]
     subject, inner_clauses, distance = None, 0, None
@@ -93,7 +92,7 @@ def _subject_to_verb(sentence: Sentence) -> int | None:
     return distance
 
 
-def _analogy_mapping(sentences: list[Sentence], nouns: Container[str]) -> float:
+def _analogy_mapping(sentences: list[TaggedSentence], nouns: Container[str]) -> float:
     uses = Counter(noun for sentence in sentences for noun in set(things(sentence.tokens, nouns)))
     vehicles = (noun for sentence in sentences for image in likened_to(sentence) for noun in things(image, nouns))
     return float(any(uses[noun] > 1 for noun in vehicles))

@@ -1,20 +1,54 @@
-"""A sentence's tokens with their Penn Treebank tags.
+"""A sentence's tokens with their Penn Treebank tags, and the phrases of `words.toml` among them.
 
 `PatternTagger` gives each word its commonest tag whatever stands beside it, so "we plan" and "the plan" come out
-alike. The few rules of context here mend the confusions that the style rules depend on.
+alike. The few rules of context here correct the confusions that the style rules depend on.
 """
 
 import re
 import threading
 import warnings
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 
-from assay.checks.style.lists import words
+from assay.core.data import load_toml
 from assay.core.errors import MissingExtraError
 from assay.core.verdict import Span
+
+_ANY_WORD = "*"
+
+Phrase = tuple[str, ...]
+
+
+@cache
+def words(name: str) -> frozenset[str]:
+    return frozenset(load_toml(__file__, "words.toml")[name].split())
+
+
+@cache
+def _by_first_word(name: str) -> dict[str, list[Phrase]]:
+    entries = (
+        entry.split() for line in load_toml(__file__, "words.toml")[name].splitlines() for entry in line.split(",")
+    )
+    spelled = {phrase for entry in entries if entry for phrase in product(*(slot.split("/") for slot in entry))}
+    index: dict[str, list[Phrase]] = {}
+    for phrase in sorted(spelled, key=lambda phrase: (-len(phrase), phrase)):
+        index.setdefault(phrase[0], []).append(phrase)
+    return index
+
+
+def find_phrases(name: str, said: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Where each phrase of a list starts and ends in the words. The longest wins, and none overlap."""
+    index, done = _by_first_word(name), 0
+    for start, word in enumerate(said):
+        for phrase in index.get(word, ()) if start >= done else ():
+            found = said[start : start + len(phrase)]
+            if len(found) == len(phrase) and all(a in (b, _ANY_WORD) for a, b in zip(phrase, found, strict=True)):
+                done = start + len(phrase)
+                yield start, done
+                break
+
 
 FINITE = ("VBZ", "VBP", "VBD", "MD")
 NOUNS = ("NN", "NNS")
@@ -32,7 +66,7 @@ _loading = threading.Lock()
 
 
 @dataclass(slots=True)
-class Token:
+class TaggedWord:
     word: str
     """In lower case, with a contraction spelled out."""
     tag: str
@@ -50,7 +84,7 @@ class Token:
         return self.tag.startswith("NN")
 
 
-_EDGE = Token("", "", (0, 0), False)
+_EDGE = TaggedWord("", "", (0, 0), False)
 
 
 @cache
@@ -82,8 +116,8 @@ def _commonest_tag(written: str, opens: bool) -> str:
     return tag(written.lower() if is_plain else written, tokenize=False)[0][1].partition("|")[0]
 
 
-def _tokens(text: str, offset: int) -> list[Token]:
-    tokens: list[Token] = []
+def _tokens(text: str, offset: int) -> list[TaggedWord]:
+    tokens: list[TaggedWord] = []
     opens, plain = True, text.replace("’", "'")
     for match in _TOKEN.finditer(plain):
         written, low = match[0], match[0].lower()
@@ -95,12 +129,12 @@ def _tokens(text: str, offset: int) -> list[Token]:
         written = _CLITICS.get(low, written)
         tag = "POS" if written.lower() == "'s" else _commonest_tag(written, opens)
         span = (offset + match.start(), offset + match.end())
-        tokens.append(Token(written.lower(), tag, span, tag != "." and not is_clitic))
+        tokens.append(TaggedWord(written.lower(), tag, span, tag != "." and not is_clitic))
         opens = (opens and tag == ".") or low in ':"“'
     return tokens
 
 
-def _in_context(token: Token, before: Token, after: Token, head: Token) -> str:
+def _in_context(token: TaggedWord, before: TaggedWord, after: TaggedWord, head: TaggedWord) -> str:
     """`head` is the last token before this one that is no adverb."""
     tag = token.tag
     if token.word in words("auxiliaries"):
@@ -122,7 +156,7 @@ def _in_context(token: Token, before: Token, after: Token, head: Token) -> str:
     return "VBP" if tag == "VB" and head.tag == "NNS" else tag
 
 
-def _find_a_verb(tokens: list[Token]) -> None:
+def _find_a_verb(tokens: list[TaggedWord]) -> None:
     """A whole sentence has a finite verb. Where none was tagged, take the first word after a noun that can be one."""
     if tokens[-1].word not in ".!?" or tokens[0].is_verb or any(token.tag in FINITE for token in tokens):
         return
@@ -133,7 +167,7 @@ def _find_a_verb(tokens: list[Token]) -> None:
                 return
 
 
-def tagged(text: str, offset: int = 0) -> list[Token]:
+def tagged(text: str, offset: int = 0) -> list[TaggedWord]:
     """The tokens of one sentence, whose spans count from `offset`."""
     tokens = _tokens(text, offset)
     padded, head = [_EDGE, *tokens, _EDGE], _EDGE

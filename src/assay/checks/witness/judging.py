@@ -1,4 +1,4 @@
-"""Holds an answer against the kernel's. `reference` finds and compares it; what was asked for is added here."""
+"""Compares an answer with the computed one: its value, its required form, and answers given as a statement."""
 
 import re
 from collections.abc import Callable
@@ -6,10 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from assay.checks.witness import statements
-from assay.checks.witness.formulas import has_plain_log
-from assay.checks.witness.problem import Problem
-from assay.checks.witness.shapes import is_antiderivative, is_finished, with_natural_logs
+from assay.checks.witness.problem import Problem, has_plain_log
+from assay.checks.witness.required_form import is_antiderivative, is_finished, with_natural_logs
 from assay.grading import Grade, grade
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse, symbols, walk
 from assay.maths.shapes import labelled
@@ -18,6 +16,63 @@ from assay.text.facts import Quantity
 from assay.text.facts.match import rounds_to
 from assay.text.facts.numbers import decimal_places
 from assay.text.facts.reader import read_fact
+from assay.text.markup import blank_matches
+
+_LONGEST = 2_000
+_OPENS = r"(?:^|(?<=[.!] )|(?<=\n))(?:(?:so|therefore|thus|hence),? )?"
+_ENDS = r"(?=\s*\Z|[.!](?!\d)|[,:;]? (?:because|since|as|by|so) |[:;] )"
+_SUBJECT = r"(?:it|they|[\d,]+|(?:the|these) (?:two )?(?:formulas?|statements?|expressions?|number|two))"
+_UP = "larger|largest|bigger|biggest|greater|greatest|higher|more"
+_DOWN = "smaller|smallest|less|lower|least"
+_NOUN = " number| one| value| fraction| of the two(?: numbers)?"
+_EMPHASIS = re.compile(r"[*$]|\\[()]")
+_TAKES_BACK = re.compile(r"(?i)\b(?:but|however|actually|wait|wrong|false|incorrect|maybe|perhaps|unsure|sure)\b|\?")
+
+
+def _plain(text: str) -> str | None:
+    """The text with its emphasis blanked; None if it is long, or might withdraw what it says."""
+    return None if len(text) > _LONGEST or _TAKES_BACK.search(text) else blank_matches(_EMPHASIS, text)
+
+
+def _statements_like(pattern: str, text: str) -> list[re.Match[str]]:
+    return list(re.finditer(f"{_OPENS} ?{pattern} ?{_ENDS}".replace(" ?", " {0,3}"), text, re.IGNORECASE))
+
+
+def _graded(found: list[re.Match[str]], verdicts: set[bool]) -> Grade | None:
+    if len(verdicts) != 1:
+        return None
+    return Grade(Comparison(verdicts.pop()), found[-1].span(), " ".join(found[-1][0].split()))
+
+
+def property_held(text: str, problem: Problem) -> Grade | None:
+    plain, quality = _plain(text), problem.words[0]
+    if not plain or not quality:
+        return None
+    verb = r"(?:is|are)(?P<not>n't| ? not)?"
+    pattern = rf"(?P<it>{_SUBJECT}) ? {verb} ? (?:an? )?(?:logically )?{re.escape(quality)}(?: number)?"
+    found = [
+        one for one in _statements_like(pattern, plain) if one["it"][0].isalpha() or one["it"] == problem.subject[0]
+    ]
+    return _graded(found, {(not one["not"]) == (problem.answer == "yes") for one in found})
+
+
+def order_given(text: str, problem: Problem) -> Grade | None:
+    """Saying which is the smaller answers which is the larger."""
+    if not (plain := _plain(text)):
+        return None
+    smaller, larger = (word.replace("$", "") for word in problem.words)
+    either = f"(?:{re.escape(smaller)}|{re.escape(larger)})"
+    other = rf"(?!(?P=it)(?![.,/]?\d)){either}"
+    words = rf" ? is (?:the )?(?:(?P<up>{_UP})|{_DOWN})(?:{_NOUN})?(?: ? than ? {other})?"
+    found = _statements_like(rf"(?P<it>{either})(?:{words}| ?(?:(?P<above>>)|<) ?{other})", plain)
+    return _graded(found, {bool(one["up"] or one["above"]) == (one["it"] == larger) for one in found})
+
+
+def speaks_of_the_other(text: str, problem: Problem) -> bool:
+    """Whether it says "smaller" where the larger was asked for, so that the number it names may not be its choice."""
+    opposite = _DOWN if problem.answer == problem.words[1] else _UP
+    return bool(re.search(rf"\b(?:{opposite})\b", text, re.IGNORECASE))
+
 
 _UNFINISHED = Comparison(None, "it stops short of the result that was asked for", "no_answer")
 _ROUNDED = Comparison(None, "it may be the result rounded, and no rounding was asked for", "rounded")
@@ -88,7 +143,7 @@ def _is_unsolved(said: str) -> bool:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _AnswerJudge:
     problem: Problem
     text: str
     question: str
@@ -101,7 +156,7 @@ class _Judge:
         results = [self.against(answer) for answer in (self.problem.answer, *self.problem.others)]
         return min(results, key=lambda result: (True, None, False).index(result.outcome.equal))
 
-    def without(self, pattern: re.Pattern[str], instead: str = "") -> "_Judge":
+    def without(self, pattern: re.Pattern[str], instead: str = "") -> "_AnswerJudge":
         """The text keeps its length, so that spans hold."""
         return replace(self, text=pattern.sub(lambda found: instead.rjust(len(found[0]))[-len(found[0]) :], self.text))
 
@@ -233,24 +288,24 @@ class _Judge:
     def truth(self) -> Grade:
         """After a plain yes or no, "true" and "false" speak of the rows of a truth table."""
         result = (self.without(_TRUTH_VALUE) if _YES_OR_NO.match(self.text) else self).best()
-        said = statements.property_held(self.text, self.problem) if result.outcome.code == "no_answer" else None
+        said = property_held(self.text, self.problem) if result.outcome.code == "no_answer" else None
         return said or result
 
     def choice(self) -> Grade:
-        if stated := statements.order_given(self.text, self.problem):
+        if stated := order_given(self.text, self.problem):
             return stated
         result = self.best()
         is_other = result.outcome.equal is False and not any(word in result.said for word in self.problem.words)
-        turned = result.outcome.equal is not None and statements.speaks_of_the_other(self.text, self.problem)
+        turned = result.outcome.equal is not None and speaks_of_the_other(self.text, self.problem)
         return replace(result, outcome=_UNSETTLED) if is_other or turned else result
 
 
-_BY_SHAPE: dict[str, Callable[[_Judge], Grade]] = {
-    "number": _Judge.number,
-    "antiderivative": _Judge.antiderivative,
-    "series": _Judge.series,
-    "truth": _Judge.truth,
-    "choice": _Judge.choice,
+_BY_SHAPE: dict[str, Callable[[_AnswerJudge], Grade]] = {
+    "number": _AnswerJudge.number,
+    "antiderivative": _AnswerJudge.antiderivative,
+    "series": _AnswerJudge.series,
+    "truth": _AnswerJudge.truth,
+    "choice": _AnswerJudge.choice,
 }
 
 
@@ -261,5 +316,5 @@ def _is_echo(text: str, problem: Problem) -> bool:
 def judge(problem: Problem, text: str, question: str) -> Grade:
     if problem.shape == "number" and _is_echo(text, problem):
         return Grade(_UNFINISHED)
-    reader = _Judge(problem, text, question).without(_ASIDE).without(_BELOW_ALL, "-∞")
-    return _BY_SHAPE.get(problem.shape, _Judge.expression)(reader)
+    reader = _AnswerJudge(problem, text, question).without(_ASIDE).without(_BELOW_ALL, "-∞")
+    return _BY_SHAPE.get(problem.shape, _AnswerJudge.expression)(reader)

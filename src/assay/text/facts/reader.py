@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 from assay.core.verdict import Span
 from assay.text.facts import Date, Fact, Quantity, dates, identifiers, number_words, times
@@ -74,10 +73,6 @@ def _facts(text: str, decimal: DecimalMark | None) -> Iterator[Fact]:
 
 def read_facts(text: str, *, decimal: DecimalMark | None = None) -> list[Fact]:
     """The facts of a plain text, in order and without overlap. `decimal` settles "1.234" and "1,234"."""
-    return list(_remembered(text, decimal)) if len(text) <= _REMEMBERED_CHARS else _read(text, decimal)
-
-
-def _read(text: str, decimal: DecimalMark | None) -> list[Fact]:
     found: list[Fact] = []
     pieces, end = [], 0
     for address in sorted(identifiers.addresses(text), key=lambda address: address.span):
@@ -87,11 +82,6 @@ def _read(text: str, decimal: DecimalMark | None) -> list[Fact]:
             end = address.span[1]
     found += _facts("".join([*pieces, text[end:]]), decimal)
     return sorted(found, key=lambda fact: fact.span) if pieces else found
-
-
-# Each step of a run, and each sentence of a stream, reads the same sources again.
-_REMEMBERED_CHARS = 400
-_remembered = lru_cache(maxsize=4096)(_read)
 
 
 def read_fact(text: str, *, decimal: DecimalMark | None = None) -> Fact | None:

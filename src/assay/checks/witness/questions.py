@@ -1,13 +1,12 @@
 """Takes the words off a question, and names the kinds that it may be of. It needs no grammar, so it is quick."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from assay.core.data import load_toml
 from assay.core.limits import MAX_EXPRESSION_CHARS
 
 # The names of two units, as in "nautical miles to square kilometres", are not in the vocabulary.
@@ -43,20 +42,13 @@ class Asked:
     notation: str | None = None
 
 
-@cache
-def _source() -> str:
-    return Path(__file__).with_name("questions.toml").read_text(encoding="utf-8")
-
-
-@cache
 def phrasebook() -> dict[str, Any]:
-    return tomllib.loads(_source())
+    return load_toml(__file__, "questions.toml")
 
 
 @cache
 def _vocabulary() -> frozenset[str]:
-    lines = (line for line in _source().lower().splitlines() if not line.startswith("#"))
-    return frozenset(re.findall("[a-z]{4,}", " ".join(lines)))
+    return frozenset(re.findall("[a-z]{4,}", str(phrasebook()).replace("\\n", " ").lower()))
 
 
 @cache
@@ -95,7 +87,7 @@ def _rounding(found: re.Match[str]) -> Rounding:
     return Rounding(count_of(found["count"]), significant=not found["places"])
 
 
-def read(question: str) -> Asked:
+def read_question(question: str) -> Asked:
     text = _INLINE.sub(r"\1", _DELIMITER.sub("", " ".join(question.replace("’", "'").split())))
     text, book = " ".join(text.split()), phrasebook()
     if greeting := compiled(book["greeting"]).match(text):

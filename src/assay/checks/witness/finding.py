@@ -1,12 +1,12 @@
-"""What the witness tells the guard, and what it leaves for the ledger."""
+"""The witness's finding, with the correction that it offers and the event that it leaves for the ledger."""
 
 import time
 from contextlib import suppress
 from fractions import Fraction
 
 from assay.checks.witness.judging import judge, result_of
-from assay.checks.witness.kernel import solve
 from assay.checks.witness.problem import Problem
+from assay.checks.witness.solve import solve
 from assay.core.case import Case
 from assay.core.check import Context, Outcome
 from assay.core.jsontext import Json
@@ -29,7 +29,7 @@ _STATUS: dict[bool | None, tuple[Status, str]] = {
 }
 
 
-def testify(case: Case, context: Context, timeout: float, started: float) -> Outcome | None:
+def check_answer(case: Case, context: Context, timeout: float, started: float) -> Outcome | None:
     def run(task: symbolic.Task) -> Json:
         return symbolic.result_of(context.observe("symbolic", task, lambda: symbolic.attempt(task, timeout)))
 

@@ -1,18 +1,20 @@
-"""Questions of algebra, calculus and matrices."""
+"""From a question to the problem that it puts, with the solvers of algebra, calculus and matrices."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from assay.canon import notation
+from assay.canon.form import RejectedError
 from assay.canon.numbers import on_matrix, rows_text
-from assay.checks.witness.formulas import formula, from_words
+from assay.checks.witness import numbers
 from assay.checks.witness.numbers import arithmetic, as_number
-from assay.checks.witness.problem import Problem, Request, Shape
-from assay.checks.witness.wording import count_of
+from assay.checks.witness.problem import Problem, Shape, SolverInput, formula, from_words
+from assay.checks.witness.questions import count_of, kinds_of, read_question
 from assay.core.jsontext import Json
 from assay.maths import MathsError, Node, equivalent, evaluate, matrices, parse, symbols
-from assay.maths.symbolic import Task
+from assay.maths.symbolic import Task, TimedOutError
 from assay.maths.tree import bare, is_chain
 
 ALGEBRA = "algebra-symbolic@v1"
@@ -29,7 +31,7 @@ _REWRITINGS: dict[str, tuple[str, Shape]] = {
 }
 
 
-def _written(problem: Problem, request: Request) -> Problem | None:
+def _written(problem: Problem, request: SolverInput) -> Problem | None:
     """A result that is a real number is judged as one. Nothing else can be rounded."""
     with suppress(MathsError):
         if not (value := evaluate(parse(problem.answer))).imag:
@@ -37,7 +39,7 @@ def _written(problem: Problem, request: Request) -> Problem | None:
     return None if request.asked.rounding or request.asked.notation not in (None, "lowest") else problem
 
 
-def _worked(form: str, task: Task, request: Request, shape: Shape = "any") -> Problem | None:
+def _worked(form: str, task: Task, request: SolverInput, shape: Shape = "any") -> Problem | None:
     given = formula(task["of"])
     subject = (given, *(f"{name}={value}" for name, value in sorted(task.items()) if name != "of"))
     result = request.run(task)
@@ -49,7 +51,7 @@ def _spoken(text: str) -> str:
     return re.sub(r" cubed\b", "^3", re.sub(r" squared\b", "^2", text))
 
 
-def derivative(request: Request) -> Problem | None:
+def derivative(request: SolverInput) -> Problem | None:
     parts = request.parts
     task = notation.derivative(
         _spoken(parts["of"]) + parts.get("respect", "") + (f" at x = {parts['at']}" if "at" in parts else "")
@@ -58,16 +60,16 @@ def derivative(request: Request) -> Problem | None:
     return _worked("calculus-derivative@v1", task | {"order": order}, request)
 
 
-def integral(request: Request) -> Problem | None:
+def integral(request: SolverInput) -> Problem | None:
     task = notation.integral(_spoken(request.parts["of"]))
     return _worked("calculus-integral@v1", task, request, "any" if "bounds" in task else "antiderivative")
 
 
-def limit(request: Request) -> Problem | None:
+def limit(request: SolverInput) -> Problem | None:
     return _worked("calculus-limit@v1", notation.limit(_spoken(request.parts["of"])), request)
 
 
-def series(request: Request) -> Problem | None:
+def series(request: SolverInput) -> Problem | None:
     parts = request.parts
     terms = count_of(parts.get("terms", "0"))
     degree = 2 * terms + 2 if terms else count_of(parts.get("degree") or parts.get("degree_after") or "0")
@@ -77,7 +79,7 @@ def series(request: Request) -> Problem | None:
     return _worked("calculus-series@v1", task | {"terms": terms}, request, "series")
 
 
-def rewriting(request: Request) -> Problem | None:
+def rewriting(request: SolverInput) -> Problem | None:
     operation, shape = _REWRITINGS[request.parts["operation"].lower()[:4]]
     text = from_words(request.parts["of"])
     if symbols(node := formula(text)):
@@ -87,11 +89,11 @@ def rewriting(request: Request) -> Problem | None:
         return None
     exact = evaluate(node).exact
     asked = replace(request.asked, notation=request.asked.notation or ("lowest" if exact and "/" in text else None))
-    problem = arithmetic(Request({"of": text, "ordered": operation}, asked, request.run))
+    problem = arithmetic(SolverInput({"of": text, "ordered": operation}, asked, request.run))
     return problem if exact or not problem or asked.rounding else replace(problem, shape="simplified")
 
 
-def matrix(request: Request) -> Problem | None:
+def matrix(request: SolverInput) -> Problem | None:
     word, given = request.parts["operation"].lower().split()[0], formula(request.parts["of"])
     operation = _ON_MATRIX.get(word, word.removesuffix("erminant"))
     answer = on_matrix(operation, matrices.rows_of(given), request.run)
@@ -102,7 +104,7 @@ def matrix(request: Request) -> Problem | None:
     return _written(problem, request)
 
 
-def matrix_product(request: Request) -> Problem | None:
+def matrix_product(request: SolverInput) -> Problem | None:
     if " and " in request.asked.text and not re.search("(?i)product|multiply", request.asked.text):
         return None
     one, other = formula(request.parts["one"]), formula(request.parts["other"])
@@ -110,7 +112,7 @@ def matrix_product(request: Request) -> Problem | None:
     return _written(Problem("linear-algebra@v1", ("product", one, other), answer), request)
 
 
-def identity(request: Request) -> Problem | None:
+def identity(request: SolverInput) -> Problem | None:
     sides = formula(request.parts["one"]), formula(request.parts["other"])
     operators = all(re.search(r"[-+*^(²]", side) and "=" not in side for side in request.parts.values())
     if not operators or not symbols(sides[0]) & symbols(sides[1]) or (equal := equivalent(*sides).equal) is None:
@@ -127,7 +129,7 @@ def _zeros(text: str, node: Node) -> list[str] | None:
     return [f"({text[slice(*left.span)]}) - ({text[slice(*right.span)]})" for left, right in sides]
 
 
-def equation(request: Request) -> Problem | None:
+def equation(request: SolverInput) -> Problem | None:
     text = _spoken(request.parts["of"])
     text += " = 0" * ("=" not in text)
     node = formula(text)
@@ -146,3 +148,35 @@ def equation(request: Request) -> Problem | None:
     if others:
         return None if request.asked.rounding else problem
     return _written(problem, request)
+
+
+_SOLVERS: dict[str, Callable[[SolverInput], Problem | None]] = {
+    solver.__name__: solver
+    for solver in (
+        *(derivative, integral, limit, series),
+        *(matrix, matrix_product, identity, rewriting, equation),
+        *(
+            numbers.equivalence,
+            numbers.tautology,
+            numbers.prime,
+            numbers.divisible,
+            numbers.comparison,
+            numbers.inequality,
+        ),
+        *(numbers.divisors, numbers.share, numbers.counting, numbers.conversion, numbers.arithmetic),
+    )
+}
+
+
+def solve(question: str, run: Callable[[Task], Json]) -> Problem | None:
+    """Raises `TimedOutError` if the question was understood and the worker's time ran out."""
+    asked = read_question(question)
+    for kind, parts in kinds_of(asked):
+        try:
+            if problem := _SOLVERS[kind](SolverInput(parts, asked, run)):
+                return problem
+        except TimedOutError:
+            raise
+        except (MathsError, RejectedError):
+            continue
+    return None
