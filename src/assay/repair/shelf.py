@@ -79,7 +79,7 @@ class Shelf:
         return written, _Run(self.passages, (passage.reading() for passage in self.passages))
 
     @cached_property
-    def citation_targets(self) -> list[CitationTarget]:
+    def documents(self) -> list[CitationTarget]:
         return citation_targets(self._sources, self._open)
 
     def best(self, queries: Sequence[str], most: int, first: Iterable[Evidence] = ()) -> list[Passage]:
