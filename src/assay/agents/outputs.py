@@ -15,15 +15,10 @@ from pydantic import BaseModel
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.core.limits import MAX_JSON_DEPTH
+from assay.core.messages import Speaker, role_of
 
-Role = Literal["assistant", "user", "system", "tool", "failed_tool", "document"]
+Role = Speaker | Literal["failed_tool", "document"]
 
-_ROLES: dict[str, Role] = {
-    **dict.fromkeys(("assistant", "ai", "AIMessageChunk", "model"), "assistant"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function"), "tool"),
-}
 _SEQUENCES = (list, tuple, deque, set, frozenset)
 # Where a client's response has both keys, the second holds all that the model wrote.
 _ENVELOPES = (("usage", "choices"), ("finish_reason", "message"), ("parallel_tool_calls", "output"))
@@ -124,10 +119,12 @@ def _speaker(value: object, parts: Mapping[Any, object], keys: tuple[str, ...]) 
     if isinstance(parts.get("page_content"), str):
         return "document", "page_content"
     if isinstance(value, tuple) and keys[-1:] == ("messages",) and len(value) == 2 and isinstance(value[0], str):
-        return _ROLES.get(value[0]), 1
+        return role_of(value[0]), 1
     name = parts.get("role") or parts.get("type")
-    role = _ROLES.get(name) if isinstance(name, str) and "content" in parts else None
+    role = role_of(name) if isinstance(name, str) and "content" in parts else None
     if role != "tool" and isinstance(parts.get("content"), Mapping):  # a record of its own, to be read as any other
+        return None, None
+    if "role" not in parts and name in ("agent", "bot", "customer", "client", "observation"):  # a record's own `type`
         return None, None
     if role == "tool" and parts.keys().isdisjoint(("role", "tool_call_id")):  # a record of a hammer is no evidence
         return None, None

@@ -147,6 +147,8 @@ class _Fields(_Frozen):
     """Texts or JSON records. None means that there are none to check against; `[]`, that none was found."""
     open_sources: list[int] = []
     """Indexes of the sources that are open, as a system prompt is. The others are closed."""
+    unseen: bool = False
+    """The model was also shown something that the case does not hold, such as an image or earlier turns."""
     history: Annotated[list[Turn], BeforeValidator(lambda turns: _list(turns) or [])] = []
     tool_calls: Annotated[list[ToolCall] | None, BeforeValidator(_list)] = None
     tools: Annotated[list[dict[str, Json]] | None, BeforeValidator(_list)] = None
@@ -182,6 +184,8 @@ class Known(_Frozen):
 
     sources: int = Field(ge=0)
     turns: int = Field(ge=0)
+    closed_from: int | None = Field(default=None, ge=0)
+    """The sources from this index on were fetched for the step's own turn, so they were closed at that time."""
 
 
 class Step(_Fields):

@@ -1,22 +1,38 @@
-"""How a log of messages, or a logged response, becomes the fields of a case."""
+"""The one reader of messages: how a log in any vendor's shape, or a logged response, becomes the fields of a case.
+
+Every shape is first read into turns in OpenAI's chat shape. A turn of role `tool` is evidence, and its `origin` says
+of which kind. A turn is marked `unseen` where the model was shown something that cannot be read here, such as an image.
+"""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby, pairwise
+from typing import Literal
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, plain
 
-_ROLES = {
+Speaker = Literal["system", "user", "tool", "assistant"]
+
+_ROLES: dict[Speaker, tuple[str, ...]] = {
     "system": ("system", "developer"),
     "user": ("user", "human", "customer", "client"),
     "tool": ("tool", "function", "ipython", "observation"),
-    "assistant": ("assistant", "ai", "model", "agent", "bot"),
+    "assistant": ("assistant", "ai", "model", "agent", "bot", "aimessagechunk"),
 }
 _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names}
 # Each vendor has more sorts of call, for the tools that it hosts: `mcp_call`, `server_tool_use`.
 _CALLS = ("_call", "tool_use")
 _RESULTS = ("_call_output", "tool_result")
-_ABOUT_AN_ITEM = ("type", "id", "call_id", "status", "output", "results", "result")
+_RETURNED = ("output", "outputs", "results", "result")
+_ABOUT_AN_ITEM = ("type", "id", "call_id", "status", *_RETURNED)
+_DOCUMENTS = ("document", "search_result")
+_MEDIA = ("image", "image_url", "screenshot", "file", "audio", "video", "image_result", "web_search_result")
+"""How the types of parts end whose content is a picture, sound, a file, or sealed."""
+
+
+def role_of(name: str) -> Speaker | None:
+    """The speaker, by any of the names that vendors and frameworks give one."""
+    return _ROLE_OF.get(name.lower())
 
 
 def text_of_content(content: Json) -> str:
@@ -42,36 +58,103 @@ def is_item(message: Json) -> bool:
     return _is(message, _CALLS + _RESULTS) and "role" not in message
 
 
+def _is_document(part: Json) -> bool:
+    return _is(part, _DOCUMENTS) and part["type"] in _DOCUMENTS and "source" in part
+
+
+def _is_media(part: Json) -> bool:
+    """A record that a tool returns may have such a `type` too, but holds no link to a file's bytes."""
+    links = ("source", "image_url", "file", "file_id", "file_data", "file_url", "input_audio", "encrypted_content")
+    return _is(part, _MEDIA) and not part.keys().isdisjoint(links)
+
+
 def _speaker(message: Json) -> dict[str, Json]:
     """A role that no API has, such as `planner`, is an agent's name."""
     role = message.get("role", message.get("type")) if isinstance(message, dict) else None
     if not isinstance(role, str):
         raise InputError("each of `messages` must be an object with a `role`")
-    known = _ROLE_OF.get(role.lower())
+    known = role_of(role)
     return {"role": known or "assistant", "name": message.get("name") or (None if known else role)}
+
+
+def _document_text(part: dict[str, Json]) -> str:
+    """Empty for a PDF, a link or an uploaded file."""
+    source = part["source"] if isinstance(part["source"], dict) else {}
+    body = source.get("data") if source.get("type") == "text" else source.get("content", part.get("content"))
+    texts = (part.get("title"), part.get("context"), text_of_content(body))
+    return "\n\n".join(text for text in texts if text and isinstance(text, str)) if body else ""
+
+
+def _evidence(text: str, origin: str, *, unseen: bool = False) -> dict[str, Json]:
+    return {"role": "tool", "content": text, "origin": origin} | ({"unseen": True} if unseen else {})
+
+
+def _result_turns(result: Json, origin: str) -> Iterator[dict[str, Json]]:
+    """A turn for each document in a tool's result, and one for the rest of it."""
+    if _is(result, ("fetch_result",)):
+        result = result.get("content")
+    parts = listed(result)
+    rest = [part for part in parts if not (_is_document(part) or _is_media(part))]
+    for text in map(_document_text, filter(_is_document, parts)):
+        yield _evidence(text, origin, unseen=not text)
+    if any(map(_is_media, parts)):
+        yield _evidence("", origin, unseen=True)
+    if rest or not parts:
+        has_text = all(isinstance(part, dict) and ("text" in part or "type" not in part) for part in rest)
+        whole = rest if isinstance(result, list) else result
+        yield _evidence(text_of_content(whole) if has_text or not isinstance(whole, list) else dumps(whole), origin)
+
+
+def _search_turns(results: Json, origin: str) -> Iterator[dict[str, Json]]:
+    """A hosted search lists its results only on request, and a web search gives only a snippet of each page."""
+    for found in listed(results or []):
+        if isinstance(found, dict) and isinstance(text := found.get("text") or found.get("snippet"), str):
+            yield _evidence(text, origin)
+    if results is None or origin == "web_search":
+        yield _evidence("", origin, unseen=True)
+    elif not results:
+        yield _evidence("[]", origin)
 
 
 def _item_turns(item: dict[str, Json]) -> Iterator[dict[str, Json]]:
     """A hosted tool's call has no name but its type, and holds its own result."""
+    kind = item["type"].removesuffix("_call")
     if _is(item, _RESULTS):
-        yield {"role": "tool", "content": text_of_content(item.get("output", item.get("content")))}
+        hosted = kind.removesuffix("_tool_result")
+        yield from _result_turns(item.get("output", item.get("content")), "tool" if hosted == kind else hosted)
         return
-    call = {key: value for key, value in item.items() if key not in ("output", "results", "result")}
+    call = {key: value for key, value in item.items() if key not in _RETURNED}
     if not call.keys() & {"name", "function"}:
-        arguments = {key: value for key, value in item.items() if key not in _ABOUT_AN_ITEM}
-        call = {"name": item["type"].removesuffix("_call"), "arguments": arguments}
+        call = {"name": kind, "arguments": {key: value for key, value in item.items() if key not in _ABOUT_AN_ITEM}}
     yield {"role": "assistant", "content": "", "tool_calls": [call], "continues": True}
-    if result := item.get("output") or item.get("results"):
-        yield {"role": "tool", "content": text_of_content(result)}
+    if kind in ("file_search", "web_search"):
+        yield from _search_turns(item.get("results"), kind)
+    elif result := item.get("output") or item.get("outputs") or item.get("results"):
+        yield from _result_turns(result, kind)
+    elif kind == "code_interpreter":
+        yield _evidence("", kind, unseen=True)
 
 
 def _message_turns(message: Json) -> Iterator[dict[str, Json]]:
     """Anthropic logs calls and results as parts of a turn. LangChain has each call both there and beside it."""
     speaker, content = _speaker(message), message.get("content") or message.get("refusal")
     calls = listed(message.get("tool_calls") or message.get("function_call") or [])
-    if not (isinstance(content, list) and any(map(is_item, content))):
-        yield speaker | {"content": text_of_content(content), "tool_calls": calls}
+    parts = content if isinstance(content, list) else []
+    if speaker["role"] == "tool" and not any(map(is_item, parts)):
+        marks = {key: message[key] for key in ("origin", "unseen") if key in message}
+        yield from (speaker | turn | marks for turn in _result_turns(content, "tool"))
         return
+    speaker |= {"unseen": True} if message.get("unseen") or any(map(_is_media, parts)) else {}
+    if any(map(is_item, parts)):
+        yield from _mixed_turns(speaker, parts, calls)
+    else:
+        yield speaker | {"content": text_of_content(content), "tool_calls": calls}
+    # They follow the words that they came with, since they are given for the answer to those words.
+    for part in filter(_is_document, parts):
+        yield from _result_turns(part, part["type"])
+
+
+def _mixed_turns(speaker: dict[str, Json], content: list[Json], calls: list[Json]) -> Iterator[dict[str, Json]]:
     names = [call.get("function", call) for call in calls if isinstance(call, dict)]
     beside = {str(call.get("name") if isinstance(call, dict) else call) for call in names}
     for are_results, same in groupby(content, lambda part: _is(part, _RESULTS)):
@@ -95,6 +178,8 @@ def _chat_turns(messages: list[Json]) -> Iterator[dict[str, Json]]:
 
 def _is_unspoken(item: Json) -> bool:
     """Private reasoning, or an API's own note such as a list of tools."""
+    if _is(item, ("additional_tools",)):
+        return True
     if not isinstance(item, dict) or "role" in item or "type" not in item:
         return False
     return item["type"] == "reasoning" or not item.keys() & {"content", "tool_calls", "data", "kwargs"}
@@ -197,25 +282,35 @@ def _fields(turns: list[dict[str, Json]], end: int, given: Mapping[str, Json], *
     fields = _reply_fields(turns[end]) if end < len(turns) else {}
     sources, open_sources = (listed(plain(given.get(name, []))) for name in ("sources", "open_sources"))
     history = listed(plain(given.get("history", [])))
-    steps, question = [], None if asked is None else ""
+    steps, question, recent = [], None if asked is None else "", len(sources)
+    has_unseen_evidence = any(turn.get("unseen") and turn["role"] == "tool" for turn in turns[:end])
     # What came after the answer was not known when it was written, so it is no evidence for it.
     for index, turn in enumerate(turns[:end]):
         role, text = turn["role"], turn["content"]
         if role == "user":
-            question = None if index == asked else text
+            question, recent = None if index == asked else text, len(sources)
         elif role == "assistant" and is_run:
             known = {"sources": len(sources), "turns": len(history)}
+            known |= {"closed_from": recent} if question and not has_unseen_evidence else {}
             steps.append(_reply_fields(turn) | {"agent": turn.get("name"), "question": question, "known": known})
         if index == asked:
             fields["question"] = text
-        elif role in ("system", "tool"):
-            open_sources += [len(sources)] * (role == "system")
+        elif is_source(turn):
+            # Results from before the user's latest turn were not fetched for this answer.
+            is_open = role == "system" or has_unseen_evidence or index < (asked or 0)
+            open_sources += [len(sources)] * is_open
             sources.append(text)
-        else:
+        elif role != "tool":
             history.append(turn)
-    found = {"sources": sources, "open_sources": open_sources} if sources else {}
+    found: dict[str, Json] = {"sources": sources, "open_sources": open_sources} if sources else {}
     found |= {"history": history, "steps": steps} if is_run else {}
+    found |= {"unseen": True} if any(turn.get("unseen") for turn in turns[:end]) else {}
     return {**fields, "history": history, **given, **found}
+
+
+def is_source(turn: Mapping[str, Json]) -> bool:
+    """Whether a turn becomes one of a case's sources."""
+    return turn["role"] == "system" or (turn["role"] == "tool" and bool(turn["content"] or not turn.get("unseen")))
 
 
 def fields_of_prompt(messages: list[Json], given: Mapping[str, Json]) -> dict[str, Json]:
