@@ -94,7 +94,8 @@ class _Walk:
             if history and history[asked := self._last_asked[len(history) - 1]].role == "user":
                 del history[asked]
         sources = self._context.sources[: known.sources]
-        opened = self._context.open_sources[: bisect_left(self._context.open_sources, known.sources)]
+        closed_from = known.sources if known.closed_from is None else known.closed_from
+        opened = self._context.open_sources[: bisect_left(self._context.open_sources, closed_from)]
         return self._case_of(step, sources=sources, open_sources=opened, history=history, question=question)
 
     def _view(self, step: Step) -> Case:
