@@ -232,6 +232,25 @@ def test_a_tool_that_was_started_when_its_process_died_is_not_run_again(guard_of
     assert paid == ["KT-80355"]
 
 
+def test_with_no_ledger_a_call_that_a_crash_may_have_cut_off_waits_for_a_person(guard_of):
+    paid = []
+
+    def refund(order_id: str) -> str:
+        """Send money back."""
+        paid.append(order_id)
+        if len(paid) == 1:
+            raise SystemExit
+        return "sent"
+
+    saver, builder = InMemorySaver(), agent_with(ToolNode([refund]), calling({"order_id": "KT-80355"}), AIMessage(""))
+    first, second = (guard_graph(builder, guard_of(ledger=None), checkpointer=saver) for _ in range(2))
+    with pytest.raises(SystemExit):
+        first.invoke({"messages": "Refund order KT-80355."}, THREAD)
+    assert (asked(second.invoke(None, THREAD))["reason"], len(paid)) == ("may_have_acted", 1)
+    second.invoke(Command(resume=YES), THREAD)
+    assert len(paid) == 2
+
+
 def test_two_processes_may_take_turns_on_a_thread(guard_of):
     saver, texts = InMemorySaver(), iter([RIGHT, INVENTED, RIGHT])
     builder = chain(writer=lambda _: {"notes": [next(texts)]})

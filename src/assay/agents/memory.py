@@ -124,7 +124,7 @@ class RunMemory:
 
     def tell(self, text: str) -> None:
         with self.lock:
-            self.context.ask(text)
+            self.context.next_question(text)
 
     def say(self, text: str) -> None:
         with self.lock:
@@ -133,15 +133,19 @@ class RunMemory:
     def add_call(self, call: ToolCall) -> int:
         """Its place among the turns. From now on it counts against the policy's limits."""
         with self.lock:
-            return self.context.add_turn(Turn(role="assistant", tool_calls=[call]))
+            return self.context.add_turn(
+                Turn(role="assistant", tool_calls=[call.model_copy(update={"unfinished": True})])
+            )
 
     def withdraw_call(self, place: int) -> None:
         with self.lock:
             self.context.replace_call(place, None)
 
     def add_result(self, place: int, call: ToolCall, result: Json) -> None:
+        """A result of None is no evidence."""
         with self.lock:
-            self.context.replace_call(place, call.model_copy(update={"result_source": self.add(result)}))
+            sources = [] if result is None else [self.add(result)]
+            self.context.replace_call(place, call.model_copy(update={"result_sources": sources}))
 
     def add(self, source: Json, *, is_open: bool = False) -> int:
         with self.lock:

@@ -247,7 +247,7 @@ class ToolCallGuard:
 
     def finish(self, result: object) -> None:
         written = self._function and self._function.evidence(result)
-        if written is not None and self._place is not None:
+        if self._place is not None:
             self._memory.add_result(self._place, self.call, written)
         self._outcome.set_result(result)
         self._record(RESULT, {"result": written}, needed=False)
@@ -275,5 +275,4 @@ def restore_outcome(
         outcome.set_exception(AssayError(f"`{call.name}` failed, and was not run again: {ended['error']}"))
         return
     outcome.set_result(ended["result"])
-    if ended["result"] is not None:
-        memory.add_result(place, call, ended["result"])
+    memory.add_result(place, call, ended["result"])

@@ -15,11 +15,13 @@ from assay.core.messages import fields_of_messages, text_of_content
 from assay.core.traces import fields_of_step
 
 _ARGUMENTS = ("arguments", "args", "input", "input_parameters", "inputParameters", "parameters", "params", "kwargs")
+_OUTCOME = ("result_sources", "unfinished")
 _NAMING = frozenset(("name", "id", "type"))
 # What logs keep beside a call. Any other key may hold its arguments, which must not go unread.
 _ABOUT_A_CALL = _NAMING.union(
     _ARGUMENTS,
-    ("function", "call_id", "index", "status", "description", "reasoning", "output", "result", "result_source"),
+    ("function", "call_id", "index", "status", "description", "reasoning", "output", "result"),
+    _OUTCOME,
 )
 _TOO_MANY_SOURCES = f"the sources are past the limit of {MAX_SOURCES_BYTES >> 20} MB"
 _MEASURE = json.JSONEncoder(ensure_ascii=False).encode
@@ -84,8 +86,10 @@ class ToolCall(_Frozen):
     name: str
     arguments: Json = Field(default_factory=dict)
     id: Text = None
-    result_source: int | None = Field(default=None, ge=0)
-    """For a call in `history`, the index of its result in `sources`."""
+    result_sources: list[int] = []
+    """For a call in `history`: the indexes in `sources` of what it returned."""
+    unfinished: bool = False
+    """For a call in `history`: it raised an error, or is still running."""
 
     @model_validator(mode="before")
     @classmethod
@@ -98,13 +102,8 @@ class ToolCall(_Frozen):
             if unread := [key for key in inner if key not in _ABOUT_A_CALL and inner[key] is not None]:
                 raise InputError(f"the call has `{unread[0]}` and no `arguments`; put its arguments under that key")
             arguments = {}
-        name, result = inner.get("name", call.get("function")), call.get("result_source")
-        return {
-            "name": name,
-            "arguments": arguments,
-            "id": call.get("call_id", call.get("id")),
-            "result_source": result,
-        }
+        named = {"name": inner.get("name", call.get("function")), "id": call.get("call_id") or call.get("id")}
+        return named | {"arguments": arguments} | {key: call[key] for key in _OUTCOME if key in call}
 
 
 class Turn(_Frozen):

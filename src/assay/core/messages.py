@@ -116,12 +116,28 @@ def _search_turns(results: Json, origin: str) -> Iterator[dict[str, Json]]:
         yield _evidence("[]", origin)
 
 
+def _answered_call(result: dict[str, Json]) -> dict[str, Json]:
+    ids = (result[key] for key in ("tool_call_id", "call_id", "tool_use_id") if isinstance(result.get(key), str))
+    return {"tool_call_id": found} if (found := next(ids, None)) else {}
+
+
+def _link(calls: list[dict[str, Json]], result: dict[str, Json], source: int) -> None:
+    """Note on a call where its result is. A result with no id answers the first call that has none yet."""
+    if wanted := result.get("tool_call_id"):
+        own = [call for call in calls if wanted in (call.get("call_id"), call.get("id"))]
+    else:
+        own = [call for call in calls if "result_sources" not in call] or calls[-1:]
+    if own and result.get("origin") not in _DOCUMENTS:
+        own[0].setdefault("result_sources", []).append(source)
+
+
 def _item_turns(item: dict[str, Json]) -> Iterator[dict[str, Json]]:
     """A hosted tool's call has no name but its type, and holds its own result."""
     kind = item["type"].removesuffix("_call")
     if _is(item, _RESULTS):
         hosted = kind.removesuffix("_tool_result")
-        yield from _result_turns(item.get("output", item.get("content")), "tool" if hosted == kind else hosted)
+        results = _result_turns(item.get("output", item.get("content")), "tool" if hosted == kind else hosted)
+        yield from (turn | _answered_call(item) for turn in results)
         return
     call = {key: value for key, value in item.items() if key not in _RETURNED}
     if not call.keys() & {"name", "function"}:
@@ -142,7 +158,7 @@ def _message_turns(message: Json) -> Iterator[dict[str, Json]]:
     parts = content if isinstance(content, list) else []
     if speaker["role"] == "tool" and not any(map(is_item, parts)):
         marks = {key: message[key] for key in ("origin", "unseen") if key in message}
-        yield from (speaker | turn | marks for turn in _result_turns(content, "tool"))
+        yield from (speaker | turn | marks | _answered_call(message) for turn in _result_turns(content, "tool"))
         return
     speaker |= {"unseen": True} if message.get("unseen") or any(map(_is_media, parts)) else {}
     if any(map(is_item, parts)):
@@ -283,6 +299,7 @@ def _fields(turns: list[dict[str, Json]], end: int, given: Mapping[str, Json], *
     sources, open_sources = (listed(plain(given.get(name, []))) for name in ("sources", "open_sources"))
     history = listed(plain(given.get("history", [])))
     steps, question, recent = [], None if asked is None else "", len(sources)
+    latest_calls: list[dict[str, Json]] = []
     has_unseen_evidence = any(turn.get("unseen") and turn["role"] == "tool" for turn in turns[:end])
     # What came after the answer was not known when it was written, so it is no evidence for it.
     for index, turn in enumerate(turns[:end]):
@@ -299,7 +316,14 @@ def _fields(turns: list[dict[str, Json]], end: int, given: Mapping[str, Json], *
             # Results from before the user's latest turn were not fetched for this answer.
             is_open = role == "system" or has_unseen_evidence or index < (asked or 0)
             open_sources += [len(sources)] * is_open
+            if role == "tool":
+                _link(latest_calls, turn, len(sources))
             sources.append(text)
+        elif "tool_calls" in turn:
+            calls = [dict(call) if isinstance(call, dict) else call for call in turn["tool_calls"]]
+            waiting = latest_calls if index and "tool_calls" in turns[index - 1] else []
+            latest_calls = [*waiting, *(call for call in calls if isinstance(call, dict))]
+            history.append(turn | {"tool_calls": calls})
         elif role != "tool":
             history.append(turn)
     found: dict[str, Json] = {"sources": sources, "open_sources": open_sources} if sources else {}

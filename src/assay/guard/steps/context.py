@@ -92,8 +92,13 @@ class StepContext:
         return len(self._turns) - 1
 
     def ask(self, question: str) -> None:
-        """The user's next turn."""
         self._asked = self.add_turn(Turn(content=question))
+
+    def next_question(self, question: str) -> None:
+        """The user's next turn. The results so far were not fetched for it, so they become open sources."""
+        calls = (call for turn in self._turns[self._asked or 0 :] for call in turn.tool_calls or ())
+        self.open_sources += [index for call in calls for index in call.result_sources if index < len(self.sources)]
+        self.ask(question)
 
     def replace_call(self, place: int, call: ToolCall | None) -> None:
         """Note the result of the call in that turn, or take back one that did not run."""

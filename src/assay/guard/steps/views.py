@@ -61,7 +61,7 @@ class _Walk:
             context.repeated.hear(step.model_copy(update={"answer": None}))
         places = [context.add_source(result) for result in step.results or ()]
         if calls and len(places) == len(calls):
-            calls = [call.model_copy(update={"result_source": at}) for call, at in zip(calls, places, strict=True)]
+            calls = [call.model_copy(update={"result_sources": [at]}) for call, at in zip(calls, places, strict=True)]
         if part.answer is not None or part.tool_calls is not None:
             yield self._view(part)
         if step.answer or calls:
@@ -81,7 +81,7 @@ class _Walk:
         for turn in step.history:
             self._context.add_turn(turn)
         if step.question is not None and step.answer is None and step.tool_calls is None:  # a new turn of the user's
-            self._context.ask(self._asked(step) or "")
+            self._context.next_question(self._asked(step) or "")
 
     def _asked(self, step: Step) -> str | None:
         """A step's own question binds that step alone."""
