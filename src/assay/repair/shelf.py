@@ -126,10 +126,10 @@ class Shelf:
 
     def listed(self, passages: Sequence[Passage], answer: str) -> str:
         """The passages for a prompt, each under the label by which `answer` would cite it."""
-        catalogue = Catalogue(self.citation_targets, find_marks(answer, ids_of(self.citation_targets)))
+        catalogue = Catalogue(self.documents, find_marks(answer, ids_of(self.documents)))
         lines = []
         for passage in passages:
-            holders = [document for document in self.citation_targets if _holds(document, passage)]
+            holders = [document for document in self.documents if _holds(document, passage)]
             label = catalogue.label(max(holders, key=lambda document: document.start)) if holders else None
             lines.append(f"{f'[{label}]' if label else '-'} {quoted(passage.reading())}")
         return "\n".join(lines) or "(none)"

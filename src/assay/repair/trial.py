@@ -58,7 +58,7 @@ class Trial:
 
     @cached_property
     def ids(self) -> set[str]:
-        return ids_of(self.shelf.citation_targets)
+        return ids_of(self.shelf.documents)
 
     @cached_property
     def asked(self) -> str:
