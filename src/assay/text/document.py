@@ -1,5 +1,6 @@
 """A model's text, parsed lazily and once for all the checks."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -55,7 +56,8 @@ class Document:
         return [moved(fact, one.span[0]) for one in self.statements for fact in read_any_language(one.text)]
 
     def facts_in(self, span: Span) -> list[Fact]:
-        return [fact for fact in self.facts if span[0] <= fact.span[0] and fact.span[1] <= span[1]]
+        first, last = (bisect_left(self.facts, edge, key=lambda fact: fact.span[0]) for edge in span)
+        return [fact for fact in self.facts[first:last] if fact.span[1] <= span[1]]
 
     def claims(self, question: str | None = None) -> list[Claim]:
         """What it asserts, by the rules that need no model. A heading that only repeats the question is no claim."""

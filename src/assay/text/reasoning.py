@@ -194,7 +194,7 @@ class ReasoningSplitter:
         if marker["token"]:
             return self._has_channels or not self._first
         if not self._has_channels if family == _CHANNELS else closes:  # the chat template opened it
-            self._reasoning = [*self._earlier, *self._reasoning, *self._answer]
+            self._reasoning += [*self._earlier, *self._answer]
             self._restarts |= any(self._earlier)
             self._earlier, self._answer, self.answer_spans, self._line, self._first = [], [], [], "", ""
         self._inside, self._has_reasoned = None if closes else family, True

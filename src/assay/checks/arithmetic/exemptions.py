@@ -8,7 +8,7 @@ from itertools import pairwise
 from assay.checks.arithmetic.equalities import SIGNS, Equality, Side, bare, is_percent
 from assay.checks.arithmetic.tokens import CUES, Kind, Lexeme, cue_pattern, cue_words
 from assay.text.facts import Quantity, Unit
-from assay.text.facts.number_words import CARDINALS
+from assay.text.facts.number_systems import bases_in, moduli_in
 from assay.text.facts.numbers import decimal_mark
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import convertible, read_unit
@@ -19,32 +19,16 @@ from assay.text.stance import is_negation
 _REACH = 240
 _TELLING = 10  # a smaller whole number may well turn up by chance
 _MAX_MODULI = 16
-_ALL_BASES = range(2, 17)
 _CLAUSE_END = re.compile(r"[,;]\s|\bthen\b|\bso\b")
 _OPENING_QUOTE = re.compile(r"""(?<!["']:)(?<!["']: )(?<!\[)(?<!", )["“'‘]\Z""")  # but not that of a JSON string
 _CLOSING_QUOTE = re.compile(r"[.,]?[\"”'’]")
 _ASKED_OR_REJECTED = re.compile(r"[ \w]{0,24}\?|[ ,:(—–-]*(?:no|false|wrong)\b(?! \w)", re.IGNORECASE)
 _PROSE = re.compile(r"(?<![\\\w])[^\W\d]{2,}")
-_BASE = re.compile(rf"\bbases?[- ]+(\d\d?|{any_of(CARDINALS)}|[b-z])\b(?! ?(?:cm|m|in|ft)\b)", re.IGNORECASE)
-_MODULUS = re.compile(r"(?:mod(?:ulo|ulus)?|Z\}?_|ℤ_?|Z/|remainders? [^.\n]{0,80}divided by)[ {]*(\d{1,9})\b")
 
 
 def _split(text: str) -> list[str]:
     """The sentences of each line."""
     return [line[start:end].rstrip() for line in text.split("\n") for start, end in pairwise([0, *sentence_ends(line)])]
-
-
-def _named(table: str, text: str) -> set[int]:
-    named = CUES[table].items()
-    return {int(value) for value, words in named if re.search(rf"(?i)\b{any_of(split_words(words))}(?!\w)", text)}
-
-
-def bases_in(text: str) -> set[int]:
-    bases = _named("bases", text)
-    for match in _BASE.finditer(text):
-        name = match[1].lower()
-        bases.update([int(name)] if name.isdecimal() else [CARDINALS[name]] if name in CARDINALS else _ALL_BASES)
-    return bases.intersection(_ALL_BASES) - {10}
 
 
 class Surroundings:
@@ -63,8 +47,9 @@ class Surroundings:
     @cached_property
     def moduli(self) -> list[int]:
         text = f"{self._question}\n{self.text}"
-        written = dict.fromkeys(int(digits) for digits in _MODULUS.findall(text) if int(digits) > 1)
-        return [*_named("moduli", text), *written][:_MAX_MODULI]
+        phrases = ((int(size), any_of(split_words(words))) for size, words in CUES["moduli"].items())
+        implied = {size for size, phrase in phrases if re.search(rf"(?i)\b{phrase}(?!\w)", text)}
+        return [*sorted(implied), *moduli_in(text)][:_MAX_MODULI]
 
     def lead(self, start: int) -> str:
         """The sentence up to `start`."""

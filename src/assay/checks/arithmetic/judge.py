@@ -10,10 +10,11 @@ from fractions import Fraction
 
 from assay.checks.arithmetic.equalities import MODS, Equality, Side, bare, in_base_units, scaled
 from assay.checks.arithmetic.errors import Mistake, mistake_in, with_unit
-from assay.checks.arithmetic.exemptions import Surroundings, bases_in, is_doubtful, starts_in_words
+from assay.checks.arithmetic.exemptions import Surroundings, is_doubtful, starts_in_words
 from assay.checks.arithmetic.interpretations import agrees, readings, with_percent_changes
 from assay.checks.arithmetic.tokens import Kind, Lexeme, cue_pattern, cue_words
 from assay.text.facts import Time, Unit
+from assay.text.facts.number_systems import bases_in
 from assay.text.facts.numbers import write_number
 from assay.text.lexicon import any_of
 

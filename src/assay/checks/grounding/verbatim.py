@@ -4,6 +4,7 @@ import re
 
 from assay.checks.grounding.evidence import Dossier
 from assay.checks.grounding.index import Entry
+from assay.core.digits import ungrouped
 from assay.text.words import fold, word_list
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|\w+(?:['’]\w+)?|[^\s.,;:!\"“”'’*()。，-]|-(?=\d)")
@@ -87,7 +88,7 @@ def _answers_tersely(dossier: Dossier) -> Entry | None:
 
 
 def _tokens(text: str) -> list[str]:
-    return [token for token in _TOKEN.findall(fold(text)) if token not in word_list("filler")]
+    return [token for token in _TOKEN.findall(fold(ungrouped(text))) if token not in word_list("filler")]
 
 
 def _is_verbatim(hypothesis: str, entry: Entry) -> bool:

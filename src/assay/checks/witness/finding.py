@@ -16,6 +16,7 @@ from assay.grading import Grade, joined, place
 from assay.maths import MathsError, evaluate, parse, symbolic
 from assay.maths.writing import fraction_text
 from assay.text.facts import Quantity
+from assay.text.facts.number_systems import bases_in, moduli_in, said_before
 from assay.text.facts.numbers import decimal_places, write_number
 from assay.text.facts.reader import read_fact
 
@@ -33,7 +34,9 @@ def check_answer(case: Case, context: Context, timeout: float, started: float) -
     def run(task: symbolic.Task) -> Json:
         return symbolic.result_of(context.observe("symbolic", task, lambda: symbolic.attempt(task, timeout)))
 
-    question = case.question or ""
+    question, earlier = case.question or "", said_before(case)
+    if bases_in(earlier) or moduli_in(earlier):  # the question may not mean what it says alone
+        return None
     try:
         problem = solve(question, run)
     except symbolic.TimedOutError as error:
