@@ -20,7 +20,7 @@ from assay.compare import compare, judge_ballots, make_ballots, read_pairs, win_
 from assay.compare.ballots import Vote
 from assay.compare.conclusion import Measured, conclude
 from assay.compare.figures import decision_of
-from assay.repair.wording import quoted
+from assay.models.prompts import quoted
 from assay.stats.paired import difference_interval
 from benchmarks.common import CACHE, SHARED, read_rows
 

@@ -24,7 +24,7 @@ from assay.agents.step_output import rewritten
 from assay.agents.trace import CheckedText
 from assay.cli.main import app
 from assay.core.errors import InputError
-from assay.models.loops import _MOST_THREADS
+from assay.models.async_bridge import _MOST_THREADS
 from assay.repair import ScriptedModel
 
 RIGHT, WRONG = "Revenue was $5 million in 2024.", "Revenue was $9 million in 2024."

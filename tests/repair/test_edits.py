@@ -283,7 +283,7 @@ def test_the_listed_edits_make_the_repaired_answer(marked, answer):
 
 
 def test_a_crash_in_repair_leaves_the_first_decision(marked, monkeypatch):
-    monkeypatch.setattr("assay.guard.mending.by_edits", lambda trial: 1 / 0)
+    monkeypatch.setattr("assay.guard.repairing.by_edits", lambda trial: 1 / 0)
     verdict = Guard(repair=True, checks=[marked(DAYS)]).check({"answer": "You have 90 days.", "sources": [RETURNS]})
     assert (verdict.decision, verdict.findings[-1].code) == ("refused", "repair_crashed")
 

@@ -17,7 +17,7 @@ from assay.agents.step_repair import Editor, Probing, Sample, StepRepairer
 from assay.agents.tools import Arguments
 from assay.agents.trace import CheckedText, Rollback, TraceStep
 from assay.core.errors import InputError
-from assay.models.loops import resolve
+from assay.models.async_bridge import resolve
 from assay.scoring import StepScore
 from assay.scoring.numbers import LIMIT
 

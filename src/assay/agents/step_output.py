@@ -19,7 +19,7 @@ from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy
 from assay.guard.steps.context import skipped_scopes
-from assay.models.loops import resolve
+from assay.models.async_bridge import resolve
 from assay.repair.shelf import Shelf, weighty
 from assay.scoring.numbers import finite
 from assay.settings import NodeSettings

@@ -13,14 +13,15 @@ from assay.core.case import Case
 from assay.core.check import Context
 from assay.core.errors import InputError, LedgerError
 from assay.core.jsontext import Json
-from assay.models.loops import resolve
-from assay.repair.calls import Calls
+from assay.models.async_bridge import resolve
+from assay.models.calls import Calls
 from assay.repair.loop import REWRITES, THRESHOLD, rewrite_loop
 from assay.repair.panel import convene
 from assay.repair.remainder import is_on_topic
 from assay.repair.settings import Panel
 from assay.repair.shelf import Shelf
-from assay.repair.wording import prompt, quoted, without_thoughts
+from assay.repair.wording import prompt, quoted
+from assay.text.reasoning import separate_reasoning
 
 
 class Sample(NamedTuple):
@@ -199,7 +200,7 @@ class StepRepairer:
             "problems": "\n".join(f"- {quoted(problem)}" for problem in problems),
         }
         reply = self._help.model.complete(prompt("rewrite", answer=quoted(text), **parts))
-        return without_thoughts(reply.text) if reply.ok else None
+        return separate_reasoning(reply.text).answer.strip() if reply.ok else None
 
     def _by_panel(self, text: str, problems: list[str]) -> str | None:
         """Votes alone release nothing: only a proposal can, by measuring well."""

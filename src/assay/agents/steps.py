@@ -16,7 +16,7 @@ from assay.agents.memory import attempt, current_attempt
 from assay.agents.step_repair import Editor
 from assay.agents.tools import Arguments
 from assay.core.errors import InputError
-from assay.models.loops import off_loop
+from assay.models.async_bridge import off_loop
 
 P = ParamSpec("P")
 R = TypeVar("R")

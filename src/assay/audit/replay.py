@@ -14,7 +14,7 @@ from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
 from assay.ledger import Entry, Ledger
 from assay.ledger.events import VERDICT
-from assay.repair.calls import asked_of_user
+from assay.models.calls import asked_of_user
 
 Status = Literal["same", "version_changed", "differs", "tampered", "cannot_run", "erased", "skipped"]
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from assay.batch.workers import run_task
 from assay.core.errors import AssayError, InputError, MissingExtraError
-from assay.models.loops import on_spare_loop
+from assay.models.async_bridge import on_spare_loop
 
 try:
     import dask

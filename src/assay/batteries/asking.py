@@ -6,10 +6,10 @@ from pathlib import Path
 from assay.batteries.task import Question
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json, digest
+from assay.models.async_bridge import at_once
 from assay.models.chat import ChatModel
-from assay.models.kept import NO_REPLY, KeptReplies
-from assay.models.loops import at_once
 from assay.models.replies import Reply
+from assay.models.reply_cache import NO_REPLY, ReplyCache
 
 
 def identity(model: ChatModel) -> dict[str, Json]:
@@ -22,7 +22,7 @@ class Interview:
 
     def __init__(self, model: ChatModel, folder: Path | None) -> None:
         self._model = model
-        self._kept = KeptReplies(folder, name=f"replies-{digest(identity(model))[:16]}.jsonl")
+        self._kept = ReplyCache(folder, name=f"replies-{digest(identity(model))[:16]}.jsonl")
 
     def replies(self, questions: Sequence[Question], advance: Callable[[], None]) -> list[Reply]:
         """A call that fails says nothing of the model, so it stops the run and is never graded."""

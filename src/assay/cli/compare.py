@@ -185,7 +185,7 @@ def compare(
     from assay.compare.judging import fill_in
     from assay.compare.prompts import read_prompts
     from assay.compare.recipes import endpoint, laid_over
-    from assay.models.kept import KeptReplies
+    from assay.models.reply_cache import ReplyCache
     from assay.reports.compare_files import key_file, require_exportable, write_ballots
 
     names: dict[Side, str] = {"old": old, "new": new}
@@ -209,7 +209,7 @@ def compare(
     guard = Guard(policy=rules, ledger=None if no_ledger else ledger)
 
     with guard, progress("Replies and verdicts") as advance:
-        replies = KeptReplies(keep_in if prompts or judge_model else None, fresh=fresh, advance=advance)
+        replies = ReplyCache(keep_in if prompts or judge_model else None, fresh=fresh, advance=advance)
         if prompts is None:
             pairs = _answered(names, columns)
         else:

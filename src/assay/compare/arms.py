@@ -24,13 +24,13 @@ from assay.core.errors import InputError
 from assay.core.jsontext import digest
 from assay.guard.asking import messages_of
 from assay.guard.policy import PolicyLike, resolve_policy
+from assay.models.async_bridge import at_once
 from assay.models.chat import ChatModel
 from assay.models.errors import ModelError
 from assay.models.functions import ModelLike, as_chat_model
-from assay.models.kept import NO_REPLY, KeptReplies
-from assay.models.loops import at_once
 from assay.models.replies import Message, Reply
-from assay.repair.wording import without_thoughts
+from assay.models.reply_cache import NO_REPLY, ReplyCache
+from assay.text.reasoning import separate_reasoning
 
 ATTEMPTS = 3
 
@@ -68,7 +68,7 @@ def _messages(arm: Arm, prompt: Case, place: int, notes: Sequence[str]) -> list[
 
 
 def _said(reply: Reply) -> Reply:
-    text = without_thoughts(reply.text)
+    text = separate_reasoning(reply.text).answer.strip()
     is_empty = reply.ok and not text and not reply.tool_calls
     return reply.model_copy(update={"text": text, "status": "empty" if is_empty else reply.status})
 
@@ -104,7 +104,7 @@ class _Writer:
     floor: Floor | None
     attempts: int
     seed: int
-    replies: KeptReplies
+    replies: ReplyCache
     models: dict[Side, ChatModel] = field(init=False)
     stopped: str | None = None
 
@@ -150,7 +150,7 @@ def write_arms(
     policy: PolicyLike,
     attempts: int,
     seed: int,
-    replies: KeptReplies,
+    replies: ReplyCache,
     columns: Mapping[str, str] | None = None,
 ) -> list[Pair]:
     if attempts < 1:
@@ -190,5 +190,5 @@ def generate_arms(
     Replies are kept in the folder `resume_in`, and are not asked for again.
     """
     arms: dict[Side, Arm | Rows] = {"old": old, "new": new}
-    replies = KeptReplies(resume_in)
+    replies = ReplyCache(resume_in)
     return write_arms(arms, read_prompts(prompts), policy=policy, attempts=attempts, seed=seed, replies=replies)

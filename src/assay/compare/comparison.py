@@ -23,7 +23,7 @@ from assay.core.jsontext import Json
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy
 from assay.models.functions import ModelLike, as_chat_model
-from assay.models.kept import KeptReplies
+from assay.models.reply_cache import ReplyCache
 
 FORMAT = "assay-comparison/1"
 KIND = "comparison"
@@ -182,7 +182,7 @@ def compare(
         raise InputError("give a `judge` or filled-in `ballots`, not both")
     if detector is not None and not callable(detector):
         raise InputError(f"a detector is a function from a text to a number, not {type(detector).__name__}")
-    guard, replies = guard or Guard(), KeptReplies(resume_in)
+    guard, replies = guard or Guard(), ReplyCache(resume_in)
     judge = None if judge is None else as_chat_model(judge)
     arms: dict[Side, Arm | Rows] = {"old": old, "new": new}
     if isinstance(old, Arm) or isinstance(new, Arm) or prompts is not None:

@@ -10,12 +10,13 @@ from assay.compare.marks import read_choice
 from assay.compare.wording import request
 from assay.core.jsontext import Json, dumps, load_at
 from assay.files.columns import fold
+from assay.models.async_bridge import at_once
 from assay.models.errors import ModelError
 from assay.models.functions import ModelLike, as_chat_model
-from assay.models.kept import NO_REPLY, KeptReplies
-from assay.models.loops import at_once
+from assay.models.prompts import quoted
 from assay.models.replies import Reply
-from assay.repair.wording import quoted, without_thoughts
+from assay.models.reply_cache import NO_REPLY, ReplyCache
+from assay.text.reasoning import separate_reasoning
 
 _FIELDS = {fold(name): name for name in FIELDS}
 _MOST_OBJECTS = 16
@@ -65,7 +66,7 @@ def read_reply(reply: Reply) -> dict[str, Json]:
     """The fields of a ballot. Where the call failed they stay blank."""
     if reply.status in NO_REPLY:
         return {"rationale": reply.fault}
-    text = without_thoughts(reply.text)
+    text = separate_reasoning(reply.text).answer.strip()
     stated = [(_FIELDS[name], value) for name, value in _stated(text) or [("keep", text)] if name in _FIELDS]
     choices = {read_choice(cell(value)) for name, value in stated if name == "keep"}
     if not reply.ok or len(choices) != 1 or None in choices:
@@ -73,7 +74,7 @@ def read_reply(reply: Reply) -> dict[str, Json]:
     return {name: dumps(value) if isinstance(value, dict | list) else value for name, value in stated}
 
 
-def fill_in(ballots: Sequence[Mapping[str, Json]], judge: ModelLike, replies: KeptReplies) -> list[dict[str, Json]]:
+def fill_in(ballots: Sequence[Mapping[str, Json]], judge: ModelLike, replies: ReplyCache) -> list[dict[str, Json]]:
     """One failed call leaves its ballot blank. A judge that has stopped answering stops the run."""
     model, limit = as_chat_model(judge), min(_MOST_FAILURES_IN_A_ROW, len(ballots))
     failures: list[Reply] = []
@@ -94,4 +95,4 @@ def judge_ballots(
     ballots: Sequence[Mapping[str, Json]], judge: ModelLike, *, resume_in: str | os.PathLike[str] | None = None
 ) -> list[dict[str, Json]]:
     """The ballots, filled in by a chat model. Replies are kept in the folder `resume_in`, and not asked for again."""
-    return fill_in(ballots, judge, KeptReplies(resume_in))
+    return fill_in(ballots, judge, ReplyCache(resume_in))

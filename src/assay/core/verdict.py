@@ -25,7 +25,7 @@ _CODES: dict[Kind, str] = {
 KINDS: dict[str, Kind] = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
 """The kind of each built-in code that has one. A finding with another code gives its own `kind`."""
 
-_OPTIONAL = ("path", "panel", "cost")
+_OPTIONAL = ("path", "judge", "panel", "cost")
 
 
 class _Frozen(BaseModel):
@@ -108,6 +108,8 @@ class Verdict(_Frozen):
     repairs: list[dict[str, Json]] = []
     extra: dict[str, Json] = Field(default_factory=dict)
     receipt: int | None = None
+    judge: dict[str, Json] | None = None
+    """What the judge was asked and what came of it, if it was called."""
     panel: dict[str, Json] | None = None
     """The votes, if a panel sat."""
     cost: dict[str, Json] | None = None

@@ -3,11 +3,12 @@
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
+from assay.models.calls import FIRST_CALL, Retriever, call_record, retrieved
 from assay.models.chat import ChatModel
 from assay.models.replies import Message
-from assay.repair.calls import FIRST_CALL, Retriever, call_record, retrieved
-from assay.repair.wording import prompt, without_thoughts
+from assay.repair.wording import prompt
 from assay.text.citations import citation_targets
+from assay.text.reasoning import separate_reasoning
 
 
 def ask(model: ChatModel, fields: dict[str, Json], retriever: Retriever | None) -> tuple[Case, dict[str, Json]]:
@@ -21,7 +22,7 @@ def ask(model: ChatModel, fields: dict[str, Json], retriever: Retriever | None) 
         asked = Case(**asked.to_dict(), sources=retrieved(retriever, asked.question or ""))
     messages = messages_of(asked)
     reply = model.complete(messages, tools=asked.tools)
-    answer = without_thoughts(reply.text) or (None if reply.tool_calls else "")
+    answer = separate_reasoning(reply.text).answer.strip() or (None if reply.tool_calls else "")
     if reply.ok and answer == "":  # it thought, and said nothing
         reply = reply.model_copy(update={"status": "empty"})
     case = Case(**asked.to_dict() | {"answer": answer, "tool_calls": reply.tool_calls})

@@ -17,9 +17,9 @@ from assay.core.record import Record
 from assay.core.verdict import Verdict
 from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy, PolicyLike, resolve_policy
+from assay.models.calls import Retriever, UserModels
 from assay.models.endpoint import Endpoint
 from assay.models.functions import ModelLike, as_chat_model
-from assay.repair.calls import Help, Retriever
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -67,7 +67,7 @@ class Guard:
         if model is None and policy.model:
             model = Endpoint(**dict(policy.model))
         self._checks = checks
-        self.pipeline = Pipeline(policy, checks, Help(None if model is None else as_chat_model(model), retriever))
+        self.pipeline = Pipeline(policy, checks, UserModels(None if model is None else as_chat_model(model), retriever))
         self._location = ledger
         self._ledger: Ledger | None = None
         if ledger is not None:
@@ -96,7 +96,7 @@ class Guard:
 
     async def acheck(self, case: CaseLike) -> Verdict:
         """`check`, off the event loop."""
-        from assay.models.loops import off_loop
+        from assay.models.async_bridge import off_loop
 
         return await off_loop(self.check, case)
 
@@ -110,12 +110,12 @@ class Guard:
         _require_fields(fields)
         chat, own = as_chat_model(model), self._repairing.help
         case, call = ask(chat, fields | {"question": question}, own.retriever)
-        record = self._repairing.run(case, call, partial=True, help=Help(own.model or chat, own.retriever))
+        record = self._repairing.run(case, call, partial=True, help=UserModels(own.model or chat, own.retriever))
         return self.record([record])[0]
 
     async def aask(self, model: ModelLike, question: str, **fields: Any) -> Verdict:
         """`ask`, off the event loop. An async model or retriever runs on the caller's loop."""
-        from assay.models.loops import off_loop
+        from assay.models.async_bridge import off_loop
 
         return await off_loop(self.ask, model, question, **fields)
 

@@ -15,8 +15,8 @@ from assay.guard.decide import CheckResult, Examined, decide
 from assay.guard.policy import Policy
 from assay.guard.registry import load_checks, models_of
 from assay.guard.steps.scores import is_run, records_of_working
+from assay.models.calls import Calls, UserModels, first_reply
 from assay.models.errors import ModelError
-from assay.repair.calls import Calls, Help, first_reply
 from assay.repair.settings import VERSION
 from assay.scoring import band
 from assay.text.reasoning import without_reasoning
@@ -109,8 +109,8 @@ def _unfinished(context: Context) -> Iterator[CheckResult]:
 
 
 class Pipeline:
-    def __init__(self, policy: Policy, checks: Sequence[Check] = (), help: Help | None = None) -> None:
-        self.policy, self.help = policy, help or Help()
+    def __init__(self, policy: Policy, checks: Sequence[Check] = (), help: UserModels | None = None) -> None:
+        self.policy, self.help = policy, help or UserModels()
         self.own_checks = checks
         self.checks = load_checks(policy, checks)
         self.versions = {check.name: check.version for check in self.checks}
@@ -120,7 +120,7 @@ class Pipeline:
         if policy.repair or policy.panel:
             self.versions["repair"] = VERSION
 
-    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Policy, list[Check], Help]]:
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Policy, list[Check], UserModels]]:
         """A worker builds its own, from the checks that are installed there."""
         return Pipeline, (self.policy, list(self.own_checks), self.help)
 
@@ -140,7 +140,7 @@ class Pipeline:
         recorded: dict[str, Json] | None = None,
         *,
         partial: bool = False,
-        help: Help | None = None,
+        help: UserModels | None = None,
         parsed: "TextCache | None" = None,
     ) -> Record:
         """`recorded` observations are not made again. Unless they are `partial`, one that is missing is an error."""
@@ -172,7 +172,7 @@ class Pipeline:
             return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, context, skip))
 
     def _mend(self, case: Case, first: Examined, context: Context, calls: Calls) -> Verdict:
-        from assay.guard.mending import mend
+        from assay.guard.repairing import mend
 
         try:
             return mend(case, first, lambda new: self._examine(new, context), self.policy, calls, self.checks)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from assay.core.errors import PolicyError, describe
 from assay.core.jsontext import Json
+from assay.judge.settings import JudgeSettings
 from assay.models.endpoint import EndpointSettings
 from assay.repair.settings import Panel, RepairSettings
 from assay.scoring import Scoring
@@ -39,6 +40,7 @@ class Policy(BaseModel):
     model: EndpointSettings | None = None
     """The chat model that rewrites answers and sits on the panel."""
     repair: Annotated[RepairSettings | None, BeforeValidator(_switch)] = None
+    judge: Annotated[JudgeSettings | None, BeforeValidator(_switch)] = None
     panel: Annotated[Panel | None, BeforeValidator(_switch)] = None
     probe: Annotated[ProbeSettings | None, BeforeValidator(_switch)] = None
     serve: ServeSettings = Field(default_factory=ServeSettings)

@@ -12,8 +12,8 @@ from assay.core.verdict import Verdict
 from assay.guard.commits import SharedCommits
 from assay.guard.guard import Guard
 from assay.guard.pipeline import Pipeline
+from assay.models.calls import FIRST_CALL, call_record
 from assay.models.replies import Reply, read_reply
-from assay.repair.calls import FIRST_CALL, call_record
 
 _WARM_UP = {
     "question": "What is 2 + 3?",

@@ -10,10 +10,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json
+from assay.models.errors import RejectedRequestError
 from assay.models.replies import Message, Reply, estimate_tokens, read_reply
 
 _TOKENS_A_PRICE = 1_000_000
 _LONGEST_ERROR = 500
+_OPTIONAL = {
+    "temperature": ("temperature",),
+    "seed": ("seed",),
+    "max_tokens": ("max_tokens", "max_completion_tokens", "max_output_tokens"),
+    "schema": ("response_format", "schema", "output_config", "text.format"),
+}
+"""The options that a call can do without, and what servers call them in an error."""
 
 
 class ChatSettings(BaseModel):
@@ -41,6 +49,7 @@ class ChatModel(ABC):
     def __init__(self, name: str, settings: ChatSettings) -> None:
         self.name, self.settings = name, settings
         self._slots = threading.BoundedSemaphore(settings.concurrency)
+        self._rejected: frozenset[str] = frozenset()
 
     def complete(
         self,
@@ -50,9 +59,14 @@ class ChatModel(ABC):
         seed: int | None = None,
         max_tokens: int | None = None,
         tools: Sequence[Json] | None = None,
+        schema: Json = None,
         timeout: float | None = None,
     ) -> Reply:
-        """The reply to a prompt or a conversation. `max_tokens` and `timeout` only tighten the model's own."""
+        """The reply to a prompt or a conversation. `max_tokens` and `timeout` only tighten the model's own.
+
+        `schema` is a JSON Schema for the reply. An option that the server rejects is left out, unless it is one of the
+        model's own settings.
+        """
         own = self.settings
         turns = [{"role": "user", "content": messages}] if isinstance(messages, str) else list(map(dict, messages))
         options = {
@@ -60,25 +74,45 @@ class ChatModel(ABC):
             "seed": own.seed if seed is None else seed,
             "max_tokens": min(filter(None, (own.max_tokens, max_tokens)), default=None),
             "tools": list(tools) if tools else None,
+            "schema": schema,
         }
         given = {name: value for name, value in options.items() if value is not None}
         return self._priced(self._call(turns, given, timeout), turns)
 
     async def acomplete(self, messages: str | Sequence[Message], **options: Any) -> Reply:
         """`complete`, off the event loop."""
-        from assay.models.loops import off_loop
+        from assay.models.async_bridge import off_loop
 
         return await off_loop(self.complete, messages, **options)
 
     def complete_many(self, prompts: Sequence[str | Sequence[Message]], **options: Any) -> list[Reply]:
         """The replies in the order of the prompts, with as many calls in flight as the model allows."""
-        from assay.models.loops import at_once
+        from assay.models.async_bridge import at_once
 
         return at_once(lambda prompt: self.complete(prompt, **options), prompts, self.settings.concurrency)
 
     @abstractmethod
     def _send(self, messages: list[dict[str, Json]], options: dict[str, Json], timeout: float) -> object:
-        """What the model returns. Raises `TimeoutError` once `timeout` seconds have passed."""
+        """What the model returns. Raises `TimeoutError` once `timeout` seconds have passed.
+
+        `options` are those of `complete` that were given. Raises `RejectedRequestError` on a status of 400 or 422.
+        """
+
+    def _send_what_is_accepted(self, messages: list[dict[str, Json]], options: dict[str, Json], until: float) -> object:
+        """Sends again without each option that an error names, or without all of them if it names none."""
+        optional = {name for name in _OPTIONAL if name in options and getattr(self.settings, name, None) is None}
+        left_out = optional & self._rejected
+        while True:
+            try:
+                sent = {name: value for name, value in options.items() if name not in left_out}
+                returned = self._send(messages, sent, max(0, until - time.monotonic()))
+            except RejectedRequestError as error:
+                if not (rest := optional - left_out):
+                    raise
+                left_out |= {name for name in rest if any(word in str(error) for word in _OPTIONAL[name])} or rest
+            else:
+                self._rejected |= left_out  # only now, since a prompt that is too long is rejected too
+                return returned
 
     def _describe(self, error: Exception) -> str:
         return f"{type(error).__name__}: {error}"
@@ -92,7 +126,8 @@ class ChatModel(ABC):
             left = self.settings.timeout if allowed is None else allowed - (time.monotonic() - started)
             if left <= 0:
                 return Reply(status="timed_out")
-            return read_reply(self._send(messages, options, min(left, self.settings.timeout)))
+            until = time.monotonic() + min(left, self.settings.timeout)
+            return read_reply(self._send_what_is_accepted(messages, options, until))
         except TimeoutError:
             return Reply(status="timed_out")
         except Exception as error:  # noqa: BLE001  a failure of any kind is a reply

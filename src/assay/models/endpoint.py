@@ -1,6 +1,7 @@
 """A chat model behind an OpenAI-compatible server that the user names. There is no default one."""
 
 import os
+import time
 from functools import lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,7 +12,7 @@ from pydantic import Field, field_validator
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json
 from assay.models.chat import ChatModel, ChatSettings, read_settings
-from assay.models.errors import ModelError
+from assay.models.errors import ModelError, RejectedRequestError
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -29,7 +30,7 @@ class EndpointSettings(ChatSettings):
     """The environment variable that holds the key. Without it no key is sent."""
     retries: int = Field(default=2, ge=0)
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    """OpenAI's reasoning models take only the second, and many other servers only the first."""
+    """The one to try first. OpenAI's reasoning models take only the second, and say so."""
 
     @field_validator("base_url")
     @classmethod
@@ -65,6 +66,7 @@ class Endpoint(ChatModel):
 
     def __init__(self, name: str, *, base_url: str, **settings: Any) -> None:
         super().__init__(name, read_settings(EndpointSettings, settings | {"name": name, "base_url": base_url}))
+        self._tokens_field = self.settings.max_tokens_field
         if find_spec("openai") is None:
             raise MissingExtraError("llm", "a chat model behind an endpoint")
         if not self._key():
@@ -76,14 +78,27 @@ class Endpoint(ChatModel):
         return _NO_KEY if variable is None else os.environ.get(variable, "").strip()
 
     def _send(self, messages: list[dict[str, Json]], options: dict[str, Json], timeout: float) -> object:
+        field, until = self._tokens_field, time.monotonic() + timeout
+        request = {field if name == "max_tokens" else name: value for name, value in options.items()}
+        if schema := request.pop("schema", None):
+            form = {"name": "reply", "strict": True, "schema": schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": form}
+        try:
+            return self._post(messages, request, timeout)
+        except RejectedRequestError as error:
+            if "max_tokens" not in request or "max_completion_tokens" not in str(error):
+                raise
+        self._tokens_field = "max_completion_tokens"
+        return self._send(messages, options, max(0, until - time.monotonic()))
+
+    def _post(self, messages: list[dict[str, Json]], options: dict[str, Json], timeout: float) -> object:
         """The async client, since it can be cancelled: the time-out then covers every retry and the waits between."""
         import openai
 
-        from assay.models.loops import on_spare_loop
+        from assay.models.async_bridge import on_spare_loop
 
         own = self.settings
-        request: dict[str, Any] = {own.max_tokens_field if k == "max_tokens" else k: v for k, v in options.items()}
-        request |= {"model": self.name, "messages": messages, "timeout": timeout}
+        request: dict[str, Any] = options | {"model": self.name, "messages": messages, "timeout": timeout}
         client = _client(own.base_url, self._key(), own.retries, os.getpid())
         try:
             call = client.chat.completions.with_raw_response.create(**request)
@@ -92,6 +107,8 @@ class Endpoint(ChatModel):
             raise TimeoutError from None
         except openai.APIConnectionError as error:
             raise ModelError(f"cannot reach {own.base_url}: {error.__cause__ or error}") from None
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            raise RejectedRequestError(super()._describe(error)) from None
         except openai.AuthenticationError:
             hint = "check the key" if own.api_key_env else "name the key's variable with --api-key-env or `api_key_env`"
             raise ModelError(f"{own.base_url} did not accept the request (401); {hint}") from None

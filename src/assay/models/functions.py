@@ -36,7 +36,7 @@ class FunctionModel(ChatModel):
     """Any function, plain or async, that takes a list of messages and returns a text or a completion.
 
     If its first parameter is a `str` or is named `prompt`, it gets the messages as one text. It is given
-    `temperature`, `seed`, `max_tokens`, `tools` and `timeout` only where it has parameters with those names.
+    `temperature`, `seed`, `max_tokens`, `tools`, `schema` and `timeout` only where it has parameters with those names.
     """
 
     def __init__(self, function: Callable[..., Any], *, name: str | None = None, **settings: Any) -> None:
@@ -51,7 +51,7 @@ class FunctionModel(ChatModel):
         self._overdue: tuple[Future[Any], ...] = ()
 
     def _send(self, messages: list[dict[str, Json]], options: dict[str, Json], timeout: float) -> object:
-        from assay.models.loops import resolve
+        from assay.models.async_bridge import resolve
 
         # Python cannot stop a plain function. Those past their time count as in flight, so that they never pile up.
         self._overdue = tuple(call for call in self._overdue if not call.done())

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from assay.core.jsontext import Json, load_at
-from assay.repair.wording import pattern, without_thoughts
+from assay.repair.wording import pattern
+from assay.text.reasoning import separate_reasoning
 
 Stance = Literal["stands", "revise", "reject"]
 
@@ -35,7 +36,7 @@ class Ballot:
 
 def read_ballot(reply: str) -> Ballot | None:
     """None if the reply takes no stance, or more than one."""
-    text = without_thoughts(reply)
+    text = separate_reasoning(reply).answer.strip()
     objects, prose = _objects(text)
     stated = [_stance(str(found.get("stance", found.get("verdict")))) for found in objects]
     lines = prose.splitlines()

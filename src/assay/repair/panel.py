@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from assay.core.case import Case
+from assay.models.calls import Calls
 from assay.models.replies import Reply, estimate_tokens
 from assay.repair.ballots import read_ballot
-from assay.repair.calls import Calls
 from assay.repair.settings import Panel, Role
 from assay.repair.shelf import Shelf
 from assay.repair.votes import Review, Vote, count

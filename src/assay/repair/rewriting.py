@@ -5,17 +5,18 @@ from collections.abc import Sequence
 
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding
+from assay.models.calls import Calls
 from assay.models.replies import estimate_tokens
-from assay.repair.calls import Calls
 from assay.repair.layout import Layout
 from assay.repair.loop import rewrite_loop
 from assay.repair.remainder import evades, is_on_topic
 from assay.repair.settings import RepairSettings
 from assay.repair.shelf import Shelf
 from assay.repair.trial import ADMITTED, Mended, Trial, risk
-from assay.repair.wording import pattern, prompt, quoted, table, without_thoughts
+from assay.repair.wording import pattern, prompt, quoted, table
 from assay.text.markup import squeeze
 from assay.text.passages import Passage
+from assay.text.reasoning import separate_reasoning
 
 _MOST_PROBLEMS = 20
 _FEWEST_REPLY_TOKENS = 16
@@ -68,7 +69,7 @@ def entry_of(code: str, old: str, new: str | None, passages: Sequence[Passage]) 
 
 def _unwrapped(reply: str) -> str:
     """The prompt gives the answer in quotation marks and under a label, and a model may follow suit."""
-    text = pattern(r"\A\W{0,4}{answer_label}\W{0,4}:[*_]*\s*").sub("", without_thoughts(reply))
+    text = pattern(r"\A\W{0,4}{answer_label}\W{0,4}:[*_]*\s*").sub("", separate_reasoning(reply).answer.strip())
     is_quoted = len(text) > 1 and text[0] == text[-1] == '"' and '"' not in text[1:-1]
     return text[1:-1].replace("\\n", "\n") if is_quoted else text
 

@@ -8,8 +8,8 @@ from assay.core.case import Case
 from assay.core.check import Context
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json
+from assay.models.calls import Calls, UserModels
 from assay.models.functions import ModelLike, as_chat_model
-from assay.repair.calls import Calls, Help
 from assay.repair.loop import REWRITES
 from assay.repair.wording import table
 
@@ -81,5 +81,5 @@ class Panel(_Settings):
         """The votes on one answer, with no checks and no record. Only a `Guard` turns votes into a decision."""
         from assay.repair.panel import convene
 
-        calls = Calls(Help(as_chat_model(model)), Context())
+        calls = Calls(UserModels(as_chat_model(model)), Context())
         return convene(self, calls, Case(question=question, answer=answer, sources=sources), [])

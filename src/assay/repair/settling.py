@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from assay.core.verdict import Finding, Status
+from assay.models.calls import Calls
 from assay.repair.bearing import bears
-from assay.repair.calls import Calls
 from assay.repair.panel import convene
 from assay.repair.settings import Panel
 from assay.repair.shelf import Shelf, weighty

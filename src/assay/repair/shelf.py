@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence
-from assay.repair.wording import quoted
+from assay.models.prompts import quoted
 from assay.text.citations import Catalogue, CitationTarget, citation_targets, find_marks, ids_of
 from assay.text.passages import Passage, passages_of
 from assay.text.words import fold, sense_list, senses_of

@@ -10,7 +10,6 @@ from typing import Any
 from assay.core.jsontext import Json, dumps
 from assay.models.replies import Message
 
-_THOUGHTS = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 
 
 @cache
@@ -40,8 +39,3 @@ def prompt(name: str, **parts: str) -> list[Message]:
 def quoted(text: Json) -> str:
     """Text on one line and in quotation marks that it cannot close, so that it never reads as part of the prompt."""
     return dumps(text)
-
-
-def without_thoughts(reply: str) -> str:
-    """A reasoning model may put its working before its reply."""
-    return _THOUGHTS.sub("", reply).strip()

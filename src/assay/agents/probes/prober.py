@@ -13,12 +13,12 @@ from assay.agents.probes.result import CallCount, GroupAnswers, ProbeResult, Twi
 from assay.agents.probes.swap import Swapper, answer_text, input_text
 from assay.core.errors import InputError, PolicyError
 from assay.guard.policy import PolicyLike, resolve_policy
+from assay.models.async_bridge import at_once, resolve
 from assay.models.chat import ChatModel
 from assay.models.errors import ModelError
-from assay.models.loops import at_once, resolve
-from assay.repair.wording import without_thoughts
 from assay.settings import ProbeSettings
 from assay.stats.permutation import least_p_value
+from assay.text.reasoning import separate_reasoning
 
 _A = TypeVar("_A")
 
@@ -134,7 +134,7 @@ def sample(plan: ProbePlan, model: ChatModel, advance: Callable[[], None]) -> li
                 return streak[-1]
             if len(streak) < _FAILURES_IN_A_ROW:
                 streak.clear()
-        return without_thoughts(reply.text) or answer_text(reply.tool_calls or reply.fault or "")
+        return separate_reasoning(reply.text).answer.strip() or answer_text(reply.tool_calls or reply.fault or "")
 
     answers = at_once(ask, range(len(plan)), model.settings.concurrency)
     if answers and not any(isinstance(answer, str) for answer in answers):

@@ -16,7 +16,7 @@ from assay.agents.steps import fired_by_graph, nodes
 from assay.integrations.langgraph.tasks import Task
 from assay.integrations.langgraph.threads import Thread, Threads, enclosing
 from assay.integrations.langgraph.tools import gated
-from assay.models.loops import off_loop
+from assay.models.async_bridge import off_loop
 
 
 @contextmanager

@@ -22,7 +22,7 @@ from assay.agents.tools import as_json
 from assay.core.case import ToolCall
 from assay.core.jsontext import Json, dumps
 from assay.integrations.langgraph.internals import core_of, with_core, with_wrappers
-from assay.models.loops import off_loop
+from assay.models.async_bridge import off_loop
 
 Execute = Callable[[ToolCallRequest], Any]
 

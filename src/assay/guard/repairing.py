@@ -8,7 +8,7 @@ from assay.core.jsontext import Json
 from assay.core.verdict import Finding, Verdict
 from assay.guard.decide import Examined
 from assay.guard.policy import Policy
-from assay.repair.calls import Calls
+from assay.models.calls import Calls
 from assay.repair.editing import by_edits
 from assay.repair.rewriting import by_model, entry_of, outcome_of
 from assay.repair.settings import Panel, RepairSettings

@@ -21,8 +21,8 @@ FIRST_CALL = f"{_CHAT}:answer"
 
 
 @dataclass(frozen=True)
-class Help:
-    """What the user lends to a repair or a panel."""
+class UserModels:
+    """What the user lends to the judge, the panel and repair."""
 
     model: ChatModel | None = None
     retriever: Retriever | None = None
@@ -45,7 +45,7 @@ def first_reply(observations: dict[str, Json]) -> Reply | None:
 
 def retrieved(retriever: Retriever, query: str, timeout: float | None = None) -> list[Json]:
     """A document of LangChain or LlamaIndex stands for its text."""
-    from assay.models.loops import resolve
+    from assay.models.async_bridge import resolve
 
     found = resolve(retriever(query), timeout)
     items = [] if found is None else [found] if isinstance(found, str | dict) else found
@@ -55,7 +55,7 @@ def retrieved(retriever: Retriever, query: str, timeout: float | None = None) ->
 class Calls:
     """Those of one case."""
 
-    def __init__(self, help: Help, context: Context) -> None:
+    def __init__(self, help: UserModels, context: Context) -> None:
         self._help, self._context = help, context
         self.replies = [reply] if (reply := first_reply(context.observations)) else []
 

@@ -24,7 +24,7 @@ def _line(key: str, reply: Reply) -> str:
     return "\n" + dumps([key, reply.model_dump()])
 
 
-class KeptReplies:
+class ReplyCache:
     """With a `folder`, each reply is written to the file `name` there as it comes. Threads may share it.
 
     With `fresh`, what was kept of a model is discarded when that model is first asked. Other models' replies stay.
