@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from itertools import islice
+from itertools import count, islice
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import assay
 from assay import Guard, Policy
 from assay.batch import running as batch
+from assay.ledger.batches import BatchLedger
 
 SAME = {"answer": "It is 4.", "reference": 4}
 CASES = [SAME, SAME, {"question": "What is 6 * 7?", "answer": "42"}, SAME | {"reference": 5}, SAME, SAME]
@@ -144,3 +145,21 @@ def test_resuming_needs_a_ledger_and_a_name():
     for options in ({"ledger": None}, {"name": None}):
         with pytest.raises(assay.InputError, match="to resume"):
             run(CASES, resume=True, **options)
+
+
+@pytest.mark.parametrize("most_missed", [1, 100])
+def test_commits_that_failed_leave_no_gap(monkeypatch, most_missed):
+    cases, commits, write = [SAME | {"id": n} for n in range(6)], count(), BatchLedger._write
+
+    def full_for_a_while(ledger, *arguments):
+        if next(commits) in (1, 2):
+            raise assay.LedgerError("database or disk is full")
+        return write(ledger, *arguments)
+
+    with monkeypatch.context() as patch, pytest.warns(assay.LedgerWarning):
+        patch.setattr("assay.ledger.batches._MOST_MISSED", most_missed)
+        patch.setattr(BatchLedger, "_write", full_for_a_while)
+        run(cases)
+    assert verdicts_in() == (1 if most_missed == 1 else 6)
+    assert run(cases, resume=True) == run(cases, "whole.db")
+    assert verdicts_in() == 6

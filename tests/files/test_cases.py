@@ -1,10 +1,8 @@
 import csv
-import datetime
 import io
 import json
 from pathlib import Path
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +10,7 @@ from hypothesis import strategies as st
 from assay import Case
 from assay.files.cases import read_cases
 from assay.files.columns import CaseColumns
+from assay.reports.writers import csv_cell
 
 ROWS = [
     {"id": "0042", "answer": "None", "reference": "£3,5; café", "sources": ["a | b", 'say "hi"'], "note": "NA"},
@@ -76,20 +75,6 @@ def test_a_long_array_is_read_across_blocks():
 def test_a_long_table_is_not_cut_inside_a_character():
     rows = [{"answer": "答案" * 500}] * 200
     assert {case.answer for case in read(table(rows))} == {"答案" * 500}
-
-
-def test_workbook():
-    book = openpyxl.Workbook()
-    book.active.append(["Read me first"])
-    sheet = book.create_sheet("Rows")
-    for row in (["Results"], [], ["ID", "Answer", "Reference"], ["0042", 42, 0.1 + 0.2]):
-        sheet.append(row)
-    sheet.append([2, "None", datetime.date(2025, 9, 30)])
-    book.save(saved := io.BytesIO())
-    assert read(saved.getvalue(), "in.xlsx") == [
-        Case(id="0042", answer="42", reference="0.3"),
-        Case(id="2", answer="None", reference="2025-09-30"),
-    ]
 
 
 REPLY = {"choices": [{"message": {"role": "assistant", "content": "a"}}]}
@@ -179,14 +164,6 @@ def test_any_bytes_give_rows_or_messages(content, name):
     assert read(content, name)
 
 
-def test_a_duration_in_a_workbook():
-    book = openpyxl.Workbook()
-    book.active.append(["answer", "reference"])
-    book.active.append([datetime.timedelta(hours=26, minutes=5), datetime.timedelta(seconds=3661)])
-    book.save(file := io.BytesIO())
-    assert read(file.getvalue(), "in.xlsx") == [Case(answer="26:05", reference="1:01:01")]
-
-
 def test_a_very_wide_table():
     assert read("answer" + "," * 50_000 + "\n1\n") == [Case(answer="1")]
 
@@ -200,3 +177,46 @@ def test_a_row_past_the_limit_is_named_before_it_is_parsed(monkeypatch, name, co
         monkeypatch.setattr(f"assay.files.{module}.MAX_LINE_CHARS", 2**20)
     bad, *rest = read(content.format("x" * 2**22), name)
     assert ("past the limit" in str(bad), rest) == (True, after)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("mac_roman", "Die Rückgabe kostet 5 € für größere Pakete."),
+        ("cp1251", "Возврат возможен в течение 30 дней."),
+        ("cp1250", "Zwrot możliwy w ciągu 30 dni, opłata 5 zł."),
+        ("cp1252", "It costs €40, or 6 × 7."),
+        ("cp932", "返品は30日以内です。"),
+    ],
+)
+def test_a_table_in_a_code_page(encoding, text):
+    assert read(table([{"answer": text}]).encode(encoding)) == [Case(answer=text)]
+
+
+def test_utf8_that_begins_far_down_a_table():
+    assert read(table([{"answer": "x" * 999}] * 300 + [{"answer": "€5"}]))[-1] == Case(answer="€5")
+
+
+@pytest.mark.parametrize("name", ["in.jsonl", "in.csv"])
+def test_map_takes_a_dotted_path(name):
+    row = {"run": {"out.v2": [{"text": "a"}, {"text": "b"}], "gold": 7}}
+    content = lines([row]) if name == "in.jsonl" else table([{"run": json.dumps(row["run"])}])
+    [case] = read(content, name, answer="run.out.v2.-1.text", reference="run.gold")
+    assert (case.answer, case.reference) == ("b", "7")
+    [fault] = read(content, name, answer="run.out.v2.2.text")
+    assert "there is no column `run.out.v2.2.text`" in fault
+
+
+@pytest.mark.parametrize(
+    "text", ["=1+1", " @x", "x;=1+1", 'x;"=1+1', "x\t+1", "x\n=1", "x; -1+SUM(A1)", "x\n- cmd|'a'!A0"]
+)
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_however_a_spreadsheet_splits_the_row(text, separator):
+    csv.writer(out := io.StringIO()).writerow(["1", csv_cell(text, str), csv_cell({"note": text}, str)])
+    cells = [cell for row in csv.reader(io.StringIO(out.getvalue()), delimiter=separator) for cell in row]
+    assert not any(cell.lstrip(" ").startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_lists_and_json_in_a_cell_stay_as_they_are():
+    assert csv_cell("Bring:\n- a pen\n- ink; paper", str) == "Bring:\n- a pen\n- ink; paper"
+    assert json.loads(csv_cell({"note": "x;=1"}, str)) == {"note": "x;=1"}

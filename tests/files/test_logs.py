@@ -68,7 +68,8 @@ def test_arguments_under_an_unknown_key_are_not_dropped():
 
 @pytest.mark.parametrize("response", [{"model": "m", "choices": []}, {"status_code": 500, "body": {"error": "42"}}])
 def test_a_failed_request_is_no_answer(response):
-    assert case(output=response).answer == ""
+    with pytest.raises(InputError, match="the request failed"):
+        case(output=response)
 
 
 def test_json_that_only_looks_like_a_response_or_a_call_stays_text():

@@ -10,6 +10,7 @@ from assay.core.case import Case
 from assay.core.check import Check, NotRecordedError
 from assay.core.errors import AssayError, InputError
 from assay.core.jsontext import Json, dumps
+from assay.core.verdict import Verdict
 from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
 from assay.ledger import Entry, Ledger
@@ -63,10 +64,12 @@ def replayers(*, checks: Sequence[Check] = (), run_models: bool = False) -> dict
         # A chat model's replies are always the recorded ones: a replay never calls an endpoint that a ledger names.
         recorded = asked_of_user(data["observations"]) if run_models else data["observations"]
         try:
-            verdict = pipeline.run(Case(**data["case"]), recorded, partial=run_models).verdict.to_dict()
+            verdict = pipeline.run(Case(**data["case"]), recorded, partial=run_models).verdict
         except NotRecordedError:
-            verdict = None
-        return Rerun(data["verdict"], verdict, data["checks"], pipeline.versions)
+            return Rerun(data["verdict"], None, data["checks"], pipeline.versions)
+        if run_models and verdict.errors and not Verdict.model_validate(data["verdict"]).errors:
+            raise AssayError(verdict.errors[0].message)
+        return Rerun(data["verdict"], verdict.to_dict(), data["checks"], pipeline.versions)
 
     return {VERDICT: replay_verdict}
 

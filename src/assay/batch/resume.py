@@ -43,6 +43,6 @@ def recorded(entries: Iterable[Entry], cases: Iterator[Case], pipeline: Runner) 
         if dumps(given := case.to_dict()) != dumps(data["case"]):
             raise InputError(
                 f"case {number:,} differs in {_differences(data['case'], given)} from the batch's, entry {entry.index}:"
-                f" the input has changed, or the ledger lacks a verdict. Restore the input, {_AFRESH}"
+                f" the input has changed. Restore the input, {_AFRESH}"
             )
         yield case, Verdict.model_validate(data["verdict"] | {"receipt": entry.index})

@@ -10,9 +10,11 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
+from multiprocessing.connection import Connection, Pipe
 from typing import Protocol
 
 from assay.core.case import Case
@@ -93,16 +95,18 @@ def unpack_reply(pipeline: Runner, task: Task, reply: bytes) -> tuple[list[Recor
     return [record(case=case, **fields) for case, fields in zip(task.cases, found, strict=True)], seconds
 
 
-_WATCH_SECONDS = 0.5
 _DIED = "a worker process died, perhaps for lack of memory; try fewer workers"
 
 
-def _end_with(coordinator: int) -> None:
-    """The workers of a coordinator that was killed would otherwise wait for ever, each holding its models."""
+def _end_with(lifeline: Connection) -> None:
+    """The workers of a coordinator that was killed would otherwise wait for ever, each holding its models.
+
+    The coordinator holds the pipe's other end, which the system closes however it ends, on Windows too.
+    """
 
     def watch() -> None:
-        while os.getppid() == coordinator:
-            time.sleep(_WATCH_SECONDS)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -114,7 +118,8 @@ class Processes:
         from loky import ProcessPoolExecutor
 
         self.slots, self._waiting = slots, 0
-        self._executor = ProcessPoolExecutor(slots, initializer=_end_with, initargs=(os.getpid(),))
+        self._lifeline = Pipe(duplex=False)
+        self._executor = ProcessPoolExecutor(slots, initializer=_end_with, initargs=self._lifeline[:1])
 
     def submit(self, job: bytes, packed: bytes) -> Future[bytes]:
         self._waiting += 1
@@ -134,3 +139,5 @@ class Processes:
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=bool(self._waiting))
+        for end in self._lifeline:
+            end.close()

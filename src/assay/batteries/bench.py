@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from assay.core.case import Case
+from assay.core.errors import AssayError
 from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy
@@ -35,7 +36,11 @@ class Bench(ExitStack):
         return Policy(**dict(self.policy) | {"fast": fast or self.policy.fast})
 
     def check(self, case: Case, *, fast: bool) -> Verdict:
-        return self._guards[fast].check(case)
+        """Raises if a check could not run, so that a broken guard passes no task by admitting nothing."""
+        verdict = self._guards[fast].check(case)
+        if verdict.errors:
+            raise AssayError(verdict.errors[0].message)
+        return verdict
 
     @cached_property
     def location(self) -> Path:

@@ -24,7 +24,7 @@ from assay.cli.options import (
     with_model,
 )
 from assay.cli.results import PLAIN, Format, Formats, write_json
-from assay.core.errors import InputError
+from assay.core.errors import InputError, counted
 from assay.files.rows import BadRow
 from assay.guard.policy import Policy, resolve_policy
 from assay.models.endpoint import Endpoint
@@ -78,7 +78,7 @@ def _run(
     sample: int | None,
     ledger: str | None,
 ) -> tuple["Results", bool]:
-    """The results, and whether every row of the fixtures was read."""
+    """The results, and whether every fixture was read and every task could run."""
     from assay.batteries.catalogue import choose, read_fixtures, shipped
     from assay.batteries.running import run_tasks
 
@@ -98,7 +98,10 @@ def _run(
             resume_in=Path(DEFAULT_LEDGER).parent,
             progress=lambda total: stack.enter_context(progress("Running", total)),
         )
-    return results, len(own) == len(rows)
+    tasks = (task for result in results.results for task in result.tasks)
+    if lost := [task.detail.get("message") for task in tasks if task.reason == "cannot_run"]:
+        complain(f"{counted(len(lost), 'task')} could not run: {lost[0]}")
+    return results, len(own) == len(rows) and not lost
 
 
 @app.command(epilog="Example: assay battery run --only 5S,truthtables --out child.json")
@@ -164,7 +167,7 @@ def pin(
         subject = _subject(rules, model, base_url, api_key_env, max_tokens)
         results, is_whole = _run(only, fixtures or [], rules, subject, sample, ledger)
         if not is_whole:
-            raise InputError("nothing was pinned, since some fixtures could not be read")
+            raise InputError("nothing was pinned, since some fixtures could not be read or run")
     elif any((only, fixtures, policy, fast, model, base_url, api_key_env, max_tokens, sample, ledger)):
         raise InputError("give either a file of results to pin, or the options of a new run")
     else:

@@ -152,5 +152,7 @@ def calibrate(
         write_result(report, text, chosen(form, report_file), file)
     if picture:
         plot(picture, rows, report)
-    if tally.bad_rows or (max_error is not None and not promise):
-        raise typer.Exit(2 if tally.bad_rows else 1)
+    if tally.bad_rows or tally.errors:
+        raise typer.Exit(2)
+    if max_error is not None and not promise:
+        raise typer.Exit(1)

@@ -100,7 +100,7 @@ def check(
     policy: PolicyOption = None,
     mapped: MapOption = None,
     fast: FastOption = False,
-    repair: Annotated[bool, typer.Option("--repair", help="Mend what is refused, and check it again.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Repair what is refused, and check it again.")] = False,
     model: ModelOption = None,
     base_url: BaseUrlOption = None,
     api_key_env: ApiKeyEnvOption = None,
@@ -144,7 +144,7 @@ def check(
         complain(message)
     print(tally.summary(), file=sys.stderr)
 
-    if tally.bad_rows or (tally.unrecorded and not no_ledger):
+    if tally.bad_rows or tally.errors or (tally.unrecorded and not no_ledger):
         raise typer.Exit(2)
     if fail_on and (tally.decisions["refused"] or tally.decisions[fail_on]):
         raise typer.Exit(1)

@@ -29,6 +29,7 @@ from assay.cli.options import (
     with_model,
 )
 from assay.cli.results import PLAIN, Format, Formats, json_text
+from assay.core.data import private_file
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, digest
 from assay.guard.guard import Guard
@@ -101,7 +102,7 @@ def _save(folder: Path, pairs: "list[Pair]", arms: "Mapping[Side, Arm | Rows]") 
 
     for side in (side for side, arm in arms.items() if isinstance(arm, Arm)):
         path = folder / f"{side}-{digest([pair.case(side).to_dict() for pair in pairs])[:8]}.jsonl"
-        write_arm(path, pairs, side)
+        write_arm(private_file(path), pairs, side)
         _say(f"The {side} arm's answers are in {path}.")
 
 
@@ -181,7 +182,7 @@ def compare(
     """
     from assay.compare.arms import write_arms
     from assay.compare.ballots import make_ballots
-    from assay.compare.comparison import compare_pairs
+    from assay.compare.comparison import CHECK_CRASHED, compare_pairs
     from assay.compare.judging import fill_in
     from assay.compare.prompts import read_prompts
     from assay.compare.recipes import endpoint, laid_over
@@ -234,7 +235,8 @@ def compare(
         ).to_dict()
     _write(result, form, out)
 
-    if result["receipt"] is None and not no_ledger:
+    is_broken = any(warning["code"] == CHECK_CRASHED for warning in result["warnings"])
+    if is_broken or (result["receipt"] is None and not no_ledger):
         raise typer.Exit(2)
     if fail_on:
         _gate(result, fail_on)

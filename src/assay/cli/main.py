@@ -60,8 +60,8 @@ def main() -> None:
         gc.set_threshold(20_000)
     try:
         app(prog_name="assay")
-    except (AssayError, OSError) as error:
+    except (AssayError, OSError, MemoryError) as error:
         if os.environ.get("ASSAY_TRACEBACK"):
             raise
-        complain(str(error))
+        complain("there is not enough memory; try a smaller input" if isinstance(error, MemoryError) else str(error))
         sys.exit(2)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from assay.compare.figures import decision_of, rounded
 from assay.compare.pairs import SIDES, Pair, Side
+from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
+from assay.models.replies import cut_short
 from assay.stats.mcnemar import mcnemar
 from assay.stats.paired import difference_interval
 
@@ -26,12 +28,16 @@ def check_arms(
     )
     verdicts = []
     for _, verdict in guard.stream(cases, workers=workers):
-        verdicts.append(_held_back(verdict) if is_unfinished(verdict.extra) else verdict)
+        verdicts.append(_held_back(verdict) if _was_unfinished(verdict.extra) else verdict)
         advance()
     return {"old": verdicts[: len(pairs)], "new": verdicts[len(pairs) :]}
 
 
-def is_unfinished(extra: Mapping[str, Json]) -> bool:
+def is_unfinished(case: Case) -> bool:
+    return _was_unfinished(case.extra) or cut_short(case.finish_reason) is not None
+
+
+def _was_unfinished(extra: Mapping[str, Json]) -> bool:
     return extra.get("reply_status") in ("empty", "cut_off", "refused")
 
 

@@ -26,6 +26,7 @@ from assay.models.functions import ModelLike, as_chat_model
 from assay.models.reply_cache import ReplyCache
 
 FORMAT = "assay-comparison/1"
+CHECK_CRASHED = "check_crashed"
 KIND = "comparison"
 
 _Warnings = Iterator[tuple[str, str]]
@@ -88,10 +89,11 @@ def _unfair(pairs: Sequence[Pair], verdicts: Verdicts) -> _Warnings:
     if count := sum(asked(pair.old) != asked(pair.new) for pair in pairs):
         yield "questions_differ", f"The arms give another question for the same id in {count:,} of {len(pairs):,} rows."
     for side in SIDES:
-        if count := sum(is_unfinished(pair.case(side).extra) for pair in pairs):
+        if count := sum(is_unfinished(pair.case(side)) for pair in pairs):
             yield "unfinished", f"{count:,} of the {side} arm's replies were cut off, empty or declined."
-        if count := sum(any(one.code == "check_crashed" for one in verdict.errors) for verdict in verdicts[side]):
-            yield "check_crashed", f"A check crashed on {count:,} of the {side} arm's answers, so none of those counts."
+        if errors := [verdict.errors[0].message for verdict in verdicts[side] if verdict.errors]:
+            lost = f"A check could not run on {len(errors):,} of the {side} arm's answers, so none of those counts."
+            yield CHECK_CRASHED, f"{lost} {errors[0]}"
 
 
 def _record(guard: Guard, data: Mapping[str, Json]) -> int | None:

@@ -208,6 +208,8 @@ class Case(_Fields):
     """One thing to check. It needs an `answer`, `steps` or `tool_calls`, or OpenAI `messages` that hold them."""
 
     steps: Annotated[list[Step], BeforeValidator(_steps)] = []
+    finish_reason: Text = None
+    """The server's word for why the reply ended. One that was cut off, as by `length`, is never admitted."""
 
     def __init__(self, /, **fields: Any) -> None:
         try:

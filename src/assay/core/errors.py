@@ -19,6 +19,10 @@ class LedgerError(AssayError):
     """A ledger that cannot be opened, read or written."""
 
 
+class InputWarning(UserWarning):
+    """A part of a file was left unread."""
+
+
 class LedgerWarning(UserWarning):
     """A verdict was given but not recorded, so its receipt is null."""
 

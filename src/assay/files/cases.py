@@ -1,4 +1,4 @@
-"""Cases from rows, in the shapes that spreadsheets, Ragas, DeepEval, Inspect and OpenAI logs give them."""
+"""Cases from rows, in the shapes that spreadsheets, evaluation tools and logs give them."""
 
 import ast
 import re
@@ -10,8 +10,9 @@ from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, loads
 from assay.core.limits import MAX_LINE_CHARS
-from assay.core.messages import fields_of_response, split_calls
+from assay.core.messages import split_calls
 from assay.files.columns import CaseColumns, fold
+from assay.files.exports import export_of, nested_text, reply_in
 from assay.files.read import read_as
 from assay.files.rows import BadRow, Origin
 
@@ -75,13 +76,13 @@ def _is_conversation(value: Json) -> bool:
     return any("content" in turn for turn in value) and all(turn.keys() & _OF_A_TURN for turn in value)
 
 
-def _unwrap_exchange(fields: dict[str, Json]) -> None:
+def _unwrap_exchange(fields: dict[str, Json], column: str) -> None:
     """A prompt logged as messages, and a reply logged as the whole response."""
     if _is_conversation(fields.get("question")):
         fields.setdefault("messages", fields.pop("question"))
-    if reply := fields_of_response(fields.get("answer")):
-        fields["answer"] = reply["answer"]
-        fields.setdefault("tool_calls", reply["tool_calls"])
+    if reply := reply_in(fields.get("answer"), column):
+        fields["answer"] = reply.pop("answer")
+        fields |= {name: value for name, value in reply.items() if value is not None and name not in fields}
 
 
 def _is_empty(value: Json) -> bool:
@@ -110,10 +111,22 @@ def _gather_calls(fields: dict[str, Json]) -> None:
         fields["tool_calls"] = fields.get("tool_calls") or calls
 
 
+def _plain_columns(values: Mapping[str, Json], columns: CaseColumns) -> Mapping[str, Json]:
+    """The row itself, or what another tool's row stands for. The columns that `--map` names are kept."""
+    if (export := export_of(values)) is None:
+        return values
+    mapped = {field: name for field, column in columns.mapped.items() for name in values if fold(name) == fold(column)}
+    if export.no_answer and "answer" not in mapped:
+        raise InputError(export.no_answer)
+    own = {name: value for name, value in export.columns.items() if name not in mapped}
+    return own | {name: values[name] for name in mapped.values()}
+
+
 def case_of_row(values: Mapping[str, Json], columns: CaseColumns) -> Case:
+    values = _plain_columns(values, columns)
     matches = columns.match(values)
     fields: dict[str, Json] = {}
-    used = set()
+    used, read_from = set(), {}
     for field, names in matches.items():
         filled = [name for name in names if not _is_empty(values[name])]
         if field == "reference":
@@ -121,14 +134,19 @@ def case_of_row(values: Mapping[str, Json], columns: CaseColumns) -> Case:
         used |= set(names) - set(filled[1:])
         if filled:
             fields[field] = _value(field, filled[0], values[filled[0]])
+            read_from[field] = filled[0]
     if not _is_conversation(fields.get("question")):
         columns.require(list(values))
-    _unwrap_exchange(fields)
+    _unwrap_exchange(fields, read_from.get("answer", "answer"))
+    if isinstance(text := nested_text(fields.get("reference")), str):
+        fields["reference"] = text
     if "messages" in fields and any(fold(name) in _CALL_COLUMNS for name in used):
         _gather_calls(fields)
     if "answer" in matches and not fields.keys() & {"answer", "steps", "tool_calls", "messages"}:
         fields["answer"] = ""  # the model said nothing, which is a verdict and not a fault of the file
-    extra = {name: value for name, value in values.items() if name not in used}
+    extra = {
+        name: value for name, value in values.items() if name not in used or name == read_from.get("finish_reason")
+    }
     return Case(**fields, extra=extra)
 
 

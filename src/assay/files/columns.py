@@ -1,11 +1,10 @@
 """Which of a file's columns stands for which field."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 
+from assay.core.data import load_toml
 from assay.core.errors import InputError
 
 _WRITTEN_BY_THE_MODEL = ("answer", "steps", "tool_calls", "messages")
@@ -40,6 +39,10 @@ class NamedColumns:
         self._known = {spelling for spellings in self._spellings.values() for spelling in spellings}
         self._matched = lru_cache(_SHAPES_KEPT)(self._match)  # most files repeat one set of columns on every row
 
+    @property
+    def mapped(self) -> Mapping[str, str]:
+        return self._mapped
+
     def knows(self, name: str) -> bool:
         return fold(name) in self._known
 
@@ -59,10 +62,9 @@ class NamedColumns:
         return {field: found for field, found in matches.items() if found}
 
 
-@cache
 def case_columns() -> Mapping[str, list[str]]:
     """The usual names of each field of a case."""
-    return tomllib.loads(files("assay.files").joinpath("case_columns.toml").read_text("utf-8"))
+    return load_toml(__file__, "case_columns.toml")
 
 
 class CaseColumns(NamedColumns):

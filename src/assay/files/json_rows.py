@@ -1,14 +1,17 @@
-"""Rows from JSON Lines, or from a JSON document."""
+"""Rows from JSON Lines, a JSON document, or the archive of JSON samples that is Inspect's `.eval` log."""
 
 import json
 import re
+import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, load_at, loads
 from assay.core.limits import MAX_LINE_CHARS
+from assay.files.exports import is_promptfoo
 from assay.files.rows import TOO_LONG, BadRow, Columns, Origin, Point, Row, Rows, lines_of, require_whole
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
@@ -58,18 +61,29 @@ def _unwrapped(value: dict[str, Json], columns: Columns, whole_file: bool) -> tu
     return next((key for key in known if _is_enough(key, columns)), known[0]), records
 
 
+def _promptfoo_results(value: dict[str, Json]) -> list[dict[str, Json]]:
+    records: Json = value["results"].get("results") if isinstance(value.get("results"), dict) else None
+    return list(records) if _is_records(records) and is_promptfoo(records[0]) else []
+
+
+def _records(place: str, records: list[dict[str, Json]], items: Iterable[tuple[str | None, Origin]]) -> Rows:
+    for number, (record, (_, item)) in enumerate(zip(records, items, strict=False), 1):
+        yield Row(f"{place}, record {number}", record, item)
+
+
 def _rows_of(value: Json, origin: Origin, columns: Columns) -> Rows:
     name, line = origin.file, origin.start.line
     place = f"{name}, line {line}"
     if not isinstance(value, dict):
         yield BadRow(place, "a row must be a JSON object, with a key for each column", origin.region)
+    elif records := _promptfoo_results(value):
+        items = origin.within(["results", "results"]).members()
+        yield from _records(place, records, items)
     elif (many := _unwrapped(value, columns, line == 1 and name.lower().endswith(".json"))) is None:
         yield Row(place, value, origin)
     else:
         key, records = many
-        items = dict(origin.members())[key].members()
-        for number, (record, (_, item)) in enumerate(zip(records, items, strict=False), 1):
-            yield Row(f"{place}, record {number}", record, item)
+        yield from _records(place, records, dict(origin.members())[key].members())
 
 
 def _read_lines(lines: Iterable[tuple[int, str]], name: str, columns: Columns) -> Rows:
@@ -125,3 +139,29 @@ def read_json(text: TextIO, name: str, columns: Columns) -> Rows:
         lines = lines_of(text)
         first += "" if first.endswith("\n") else next(lines, "")
         yield from _read_lines(enumerate(chain([first], lines), number), name, columns)
+
+
+def read_eval_log(file: BinaryIO, name: str) -> Rows:
+    """Each sample, in the order of the ids. One that was run again is in the archive twice, and the last counts."""
+    if sys.version_info >= (3, 14):
+        import zipfile
+
+        from compression.zstd import ZstdError
+    else:
+        from backports.zstd import ZstdError, zipfile
+
+    try:
+        with zipfile.ZipFile(file) as log:
+            samples = {part for part in log.namelist() if part.startswith("samples/") and part.endswith(".json")}
+            for number, part in enumerate(sorted(samples, key=lambda part: (len(part), part)), 1):
+                place, origin = f"{name}, {part}", Origin(name, Point(number))
+                try:
+                    if log.getinfo(part).file_size > MAX_LINE_CHARS:
+                        raise InputError(TOO_LONG)
+                    sample = loads(log.read(part).decode())
+                except ValueError as error:
+                    yield BadRow(place, _cause(error), origin.region)
+                else:
+                    yield Row(place, sample if isinstance(sample, dict) else {}, origin)
+    except (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"not an Inspect log that can be read: {error}") from None

@@ -1,21 +1,29 @@
-"""Rows from CSV, TSV and workbooks. Cells stay text: `0042` and `None` are not numbers or gaps."""
+"""Rows from a table, and cells for one. Cells stay text: `0042` and `None` are not numbers or gaps."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime, time, timedelta
 from itertools import chain, islice, zip_longest
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 from assay.core.errors import InputError
 from assay.core.limits import MAX_LINE_CHARS
 from assay.files.rows import BadRow, Columns, Origin, Point, Row, Rows, lines_of, require_whole
 
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50
+HEADER_WITHIN = 50
 _HEADER_CHARS = 2**18
 _FENCE = ["```"]  # closes a table that was copied from a chat
 _RULE = re.compile(r":?-{3,}:?")
+# A spreadsheet that splits on semicolons or tabs also starts a cell after each of those, and after a line break.
+# There a list's bullet is left alone if its line could call nothing.
+_FORMULA = re.compile(
+    r"""
+      \A (?= \s*+ [=+\-@＝＋－＠] | [\t\r] )
+    | [;\t\r\n] (?= [ "]*+ (?: [=@＝＋－＠] | [+\-] (?! \  [^(|!\r\n]{0,1000}+ (?:[\r\n]|\Z) ) ) )
+    """,
+    re.VERBOSE,
+)
 
 Cells = tuple[str, list[str], Origin]
 """A place in a file, and the cells and spelling of the row there."""
@@ -63,10 +71,13 @@ def _is_rule(cells: list[str]) -> bool:
     return all(_RULE.fullmatch(cell) for cell in cells if cell) and sum(map(bool, cells)) > 1
 
 
-def _read_table(table: Iterator[Cells | BadRow], columns: Columns) -> Rows:
-    """The header is the row near the top that names the most known columns. What stands above it is a title."""
+def read_table(table: Iterator[Cells | BadRow], columns: Columns, *, is_ragged: bool = False) -> Rows:
+    """The header is the row near the top that names the most known columns. What stands above it is a title.
+
+    In a ragged table, as a sheet is, a row may be wider than the header without a separator being to blame.
+    """
     filled = (row for row in table if isinstance(row, BadRow) or any(_trimmed(row[1])))
-    top = list(islice(filled, _HEADER_WITHIN))
+    top = list(islice(filled, HEADER_WITHIN))
     candidates = {index: row[1] for index, row in enumerate(top) if not isinstance(row, BadRow)}
     if not candidates:
         yield from (row for row in top if isinstance(row, BadRow))
@@ -78,10 +89,12 @@ def _read_table(table: Iterator[Cells | BadRow], columns: Columns) -> Rows:
     for row in chain(top[start + 1 :], filled):
         if isinstance(row, BadRow):
             yield row
-        elif (cells := _trimmed(row[1])) not in (header, _FENCE) and not _is_rule(
-            cells
-        ):  # joined files repeat a header
-            yield _row(row[0], cells, row[2], names, header)
+            continue
+        place, cells, origin = row[0], _trimmed(row[1]), row[2]
+        if is_ragged:
+            names += [f"column {number + 1}" for number in range(len(names), len(cells))]
+        if cells not in (header, _FENCE) and not _is_rule(cells):  # joined files repeat a header
+            yield _row(place, cells, origin, names, header)
 
 
 def _split(lines: Iterable[str], separator: str, name: str) -> Iterator[Cells | BadRow]:
@@ -118,7 +131,7 @@ def read_delimited(text: TextIO, name: str, columns: Columns) -> Rows:
     """The separator is the one that makes the best header, so nothing in the cells can mislead it."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
     lines = lines_of(text)
-    top = list(islice(lines, _HEADER_WITHIN))
+    top = list(islice(lines, HEADER_WITHIN))
 
     def best_header(separator: str) -> tuple[int, int]:
         rows = (
@@ -128,53 +141,9 @@ def read_delimited(text: TextIO, name: str, columns: Columns) -> Rows:
         )
         return max((_likeness(cells, columns) for _, cells, _ in rows), default=(0, 0))
 
-    return _read_table(_split(chain(top, lines), max(_SEPARATORS, key=best_header), name), columns)
-
-
-def _cell_text(cell: object) -> str:
-    """A typed cell as its sheet shows it: a spreadsheet keeps 15 digits, and has no integers."""
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else f"{cell:.15g}"
-    if isinstance(cell, datetime | time) and not cell.second and not cell.microsecond:
-        return str(cell)[: -len(":00")]
-    if isinstance(cell, timedelta) and cell >= timedelta():  # a duration's hours run past 24
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
-    return str(cell).replace("\r\n", "\n")
-
-
-def read_workbook(file: BinaryIO, name: str, columns: Columns) -> Rows:
-    """Every visible sheet that names a known column; other sheets are notes."""
-    import python_calamine as calamine
-
-    try:
-        with calamine.CalamineWorkbook.from_filelike(file) as book:
-            shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
-            sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in shown}
-    except calamine.CalamineError as error:
-        advice = ". Convert an Inspect log with `inspect log dump`" if name.lower().endswith(".eval") else ""
-        raise InputError(f"not a workbook that can be read: {error}{advice}") from None
-
-    def has_header(title: str) -> bool:
-        return any(columns.knows(str(cell)) for row in sheets[title][:_HEADER_WITHIN] for cell in row)
-
-    for title in list(filter(has_header, sheets)) or sheets:
-        place = f"{name}, sheet {title}"
-        table = (
-            (f"{place}, row {n}", list(map(_cell_text, row)), Origin(name, Point(n)))
-            for n, row in enumerate(sheets[title], 1)
-        )
-        try:
-            yield from _read_table(table, columns)
-        except InputError as error:
-            yield BadRow(place, str(error))
-
-
-_FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠]|[\t\r])")
+    return read_table(_split(chain(top, lines), max(_SEPARATORS, key=best_header), name), columns)
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return _FORMULA.sub("'", text)
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return _FORMULA.sub(r"\g<0>'", text)

@@ -17,6 +17,7 @@ from assay.guard.registry import load_checks, models_of
 from assay.guard.steps.scores import is_run, records_of_working
 from assay.models.calls import Calls, UserModels, first_reply
 from assay.models.errors import ModelError
+from assay.models.replies import cut_short
 from assay.repair.settings import VERSION
 from assay.scoring import band
 from assay.text.reasoning import without_reasoning
@@ -102,9 +103,10 @@ def _without_silence(case: Case, results: list[CheckResult]) -> list[CheckResult
     return [CheckResult(Outcome(), decisive=False, check=one.check) if is_silent(one) else one for one in results]
 
 
-def _unfinished(context: Context) -> Iterator[CheckResult]:
+def _unfinished(case: Case, context: Context) -> Iterator[CheckResult]:
     """Half an answer may be true as far as it goes, and the opposite of what the whole would have said."""
-    if (reply := first_reply(context.observations)) and not reply.ok:
+    reply = cut_short(case.finish_reason) or first_reply(context.observations)
+    if reply and not reply.ok:
         yield _held_back("guard", f"reply_{reply.status}", f"There is no whole answer: {reply.fault}.")
 
 
@@ -151,11 +153,12 @@ class Pipeline:
         calls = Calls(help or self.help, context)
         seen = without_reasoning(case)
         run = self._follow(seen, context) if is_run(seen) else None
-        last = run.last if run else seen
+        last = run.last.model_copy(update={"finish_reason": case.finish_reason}) if run else seen
         first = self._examine(last, context)
         verdict = first.verdict
         events = [event for result in first.results for event in result.outcome.events]
         is_whole = all(reply.ok for reply in calls.replies) and bool(seen.answer) and not (run and run.is_held)
+        is_whole = is_whole and not cut_short(case.finish_reason)
         if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
             verdict = self._mend(last, first, context, calls)
         if run:
@@ -191,7 +194,7 @@ class Pipeline:
             for check in self.checks
         }
         ran = _without_silence(case, [*filter(None, by_check.values())])
-        results = [*_unfinished(context), *ran, *_unchecked(case, said, ran)]
+        results = [*_unfinished(case, context), *ran, *_unchecked(case, said, ran)]
         findings = [finding for result in results for finding in result.outcome.findings]
         failed_steps = [found.step for found in findings if found.status == "fail" and found.step is not None]
         ruling = decide(results, self.policy)

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from assay.core.errors import InputError
+from assay.core.errors import InputError, LedgerError
 from assay.core.record import Record
 from assay.ledger import search, tree
 from assay.ledger.database import NoLedgerError, Transaction
@@ -21,6 +21,7 @@ from assay.ledger.search import Query
 from assay.ledger.witness import append_verdicts
 
 _BATCH, _OPENS = "batch", "opens"
+_MOST_MISSED = 4_096
 
 
 def _newest(transaction: Transaction, label: str, value: str) -> list[int]:
@@ -34,6 +35,8 @@ class BatchLedger(Ledger):
         super().__init__(location)
         self._keys, self._id = keys, secrets.token_hex(8)
         self._last: list[int] = []
+        self._missed: list[Record] | None = []
+        """The records of the commits that have failed since the last good one, or None once they are too many."""
 
     def take_over(self) -> Iterator[Entry]:
         """Go on as the newest batch that has one of the keys, if there is one. Gives its verdicts so far."""
@@ -49,6 +52,16 @@ class BatchLedger(Ledger):
         return self._matches(Query([(_BATCH, self._id)]), range(max(self._last, default=-1) + 1))
 
     def record(self, records: Sequence[Record]) -> list[int]:
+        """A batch is resumed by counting its verdicts, so none is written unless all those before it are."""
+        if self._missed is None:
+            raise LedgerError("the ledger lacks too many of this batch's verdicts; resume the batch to record the rest")
+        due = [*self._missed, *records]
+        self._missed = due if len(due) <= _MOST_MISSED else None
+        receipts = self._append(due)
+        self._missed = []
+        return receipts[len(due) - len(records) :]
+
+    def _append(self, records: Sequence[Record]) -> list[int]:
         sealed = [
             seal_record(record, **{_BATCH: [self._id], _OPENS: [] if self._last or place else self._keys})
             for place, record in enumerate(records)

@@ -1,11 +1,12 @@
 """The default store: one SQLite file."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Hashable
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, ClassVar
 
 from assay.core.errors import LedgerError
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 
 _SETTINGS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
 _RETRY_SECONDS = 0.01
+
+
+def file_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so that of a UNC path goes into the path, after an empty host."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
 
 
 class Sqlite(Database):
@@ -41,7 +47,7 @@ class Sqlite(Database):
             self._path.parent.mkdir(parents=True, exist_ok=True)
         elif not self._path.exists():
             raise NoLedgerError(f"there is no ledger at {self.name}; `assay check` makes one, or name it with --ledger")
-        address = f"{self._path.as_uri()}?{'mode=rwc' if create else self._access()}"
+        address = f"{file_uri(self._path)}?{'mode=rwc' if create else self._access()}"
         connection = sqlite3.connect(
             address, uri=True, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )

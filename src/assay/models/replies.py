@@ -88,6 +88,12 @@ def read_reply(returned: object) -> Reply:
     return reply
 
 
+def cut_short(finish_reason: str | None) -> Reply | None:
+    """An empty reply with the status that a server's word for its end stands for, unless that end was a whole one."""
+    word = (finish_reason or "").lower()
+    return next((Reply(status=status) for status, names in _ENDINGS.items() if word in names.split()), None)
+
+
 def _of_completion(returned: object) -> Reply:
     whole = plain(returned)
     if isinstance(whole, dict) and whole.get("error") and not whole.get("choices"):

@@ -9,6 +9,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from assay.core.data import private_file
 from assay.core.jsontext import Json, digest, dumps
 from assay.models.chat import ChatModel
 from assay.models.replies import Message, Reply, total_cost
@@ -79,15 +80,14 @@ class ReplyCache:
         self._stale.remove(name)
         self._replies = {key: reply for key, reply in self._replies.items() if reply.model != name}
         if self._file:
-            rest = self._file.with_suffix(".part")
+            rest = private_file(self._file.with_suffix(".part"))
             rest.write_text("".join(starmap(_line, self._replies.items())), encoding="utf-8")
             rest.replace(self._file)
 
     def _keep(self, key: str, reply: Reply) -> None:
         self._replies[key] = reply
         if self._file:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            with self._file.open("a", encoding="utf-8") as file:
+            with private_file(self._file).open("a", encoding="utf-8") as file:
                 file.write(_line(key, reply))
 
     def failure(self, model: ChatModel, reply: Reply) -> str:

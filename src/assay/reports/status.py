@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from assay.core.case import Case
-from assay.core.errors import LedgerWarning, counted
+from assay.core.errors import InputWarning, LedgerWarning, counted
 from assay.core.verdict import Verdict
 from assay.reports.escape import printable
 
@@ -21,6 +21,7 @@ def complain(message: str) -> None:
 def warnings_as_complaints() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("default", LedgerWarning)
+        warnings.simplefilter("default", InputWarning)
         warnings.showwarning = lambda message, *_, **__: complain(str(message))
         yield
 
@@ -59,6 +60,8 @@ class Tally:
         self.decisions: Counter[str] = Counter()
         self.bad_rows = 0
         self.unrecorded = 0
+        self.errors = 0
+        """Verdicts on which a check crashed or lost its model."""
         self._advance: Callable[[], None] = lambda: None
 
     def reject(self, fault: str) -> None:
@@ -69,6 +72,7 @@ class Tally:
         for case, verdict in checked:
             self.decisions[verdict.decision] += 1
             self.unrecorded += verdict.receipt is None
+            self.errors += bool(verdict.errors)
             self._advance()
             yield case, verdict
 

@@ -44,21 +44,19 @@ def _write_json(checked: Checked, out: TextIO) -> None:
 
 
 def csv_cell(value: Json, clean: Callable[[str], str]) -> Json:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     if isinstance(value, dict | list):
-        return dumps(value) if value else None
+        return dumps(value).replace(";", "\\u003b") if value else None  # so that no cell can begin inside it
     return inert(clean(value)) if isinstance(value, str) else value
 
 
 def _write_csv(checked: Checked, out: TextIO) -> None:
-    # A terminal is shown the text; a file keeps it.
-    clean = printable if out.isatty() else str
     writer = csv.writer(out)
     writer.writerow(_COLUMNS)
     for _, verdict in checked:
         faults = " ".join(finding.message for finding in verdict.findings if finding.status != "pass")
         row = dict(verdict) | {"faults": faults}
-        writer.writerow([csv_cell(row[column], clean) for column in _COLUMNS])
+        writer.writerow([csv_cell(row[column], printable) for column in _COLUMNS])
 
 
 WRITERS: dict[Format, Callable[[Checked, TextIO], None]] = {
