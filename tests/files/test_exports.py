@@ -45,7 +45,7 @@ def test_openai_batch_output():
     rows = [openai_row("1", "Paris"), openai_row("2", "Paris", "length"), openai_row("3", "") | {"response": limited}]
     whole, cut, failed, late = read([*rows, expired])
     assert gist(whole) == ("1", None, "Paris", "Paris")
-    assert [assay.check(case).reason for case in (whole, cut)] == [assay.check(whole).reason, "reply_cut_off"]
+    assert assay.check(cut).reason == "reply_cut_off"
     assert [assay.check(case).decision for case in (whole, cut)] == ["admitted", "unverified"]
     assert "line 3: the request failed with status 429: Rate limit reached." in failed
     assert "the request failed: Too late." in late
@@ -64,6 +64,7 @@ def test_a_column_may_say_that_a_reply_was_cut_off():
     assert (verdict.reason, verdict.extra) == ("reply_cut_off", {"Finish Reason": "length"})
 
 
+@pytest.mark.full
 def test_anthropic_batch_output():
     batches = pytest.importorskip("anthropic.types.messages")
     message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "stop_reason": "max_tokens"}

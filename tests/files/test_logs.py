@@ -22,6 +22,10 @@ ANTHROPIC = {"role": "assistant", "content": [{"type": "text", "text": "42"}, TO
 COMPLETION = {"model": "m", "choices": [{"message": REPLY | {"tool_calls": [{"function": ITEM}]}}]}
 
 
+def named(calls):
+    return [(call.name, call.arguments) for call in calls]
+
+
 def case(**row):
     return case_of_row(row, CaseColumns())
 
@@ -43,7 +47,7 @@ def case(**row):
 )
 def test_the_calls_beside_an_answer_are_read(row):
     read = case(**row)
-    assert (read.answer, read.tool_calls) == ("42", [REFUND])
+    assert (read.answer, named(read.tool_calls)) == ("42", named([REFUND]))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +62,7 @@ def test_the_calls_beside_an_answer_are_read(row):
 )
 def test_results_are_sources(turns):
     read = case(messages=[ASKED, *turns, REPLY])
-    assert (read.question, read.sources, read.history[0].tool_calls) == ("Fee?", ["$5"], [REFUND])
+    assert (read.question, read.sources, named(read.history[0].tool_calls)) == ("Fee?", ["$5"], named([REFUND]))
 
 
 def test_arguments_under_an_unknown_key_are_not_dropped():

@@ -15,7 +15,10 @@ from assay.core.data import private_file
 from assay.ledger.sqlite import file_uri
 
 RIGHT = {"answer": "It is 42.", "reference": 42}
-NEEDS_A_MODEL = {"answer": "Shoppers get their money back.", "sources": ["Customers are refunded in full."]}
+NEEDS_A_MODEL = {
+    "answer": "Shoppers may send back goods that they never opened.",
+    "sources": ["Goods that shoppers have not opened can be returned to the store."],
+}
 
 
 def absent(name, _):

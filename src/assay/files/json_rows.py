@@ -61,9 +61,12 @@ def _unwrapped(value: dict[str, Json], columns: Columns, whole_file: bool) -> tu
     return next((key for key in known if _is_enough(key, columns)), known[0]), records
 
 
-def _promptfoo_results(value: dict[str, Json]) -> list[dict[str, Json]]:
+def _tool_results(value: dict[str, Json]) -> tuple[list[str], Json] | None:
+    """The keys that lead to the records of promptfoo's output or of Inspect's JSON log, and those records."""
+    if "eval" in value and _is_records(value.get("samples")):
+        return ["samples"], value["samples"]
     records: Json = value["results"].get("results") if isinstance(value.get("results"), dict) else None
-    return list(records) if _is_records(records) and is_promptfoo(records[0]) else []
+    return (["results", "results"], records) if _is_records(records) and is_promptfoo(records[0]) else None
 
 
 def _records(place: str, records: list[dict[str, Json]], items: Iterable[tuple[str | None, Origin]]) -> Rows:
@@ -76,9 +79,9 @@ def _rows_of(value: Json, origin: Origin, columns: Columns) -> Rows:
     place = f"{name}, line {line}"
     if not isinstance(value, dict):
         yield BadRow(place, "a row must be a JSON object, with a key for each column", origin.region)
-    elif records := _promptfoo_results(value):
-        items = origin.within(["results", "results"]).members()
-        yield from _records(place, records, items)
+    elif results := _tool_results(value):
+        keys, records = results
+        yield from _records(place, records, origin.within(keys).members())
     elif (many := _unwrapped(value, columns, line == 1 and name.lower().endswith(".json"))) is None:
         yield Row(place, value, origin)
     else:
