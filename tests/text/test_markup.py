@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assay.text.claims import claims
 from assay.text.markup import blank, blank_code, fences
 from assay.text.plain import flatten, flatten_lines
 from assay.text.statements import statements
@@ -64,3 +65,8 @@ def test_every_place_leads_back_into_the_text(text):
     for plain in (flatten(text), flatten_lines(text)):
         assert len(plain.text) == len(plain.starts)
         assert all(text[plain.starts[at]] == "7" for at, letter in enumerate(plain.text) if letter == "7")
+
+
+def test_a_letter_in_a_fence_claims_nothing_by_its_greeting_and_signature():
+    found = claims("```\nDear Sam,\nYou have 30 days.\nBest,\nAcme\n```")
+    assert [claim.text for claim in found] == ["You have 30 days."]

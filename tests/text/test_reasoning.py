@@ -13,6 +13,7 @@ FORMS = [
     "<|begin_of_thought|>It is 41.<|end_of_thought|>It is 42.",
     "It is 41.\n</think>\n\nIt is 42.",
     "It is 41, I guess</think>It is 42.",
+    "It is 41:\n```python\nx = 41\n</think>\n\nIt is 42.",
     "It is 41.[/THINK]It is 42.",
     "<think>It is 41.</think><think>Or 40.</think>It is 42.",
     "It is 42.<think>It is 41.</think>",

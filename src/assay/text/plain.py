@@ -218,10 +218,10 @@ class _Flattener:
         self._style = self._style & ~BOX if "/" in found[0] else self._style | BOX
         return "\n"
 
-    def _final(self, _: re.Match[str]) -> str:
+    def _final(self, _: re.Match[str], /) -> str:
         return "\nAnswer: "
 
-    def _bullet(self, found: re.Match[str]) -> str:
+    def _bullet(self, found: re.Match[str], /) -> str:
         """Short items run on as one list, so that "- 41" over "- 42" is two values and not a last word."""
         if self._style & MATH or self._is_lone_number(found):
             return found[0]
@@ -237,7 +237,7 @@ class _Flattener:
         opens = not found.start() and mark.endswith(".") and mark != "1."
         return opens and f"\n{int(mark[:-1]) + 1}." not in self._source
 
-    def _heading(self, _: re.Match[str]) -> str:
+    def _heading(self, _: re.Match[str], /) -> str:
         return ""
 
     def _gap(self, _: re.Match[str]) -> str:
@@ -251,7 +251,7 @@ class _Flattener:
 
 
 class _LineFlattener(_Flattener):
-    def _as_written(self, found: re.Match[str]) -> str:
+    def _as_written(self, found: re.Match[str], /) -> str:
         return found[0]
 
     _bullet = _heading = _final = _as_written

@@ -195,7 +195,7 @@ class ReasoningSplitter:
             return self._has_channels or not self._first
         if not self._has_channels if family == _CHANNELS else closes:  # the chat template opened it
             self._reasoning += [*self._earlier, *self._answer]
-            self._restarts |= any(self._earlier)
+            self._restarts, self._is_fenced = self._restarts or any(self._earlier), False
             self._earlier, self._answer, self.answer_spans, self._line, self._first = [], [], [], "", ""
         self._inside, self._has_reasoned = None if closes else family, True
         self._has_channels |= family == _CHANNELS
@@ -205,6 +205,8 @@ class ReasoningSplitter:
         before, after = self._line[-_BEHIND:], marker.string[marker.end() : marker.end() + _AHEAD]
         if not self._first:
             return False
+        if self._is_fenced and not before and after == "\n\n" and _closes(marker):  # reasoning may leave a fence open
+            return _family(marker) in self._mentioned
         if self._is_fenced or (before.count("`") % 2 == 1 and "```" not in before):
             return True
         if before.endswith(_QUOTES) and after.startswith(_QUOTES):

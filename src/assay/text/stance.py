@@ -11,6 +11,8 @@ from assay.core.verdict import Span
 from assay.text.sentences import sentence_at
 from assay.text.words import Word, fold, is_negation, read_words, word_list
 
+__all__ = ["Stance", "is_denial", "is_hedge", "is_negated", "is_negation", "negations", "stance_at"]
+
 Stance = Literal["asserted", "negated", "hedged", "conditional", "asked"]
 
 # Japanese negates with the ending of the verb, which comes last.

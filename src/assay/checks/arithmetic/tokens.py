@@ -102,6 +102,7 @@ _DATE_LIKE = re.compile(r"\d+(?:([-/.])\d\d?\1\d{4}\b|(?<=\d{4})-\d\d-\d\d\b|(?:
 _TIME_LIKE = re.compile(r"\d\d?(?::\d\d|h\d\d\b|(?:\.\d\d)? ?[ap]\.?m\b| o'clock| Uhr)", re.IGNORECASE)
 _COMPOUND = re.compile(r",? (?:and )?\d")
 _MARKED = re.compile(r"['′] ?\d|p\b")  # feet and inches; pence
+_TWO_NUMBERS = re.compile(r"\d{1,3} ([1-9]\d\d(?:\.\d{1,18})?)")  # as in "on day 2 150 + 20 = 170 came"
 _SPACES = re.compile(" *")
 _FIGURES = re.compile(r"(?:[.,]?\d)*")
 _OPERAND = re.compile(r" +[-−]?(?:[$€£(]|\.?\d|\\[a-z])")
@@ -114,6 +115,8 @@ _OVERFULL_TIME = re.compile(r"([01]?\d|2[0-3]):([6-9]\d)(?![\d:])")
 def _decimal(text: str, start: int, decimal: DecimalMark | None) -> Numeral | None:
     """A text's decimal mark is a weak sign, so it orders the readings of "1,234" but seldom rules one out."""
     number = decimal_at(text, start)
+    if number and (pair := _TWO_NUMBERS.fullmatch(text, start, number.end)):
+        return number._replace(other=Fraction(pair[1]))
     if number and number.other and decimal and (settled := decimal_at(text, start, decimal)):
         return settled if decimal == "." else settled._replace(other=number.value + number.other - settled.value)
     if number is None or number.step == 1 or "." in text[start : number.end]:
