@@ -108,4 +108,4 @@ def test_evidence_in_a_column_of_another_name_is_pointed_out():
     assert run.exit_code == 0
     assert "not read are: Passages. Name one with --map sources=COLUMN" in run.stderr
     assert assay("check bot.csv --fast --map sources=Passages").stderr == "Checked 1 case: 1 admitted.\n"
-    assert "--map" not in assay("check bot.csv rows.jsonl --fast").stderr
+    assert "1 case had no sources or reference" in assay("check bot.csv rows.jsonl --fast").stderr
