@@ -1,7 +1,7 @@
 """Running recorded verdicts, choices and generations again, and saying why any result differs."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
@@ -32,6 +32,8 @@ class Rerun:
     """None if it now asks for a model output that the record does not hold."""
     recorded_versions: Mapping[str, str] = field(default_factory=dict)
     versions: Mapping[str, str] = field(default_factory=dict)
+    skipped: Container[str] = ()
+    """The checks that had no part in it, so that their versions are the last to explain a change."""
 
 
 Replayer = Callable[[dict[str, Json]], Rerun]
@@ -63,13 +65,14 @@ def replayers(*, checks: Sequence[Check] = (), run_models: bool = False) -> dict
         pipeline = pipeline_under(dumps(data["policy"]))
         # A chat model's replies are always the recorded ones: a replay never calls an endpoint that a ledger names.
         recorded = asked_of_user(data["observations"]) if run_models else data["observations"]
+        was, versions = data["verdict"], (data["checks"], pipeline.versions)
         try:
             verdict = pipeline.run(Case(**data["case"]), recorded, partial=run_models).verdict
         except NotRecordedError:
-            return Rerun(data["verdict"], None, data["checks"], pipeline.versions)
-        if run_models and verdict.errors and not Verdict.model_validate(data["verdict"]).errors:
+            return Rerun(was, None, *versions, skipped=was["skipped"])
+        if run_models and verdict.errors and not Verdict.model_validate(was).errors:
             raise AssayError(verdict.errors[0].message)
-        return Rerun(data["verdict"], verdict.to_dict(), data["checks"], pipeline.versions)
+        return Rerun(was, verdict.to_dict(), *versions, skipped=set(was["skipped"]) & set(verdict.skipped))
 
     return {VERDICT: replay_verdict}
 
@@ -99,12 +102,10 @@ def _replay(entry: Entry, replayer: Replayer | None) -> Replay:
     changes = _changes(rerun)
     if rerun.replayed is not None and not changes:
         return Replay(index, kind, "same")
-    if moved := [
-        f"`{name}` was version {was} and is {rerun.versions.get(name)}"
-        for name, was in rerun.recorded_versions.items()
-        if rerun.versions.get(name) != was
-    ]:
-        return Replay(index, kind, "version_changed", "; ".join(moved), changes)
+    if moved := {name: was for name, was in rerun.recorded_versions.items() if rerun.versions.get(name) != was}:
+        named = [name for name in moved if name not in rerun.skipped] or moved
+        why = "; ".join(f"`{name}` was version {moved[name]} and is {rerun.versions.get(name)}" for name in named)
+        return Replay(index, kind, "version_changed", why, changes)
     if rerun.replayed is None:
         return Replay(index, kind, "differs", "it now asks for a model output that the record does not hold")
     return Replay(index, kind, "differs", "the entry is intact and the versions are the same", changes)
