@@ -10,7 +10,7 @@ from typing import Any
 from assay.agents.breaker import Reading
 from assay.agents.errors import EscalatedError
 from assay.agents.memory import attempt
-from assay.agents.outputs import detached, evidence_in, leaves, mark
+from assay.agents.outputs import detached, evidence_in, field_of, leaves, mark
 from assay.agents.state import RunState, lanes_of, scored
 from assay.agents.step_output import OutputChecker, StepOutput, rewritten
 from assay.agents.step_repair import Editor, Probing, Sample, StepRepairer
@@ -87,7 +87,10 @@ class StepExecution:
                 state.gate.update(lanes_of(seconds, state.breaker, failed=failed))
                 step = self._step(first, function, seconds)
                 state.add(step, self._wave)
-                state.record(step, failed=failed, **inputs)
+                spoken = self._spoken() if step.released else []
+                for text in spoken:
+                    state.memory.say(text)
+                state.record(step, failed=failed, spoken=spoken, **inputs)
         if self.draft.error:
             raise self.draft.error
         if self._settings.watch:
@@ -96,6 +99,11 @@ class StepExecution:
         if step.is_escalated:
             raise EscalatedError(_why_held(step), step, output)
         return output
+
+    def _spoken(self) -> list[str]:
+        """The messages that it ends its turn with, which the user's next turn may say yes to."""
+        parts = (part for part in self.draft.parts.values() if part.leaf.role == "assistant")
+        return [part.said.text for part in parts if part.said.text and not field_of(part.leaf.holder, "tool_calls")]
 
     def _examine(self, output: object) -> StepOutput:
         if hasattr(output, "__next__") or hasattr(output, "__anext__"):

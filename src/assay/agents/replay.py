@@ -102,6 +102,8 @@ def _restore_step(state: RunState, data: dict[str, Json]) -> None:
     if step.readings:
         state.path.push(StepScore(**step.scoring), refused=step.released is None)
     state.add(step, data["wave"])
+    for text in data.get("spoken", ()):
+        state.memory.say(text)
 
 
 class _Started(NamedTuple):

@@ -224,7 +224,8 @@ class ToolCallGuard:
         """None means that there is nobody to ask."""
         held = f"`{self.call.name}` was not run, since it could not be verified"
         if approval is None:
-            raise CallHeldError(f"{held} and nobody approved it. {self._why()}", self.verdict)
+            asks = (f" Put this to the user word for word: {found.question}" for found in self.verdict.held)
+            raise CallHeldError(f"{held} and nobody approved it. {self._why()}{''.join(asks)}", self.verdict)
         if not isinstance(approval, Approval):
             raise InputError(f"`approve` must return an assay.agents.Approval or None, not {type(approval).__name__}")
         self._record("tool_approval", {"approved": approval.approved, "by": approval.by}, needed=approval.approved)

@@ -149,6 +149,8 @@ class _Fields(_Frozen):
     unseen: bool = False
     """The model was also shown something that the case does not hold, such as an image or earlier turns."""
     history: Annotated[list[Turn], BeforeValidator(lambda turns: _list(turns) or [])] = []
+    question_at: int | None = Field(default=None, ge=0)
+    """How many turns of `history` came before the question, where some came after it."""
     tool_calls: Annotated[list[ToolCall] | None, BeforeValidator(_list)] = None
     tools: Annotated[list[dict[str, Json]] | None, BeforeValidator(_list)] = None
     tags: Annotated[list[str], BeforeValidator(_tags)] = []

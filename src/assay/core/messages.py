@@ -312,6 +312,8 @@ def _fields(turns: list[dict[str, Json]], end: int, given: Mapping[str, Json], *
             steps.append(_reply_fields(turn) | {"agent": turn.get("name"), "question": question, "known": known})
         if index == asked:
             fields["question"] = text
+            if any(later["role"] == "assistant" for later in turns[index:end]):
+                fields["question_at"] = len(history)
         elif is_source(turn):
             # Results from before the user's latest turn were not fetched for this answer.
             is_open = role == "system" or has_unseen_evidence or index < (asked or 0)

@@ -120,6 +120,14 @@ class Verdict(_Frozen):
         return {key: value for key, value in handler(self).items() if value is not None or key not in _OPTIONAL}
 
     @property
+    def calls_may_run(self) -> bool:
+        """Whether its tool calls were checked and none is refused or held, whatever became of the text beside them."""
+        own = [found for found in self.findings if found.step is None]
+        on_calls = [found for found in own if (found.path or "").startswith("/tool_calls/")]
+        is_stopped = any(found.status == "fail" or found.question is not None for found in on_calls)
+        return bool(on_calls) and not is_stopped and not self.errors
+
+    @property
     def held(self) -> list[Finding]:
         """One finding for each call that must not run until a person answers its `question`."""
         return [finding for finding in self.findings if finding.question is not None]

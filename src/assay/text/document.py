@@ -1,8 +1,9 @@
 """A model's text, parsed lazily and once for all the checks."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
+from typing import Any
 
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Span
@@ -78,6 +79,8 @@ class TextCache:
         self._by_value: dict[tuple[int, bool, str], Source] = {}
         self._by_place: dict[int, tuple[Json, Source]] = {}
         self._sources = Sources(())
+        self.kept: dict[Hashable, Any] = {}
+        """What a check has worked out from a text or source, and will need again at the next step."""
         self._documents: dict[tuple[str, Sources | None], Document] = {}
 
     def sources(self, contents: Sequence[Json], open_sources: Collection[int] = ()) -> Sources:

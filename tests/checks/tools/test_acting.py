@@ -41,7 +41,7 @@ def test_the_policy_comes_before_annotations_and_those_before_the_name():
 
 def test_a_doubted_call_is_held_only_if_it_acts():
     (held,) = check("refund").held
-    assert held.question == 'Shall I refund (payee "Zed Quill")?'
+    assert held.question == 'Shall I refund with payee "Zed Quill"?'
     assert held.path.startswith("/tool_calls/0")
     for verdict in check("get_payee"), check("refund", tools=[offered("refund", annotations={"readOnlyHint": True})]):
         assert (verdict.decision, verdict.held) == ("unverified", [])

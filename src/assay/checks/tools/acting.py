@@ -1,8 +1,10 @@
-"""Whether a tool acts, and the question that a held call of it puts to the user."""
+"""Whether a tool acts, whether its results are trusted, and the question that a held call of it puts to the user."""
+
+import re
 
 from assay.checks.tools.calls import Call
 from assay.checks.tools.rules import ToolRule
-from assay.checks.tools.words import pieces, table
+from assay.checks.tools.words import pieces, says, table
 from assay.core.jsontext import Json, dumps
 
 
@@ -29,7 +31,39 @@ def _only_reads(name: str) -> bool:
     return words[0] in lists["first"].split() or (len(words) == 2 and words[1] in lists["last"].split())
 
 
+def is_trusted(name: str, rule: ToolRule | None = None, definition: Json = None) -> bool:
+    """False for a tool that brings in what outsiders wrote: by the policy, else its annotations, else its name."""
+    if rule and rule.trusted is not None:
+        return rule.trusted
+    hints = definition.get("annotations") if isinstance(definition, dict) else None
+    if isinstance(hints, dict) and isinstance(hints.get("openWorldHint"), bool):
+        return not hints["openWorldHint"]
+    return not (says(name, "outside") or name == "fetch")
+
+
+def action_of(call: Call) -> str:
+    """The tool's name in words, without its server's prefix."""
+    return " ".join(pieces(call.name.rpartition("__")[2]))
+
+
 def question_for(call: Call) -> str:
     """It shows every value, so that a yes is a yes to this call and no other."""
-    values = ", ".join(f"{' '.join(pieces(key)) or dumps(key)} {dumps(value)}" for key, value in call.arguments.items())
-    return f"Shall I {' '.join(pieces(call.name))}{values and f' ({values})'}?"
+    return f"Shall I {' '.join(pieces(call.name))}{' with ' * bool(call.arguments)}{_listed(call.arguments)}?"
+
+
+def _listed(fields: dict[str, Json]) -> str:
+    *first, last = [f"{_plain(key).replace('_', ' ')} {_shown(value)}" for key, value in fields.items()] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _shown(value: Json) -> str:
+    if isinstance(value, dict):
+        return f"({_listed(value)})"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
+    return _plain(value) if isinstance(value, str) else dumps(value)
+
+
+def _plain(text: str) -> str:
+    """Any text but a single word is quoted, so that it cannot pass for a part of the question."""
+    return text if re.fullmatch(r"\w+(?:[-.@:]\w+)*", text) else dumps(text)

@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterable, Sequence
 from assay.checks.tools.arguments import Argument
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact
-from assay.checks.tools.words import marks, pieces, says
+from assay.checks.tools.words import pieces, says
 from assay.core.json_values import show
 from assay.text.facts import Identifier
+from assay.text.stance import is_negated
 from assay.text.words import senses_of, stem
 
 FREE = CallFinding("pass", "traced", "")
 _MAX_WEIGHED = 20
+_MEANT = ("user", "agreed")
 
 
 def traced(mentions: Iterable[GivenFact]) -> CallFinding:
@@ -27,20 +29,24 @@ def doubt(arg: Argument, why: str, mentions: Iterable[GivenFact] = ()) -> CallFi
     return CallFinding("undecided", "uncertain_argument", f"{arg.label}, {why}.", traced(mentions).evidence)
 
 
+def absent(arg: Argument, why: str = "which nobody gave") -> CallFinding:
+    return doubt(arg, why)._replace(is_absent=True)
+
+
 def untraced(arg: Argument, what: str, instead: Sequence[GivenFact] = ()) -> CallFinding:
-    """`instead` are values of the same kind that were given, so that an agent can mend its call."""
+    """`instead` are values of the same kind that were given, so that an agent can correct its call."""
     given = ", ".join(list(dict.fromkeys(show(mention.fact.text) for mention in instead[:_MAX_WEIGHED]))[:4])
     advice = f"Values given: {given}." if given else "Look it up, or ask the user."
     message = f"{arg.label}, which is not in the conversation, the sources or a tool result. {advice}"
-    return CallFinding("fail", f"untraced_{what}", message, traced(instead[:4]).evidence)
+    return CallFinding("fail", f"untraced_{what}", message, traced(instead[:4]).evidence, is_absent=True)
 
 
 def settle(
     arg: Argument, matches: Sequence[GivenFact], talk: Conversation, alike: Callable[[GivenFact], bool]
 ) -> CallFinding:
     """Judge a value that was found at `matches`. `alike` picks out the mentions that could have been meant instead."""
-    said = [match for match in matches if match.by_user][-_MAX_WEIGHED:]
-    found = [match for match in matches if not match.by_user][-_MAX_WEIGHED:]
+    said = [match for match in matches if match.fragment.origin in _MEANT][-_MAX_WEIGHED:]
+    found = [match for match in matches if match.fragment.origin not in _MEANT][-_MAX_WEIGHED:]
     said, found = ([match for match in group if not match.follows("disowned")] for group in (said, found))
     last_word = next((match for match in reversed(matches) if match.by_user), None)
     if not (said or found) or (last_word and last_word not in said and any(map(alike, talk.spare))):
@@ -48,6 +54,8 @@ def settle(
         return note._replace(status="fail", code="ruled_out") if arg.kind == "id" else note
     if arg.kind == "id" and said and all(_is_spared(match, arg, talk) for match in said):
         return doubt(arg, "which the user asked to leave alone", found[:1])
+    if arg.kind in ("amount", "number") and said and all(map(_is_forbidden, said)):
+        return doubt(arg, "which the user said not to use")
     if arg.kind == "id" and not said and (rival := _own_field(found, arg, talk)):
         return doubt(arg, f"but the `{rival.key}` that was given is {show(rival.fact.text)}", [rival])
     matched = set(matches)
@@ -68,6 +76,12 @@ def _is_spared(match: GivenFact, arg: Argument, talk: Conversation) -> bool:
         return True
     others = (one for one in talk.mentions if one.by_user and one.fact.kind in (match.fact.kind, "code", "number"))
     return match.follows("spared") and any(not one.follows("spared") for one in others) and not arg.only_reads
+
+
+def _is_forbidden(match: GivenFact) -> bool:
+    """As in "do not send 12 boxes", and not in "I never got my 12 boxes"."""
+    is_order = any(word.stem in ("do", "pleas") or word.kind == "negation" for word in match.lead[:1])
+    return is_order and is_negated(match.fragment.passage.text, match.fact.span)
 
 
 def _own_field(found: Sequence[GivenFact], arg: Argument, talk: Conversation) -> GivenFact | None:
@@ -112,9 +126,10 @@ def _better_named(found: Sequence[GivenFact], arg: Argument, talk: Conversation)
     series = {match.series for match in found}
     own = [match.record.senses & wanted for match in found]
     for mention in talk.mentions:
-        if mention.series in series and not mention.by_user and getattr(mention.fact, "bound", "exactly") == "exactly":
+        is_peer = mention.series in series and not mention.by_user and not mention.follows("today")
+        if is_peer and getattr(mention.fact, "bound", "exactly") == "exactly":
             named = mention.record.senses & wanted
-            if all(words < named for words in own) and talk.used.isdisjoint(marks(mention.fact)):
+            if all(words < named for words in own) and talk.used.isdisjoint(mention.marks):
                 return mention
     return None
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from assay.checks.tools.ambiguity import doubt, settle, traced, untraced
+from assay.checks.tools.ambiguity import absent, doubt, settle, traced, untraced
 from assay.checks.tools.arguments import Argument, unit_of_key
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact, SourceRecord
@@ -122,7 +122,7 @@ def _why_not(arg: Argument, value: Fraction, sums: list[_Sum], equal: list[_Sum]
         return doubt(arg, f"and {show(weak.mention.fact.text)} may not be that amount", [weak.mention])
     values = {one.value for one in prices}
     if not value or any(value - one in values - {one} for one in sorted(values)[:_MAX_OPERANDS]):
-        return doubt(arg, "which nobody asked for")
+        return absent(arg, "which nobody asked for")
     return untraced(arg, "amount", [one.mention for one in prices])
 
 

@@ -1,25 +1,27 @@
 """A call's arguments one value at a time, each with what its name, schema and shape say that it is."""
 
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
+from assay.checks.tools.acting import acts
 from assay.checks.tools.calls import Call, SchemaView
 from assay.checks.tools.rules import name_of, number_of
-from assay.checks.tools.words import ends_as, listed, normal, pattern, pieces, says
+from assay.checks.tools.words import ends_as, marks, normal, pattern, pieces, says
 from assay.core.json_values import Path, hashable, show
 from assay.core.jsontext import Json
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import read_unit
-from assay.text.words import senses_of, stem
+from assay.text.words import senses_of
 
 ValueKind = Literal["free", "choice", "id", "target", "code", "amount", "number", "moment", "currency", "prose"]
 
 _MAX_VALUE_CHARS = 400
+_MAX_NAME_WORDS = 4
 _IN_UNIT = re.compile(r"\bin ([a-z]+)\b|\(([a-zA-Z]+)\)")
 _BETWEEN_FACTS = re.compile(r"(?:[\sT,Z+.]|at)*")
 _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)$")
@@ -112,6 +114,14 @@ class Argument:
         return self.quantity.value if number is None and self.quantity else number
 
     @cached_property
+    def marks(self) -> frozenset[Hashable]:
+        """Rough forms of the value, one of which a fact shares if it may be the same thing."""
+        found: set[Hashable] = {normal(self.value), *(mark for fact in self.facts for mark in marks(fact))} - {""}
+        if self.number is not None and self.kind != "id":
+            found.add(self.number / self.scale * (self.unit.factor if self.unit and self.kind != "amount" else 1))
+        return frozenset(found | ({self.number} if self.number is not None and self.scale == 1 else set()))
+
+    @cached_property
     def unit(self) -> Unit | None:
         """As written in the value, the name, an argument beside it or the schema's description."""
         if self.quantity and self.quantity.unit:
@@ -133,8 +143,7 @@ class Argument:
     @property
     def only_reads(self) -> bool:
         """Whether its tool is named as one that looks something up."""
-        verb = stem("".join(pieces(self.call.name)[:1]))
-        return verb in listed("narration", "looking") | listed("narration", "fetching")
+        return not acts(self.call.name)
 
     @cached_property
     def names_a_thing(self) -> bool:
@@ -184,6 +193,8 @@ class Argument:
             return "free"
         if says(key, "coded") and value.isupper() and value.isalpha():
             return "code"
+        if says(key, "coded") and value.istitle():
+            return "target"
         if ends_as(key, "known") or (says(key, "known") and not says(key, "target") and not key.lower().endswith("id")):
             return "free"
         if (
@@ -196,8 +207,10 @@ class Argument:
             return "id"
         if self.names_a_thing:
             return "target" if " " in value or value.isalpha() else "id"
-        is_name = pieces(key)[-1:] == ["name"] or (value.istitle() and " " in value)
-        return "target" if ends_as(key, "target") or (is_name and key != "name") else "prose"
+        words = value.partition(",")[0].split()
+        is_proper = 0 < len(words) <= _MAX_NAME_WORDS and all(word.istitle() for word in words)
+        is_name = (pieces(key)[-1:] == ["name"] and key != "name") or (is_proper and not self.shape.choices)
+        return "target" if ends_as(key, "target") or is_name else "prose"
 
 
 def unit_of_key(key: str) -> Unit | None:

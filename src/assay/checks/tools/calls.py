@@ -1,7 +1,7 @@
 """Calls and tool definitions, read from the shapes in which they arrive."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from urllib.parse import unquote
 from assay.core.case import Case, ToolCall
 from assay.core.json_values import Path, read_json
 from assay.core.jsontext import Json, keys_of, pointer
-from assay.core.memo import remembered
 from assay.core.verdict import Evidence, Finding, Status
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
@@ -24,6 +23,8 @@ class CallFinding(NamedTuple):
     code: str
     message: str
     evidence: tuple[Evidence, ...] = ()
+    is_absent: bool = False
+    """The value was found nowhere, as against found and put in doubt."""
 
 
 @dataclass(frozen=True)
@@ -89,18 +90,19 @@ class Call:
     def shape(self) -> SchemaView:
         return SchemaView(self.schema, (self.schema,))
 
-    def finding(self, note: CallFinding, place: Path | str | None = None) -> Finding:
-        """`place` is within the arguments; without one, the finding is about the whole call."""
-        path = f"/tool_calls/{self.index}"
-        if place is not None:
-            path += "/arguments" + (place if isinstance(place, str) else pointer(place))
+    def place(self, within: Path | str | None = None) -> str:
+        """The pointer to a place within its arguments, or to the whole call."""
+        inner = "" if within is None else "/arguments" + (within if isinstance(within, str) else pointer(within))
+        return f"/tool_calls/{self.index}{inner}"
+
+    def finding(self, note: CallFinding, within: Path | str | None = None) -> Finding:
         return Finding(
             check="tools",
             status=note.status,
             code=note.code,
             exact=note.status != "undecided",
             message=note.message,
-            path=path,
+            path=self.place(within),
             evidence=list(note.evidence),
         )
 
@@ -128,11 +130,10 @@ def schemas_of(case: Case) -> dict[str, Json] | None:
 
 
 def read_calls(calls: Iterable[ToolCall] | None, schemas: dict[str, Json] | None = None) -> list[Call]:
-    return [_read(index, call, (schemas or {}).get(call.name)) for index, call in enumerate(calls or ())]
+    return [read_call(index, call, (schemas or {}).get(call.name)) for index, call in enumerate(calls or ())]
 
 
-@remembered
-def _read(index: int, call: ToolCall, schema: Json) -> Call:
+def read_call(index: int, call: ToolCall, schema: Json = None) -> Call:
     arguments = call.arguments
     try:
         if isinstance(arguments, str):
@@ -143,7 +144,3 @@ def _read(index: int, call: ToolCall, schema: Json) -> Call:
     if not isinstance(arguments, dict):
         return Call(index, call.name, {}, schema, "are not a JSON object")
     return Call(index, call.name, arguments, schema)
-
-
-def earlier_calls(case: Case) -> Iterator[ToolCall]:
-    return (call for turn in case.history for call in turn.tool_calls or ())

@@ -1,19 +1,26 @@
 """The rule of the `tools` check, step by step."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from assay.checks.tools.acting import acts, question_for
-from assay.checks.tools.calls import Call, CallFinding, definitions_of, earlier_calls, read_calls, schemas_of
-from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules
+from assay.checks.tools.acting import action_of, acts, is_trusted, question_for
+from assay.checks.tools.calls import Call, CallFinding, definitions_of, read_calls, schemas_of
+from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules, source_rule
 from assay.core.case import Case, ToolCall
 from assay.core.check import Check, Context, Outcome, Part
-from assay.core.json_values import read_json, show
+from assay.core.json_values import leaves, read_json, show
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence, Finding
 
+if TYPE_CHECKING:
+    from assay.checks.tools.consent import Consent
+    from assay.checks.tools.transcript import Transcript
+
 _MAX_NAMES_SHOWN = 12
+_OF_THE_POLICY = ("rule_not_applied", "rule_not_evaluated", "unusable_schema")
 
 
 class Tools(Check):
@@ -25,6 +32,8 @@ class Tools(Check):
     rules: dict[str, ToolRule] = Field(default_factory=dict)
     allow_unlisted: bool = True
     """Whether a tool with no rule may be called."""
+    trace: bool = True
+    """Whether there is a conversation to hold the calls to. Without one, only schemas and rules are applied."""
 
     @property
     def admits(self) -> Part:
@@ -35,25 +44,33 @@ class Tools(Check):
         if not case.tool_calls and not wanted:
             return None
         # The reader of facts is slow to load, and most cases have no calls.
+        from assay.checks.tools.consent import Consent
         from assay.checks.tools.expected import compare
-        from assay.checks.tools.trace_values import trace
+        from assay.checks.tools.transcript import Transcript
 
-        schemas = schemas_of(case)
-        calls, earlier = read_calls(case.tool_calls, schemas), read_calls(earlier_calls(case), schemas)
+        schemas, definitions, transcript = schemas_of(case), definitions_of(case), Transcript(case, context)
+        calls, consent = read_calls(case.tool_calls, schemas), Consent(transcript)
+        acting = {call.index for call in calls if self.acts(call.name, definitions.get(call.name))}
         findings = [finding for call in calls for finding in self._misfits(call, schemas, context)]
-        findings += self._past_limits(calls, earlier)
+        findings += self._past_limits(calls, transcript, schemas)
         compared: set[int] = set()
         if wanted is not None:
             compared, faults = compare(calls, read_calls(wanted, schemas))
             findings += faults
         elif case.reference is not None:
             findings += _unanswered(case)
-        findings += trace(case, calls, earlier, self.rules, settled=compared)
+        findings += self._against_conversation(calls, transcript, consent, context, acting, compared)
         findings += [_unchecked(call) for call in calls if not self._can_check(call, schemas, compared)]
         findings += misspelt_rules(calls, self.rules, schemas)
-        definitions = definitions_of(case)
-        acting = {call.index for call in calls if self.acts(call.name, definitions.get(call.name))}
-        return Outcome(_by_call(calls, findings, compared, acting))
+        by_call: dict[str, list[Finding]] = defaultdict(list)
+        for finding in findings:
+            by_call[finding.path.split("/")[2] if finding.path else ""].append(finding)
+        summed = []
+        for call in calls:
+            own = by_call[str(call.index)]
+            own = self._held(call, own, consent) if call.index in acting else own
+            summed += _summed_up(call, own, was_expected=call.index in compared)
+        return Outcome([*summed, *by_call[""]])
 
     def acts(self, name: str, definition: Json = None) -> bool:
         """Whether a call of this tool may change anything."""
@@ -75,12 +92,58 @@ class Tools(Check):
             yield from _schema_faults(call, context) if call.schema is not None else ()
             yield from broken_bounds(call, rule) if rule else ()
 
-    def _past_limits(self, calls: Sequence[Call], earlier: Sequence[Call]) -> Iterator[Finding]:
-        allowances = {
-            name: Allowance(rule, [call for call in earlier if call.name == name]) for name, rule in self.rules.items()
-        }
+    def _past_limits(
+        self, calls: Sequence[Call], transcript: "Transcript", schemas: dict[str, Json] | None
+    ) -> Iterator[Finding]:
+        allowances: dict[str, Allowance] = {}
         for call in calls:
-            yield from allowances[call.name].spend(call) if call.name in allowances else ()
+            if (rule := self.rules.get(call.name)) and rule.has_limits:
+                if call.name not in allowances:
+                    earlier = (one.logged for one in transcript.calls_of(call.name))
+                    allowances[call.name] = Allowance(rule, read_calls(earlier, schemas))
+                yield from allowances[call.name].spend(call)
+
+    def _against_conversation(
+        self,
+        calls: Sequence[Call],
+        transcript: "Transcript",
+        consent: "Consent",
+        context: Context,
+        acting: set[int],
+        compared: set[int],
+    ) -> Iterator[Finding]:
+        from assay.checks.tools.conditions import Conditions
+        from assay.checks.tools.trace_values import trace
+
+        definitions = definitions_of(transcript.case)
+        conditions = Conditions(
+            transcript, context, lambda name: not is_trusted(name, self.rules.get(name), definitions.get(name))
+        )
+        for call in (call for call in calls if not call.unreadable):
+            if rule := self.rules.get(call.name):
+                yield from conditions.out_of_order(call, rule)
+                yield from conditions.unmet(call, rule)
+                if rule.confirm is not False:
+                    yield from consent.unconfirmed(call, None if rule.confirm is True else rule.confirm)
+            if self.trace and call.index in acting - compared:
+                yield from conditions.untrusted_values(call, rule, consent.agreed_turns)
+        settled = compared if self.trace else {call.index for call in calls}
+        yield from trace(transcript, calls, self.rules, settled, consent.agreed_turns)
+
+    def _held(self, call: Call, findings: list[Finding], consent: "Consent") -> list[Finding]:
+        """A doubt holds a call that acts. The user's yes lifts it, unless it is a doubt about the policy's own rule."""
+        doubts = [found for found in findings if found.status == "undecided"]
+        if not doubts or any(found.status == "fail" for found in findings):
+            return findings
+        rule = self.rules.get(call.name)
+        from_results = {call.place(path) for path, _ in leaves(call.arguments) if source_rule(rule, path) == "result"}
+        if any(found.code in _OF_THE_POLICY or found.path in from_results for found in doubts):
+            question = f"I cannot {action_of(call)} yet, since I could not check the rules. Can you say more?"
+        elif consent.releases(call):
+            return [found for found in findings if found.status == "pass"]
+        else:
+            question = question_for(call)
+        return [doubts[0].model_copy(update={"question": question}), *doubts[1:]]
 
     def _can_check(self, call: Call, schemas: dict[str, Json] | None, compared: set[int]) -> bool:
         takes_nothing = call.name in (schemas or ()) and not call.arguments
@@ -130,23 +193,15 @@ def _unanswered(case: Case) -> list[Finding]:
     return [Finding(check="tools", status="undecided", code="no_answer", message=message)]
 
 
-def _by_call(calls: Sequence[Call], findings: Sequence[Finding], compared: set[int], acting: set[int]) -> list[Finding]:
-    """Each call's faults, or else its doubts, or else one pass that holds its evidence. One finding a place."""
-    grouped: dict[str, list[Finding]] = {str(call.index): [] for call in calls} | {"": []}
-    for finding in findings:
-        grouped[finding.path.split("/")[2] if finding.path else ""].append(finding)
-    result: list[Finding] = []
-    for call in calls:
-        own = grouped[str(call.index)]
-        worst = [found for found in own if found.status == "fail"] or [f for f in own if f.status == "undecided"]
-        if worst and worst[0].status == "undecided" and call.index in acting:
-            worst[0] = worst[0].model_copy(update={"question": question_for(call)})
+def _summed_up(call: Call, findings: Sequence[Finding], *, was_expected: bool) -> list[Finding]:
+    """The call's faults, or else its doubts, or else one pass that holds its evidence. One kind of fault an argument."""
+    for status in ("fail", "undecided"):
         first: dict[str | None, str] = {}
-        result += [found for found in worst if first.setdefault(found.path, found.code) == found.code]
-        if not worst:
-            evidence: dict[Evidence, None] = dict.fromkeys(place for found in own for place in found.evidence)
-            code, verb = ("expected_call", "was expected") if call.index in compared else ("valid_call", "is valid")
-            result.append(
-                call.finding(CallFinding("pass", code, f"The call of `{call.name}` {verb}.", tuple(evidence)))
-            )
-    return [*result, *grouped[""]]
+        found = [one for one in findings if one.status == status]
+        if kept := [
+            one for one in found if one.path == call.place() or first.setdefault(one.path, one.code) == one.code
+        ]:
+            return kept
+    evidence: dict[Evidence, None] = dict.fromkeys(place for one in findings for place in one.evidence)
+    code, verb = ("expected_call", "was expected") if was_expected else ("valid_call", "is valid")
+    return [call.finding(CallFinding("pass", code, f"The call of `{call.name}` {verb}.", tuple(evidence)))]

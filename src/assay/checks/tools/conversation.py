@@ -3,27 +3,24 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from assay.checks.tools.words import ends_as, listed, marks, normal, pattern, says, table
-from assay.core.case import Case
-from assay.core.jsontext import Json
-from assay.core.memo import remembered
 from assay.core.verdict import Evidence
 from assay.text.facts import Fact, Identifier, Quantity
 from assay.text.facts.numbers import decimal_mark
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import read_unit
 from assay.text.lexicon import WORDS
-from assay.text.passages import Passage, passages_of
+from assay.text.passages import Passage
 from assay.text.words import Word, read_words, senses_of
 
-Origin = Literal["user", "result", "system", "echo"]
-"""An echo is the model's own words, or a failed result that repeats them. It is no evidence."""
+Origin = Literal["user", "result", "system", "agreed", "echo"]
+"""An echo is the model's own words, or a failed result that repeats them. It is no evidence until it is agreed."""
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _CLAUSE_BREAKS = (re.compile(r";| and "), re.compile(r";| and |, "))
@@ -91,6 +88,10 @@ class GivenFact:
     def by_user(self) -> bool:
         return self.fragment.origin == "user"
 
+    @cached_property
+    def marks(self) -> set[Hashable]:
+        return marks(self.fact)
+
     @property
     def evidence(self) -> tuple[Evidence, ...]:
         return (self.fragment.passage.evidence(self.fact.span),) if self.fragment.turn is None else ()
@@ -156,6 +157,14 @@ def sort_of_id(text: str, passage: Passage) -> Hashable:
     return ("field", passage.key, passage.source if passage.key == "id" else None)
 
 
+class ReadText(NamedTuple):
+    """One turn or source."""
+
+    fragments: list[TextFragment]
+    mentions: list[GivenFact]
+    asked: list[Word]
+
+
 @dataclass(frozen=True)
 class Conversation:
     fragments: list[TextFragment]
@@ -165,6 +174,12 @@ class Conversation:
     last_turn: int
     used: frozenset[Hashable] = frozenset()
     """The marks of every value that some call has taken."""
+
+    @classmethod
+    def joined(cls, texts: Sequence[ReadText], last_turn: int, used: frozenset[Hashable]) -> Self:
+        fragments = [fragment for text in texts for fragment in text.fragments]
+        mentions = [mention for text in texts for mention in text.mentions]
+        return cls(fragments, mentions, [word for text in texts for word in text.asked], last_turn, used)
 
     def of(self, *origins: Origin) -> "Conversation":
         fragments = [fragment for fragment in self.fragments if fragment.origin in origins]
@@ -195,7 +210,7 @@ class Conversation:
     def spare(self) -> list[GivenFact]:
         """What the user gave and no call has taken."""
         given = (mention for mention in self.mentions if mention.by_user)
-        return [m for m in given if self.used.isdisjoint(marks(m.fact)) and not m.follows("disowned")]
+        return [m for m in given if self.used.isdisjoint(m.marks) and not m.follows("disowned")]
 
     @cached_property
     def spare_codes(self) -> list[str]:
@@ -235,7 +250,7 @@ class Conversation:
 
     @cached_property
     def by_mark(self) -> dict[Hashable, GivenFact]:
-        return {mark: mention for mention in self.mentions for mark in marks(mention.fact)}
+        return {mark: mention for mention in self.mentions for mark in mention.marks}
 
     @cached_property
     def ids(self) -> dict[Hashable, set[str]]:
@@ -246,21 +261,8 @@ class Conversation:
         return found
 
 
-def read_conversation(case: Case, used: Iterable[Hashable]) -> Conversation:
-    fragments: list[TextFragment] = []
-    mentions: list[GivenFact] = []
-    for text in _texts(case):
-        own_fragments, own_mentions = _read_text(*text)
-        fragments += own_fragments
-        mentions += own_mentions
-    asked = [word for fragment in fragments if fragment.origin == "user" for word in read_words(fragment.passage.text)]
-    return Conversation(fragments, mentions, asked, len(case.history), frozenset(used))
-
-
-@remembered
-def _read_text(text: Json, origin: Origin, source: int, turn: int | None) -> tuple[list[TextFragment], list[GivenFact]]:
-    passages = passages_of(text, source)
-    if origin == "result" and _is_failure(passages):
+def read_text(passages: list[Passage], origin: Origin, turn: int | None) -> ReadText:
+    if origin == "result" and is_failure(passages):
         origin = "echo"
     fragments: list[TextFragment] = []
     mentions: list[GivenFact] = []
@@ -271,21 +273,11 @@ def _read_text(text: Json, origin: Origin, source: int, turn: int | None) -> tup
         fragment, facts = _read(passage, "system" if is_note else origin, turn, records)
         fragments.append(fragment)
         mentions += map(fragment.mention, facts)
-    return fragments, mentions
+    asked = [word for passage in passages for word in read_words(passage.text)] if origin == "user" else []
+    return ReadText(fragments, mentions, asked)
 
 
-def _texts(case: Case) -> Iterator[tuple[Json, Origin, int, int | None]]:
-    origins: dict[str, Origin] = {"user": "user", "human": "user", "tool": "result", "function": "result"}
-    origins |= {"system": "system", "developer": "system"}
-    for index, turn in enumerate(case.history):
-        yield turn.content, origins.get(turn.role.lower(), "echo"), 0, index
-    yield case.question or "", "user", 0, len(case.history)
-    open_sources = set(case.open_sources)
-    for index, source in enumerate(case.sources or ()):
-        yield source, "system" if index in open_sources else "result", index, None
-
-
-def _is_failure(passages: list[Passage]) -> bool:
+def is_failure(passages: list[Passage]) -> bool:
     if len(passages) > _MAX_FAILURE_PASSAGES:
         return False
     return any(

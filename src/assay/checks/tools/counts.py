@@ -1,22 +1,24 @@
 """Tracing a count, a measure or any other number that is not money."""
 
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise, permutations
 
-from assay.checks.tools.ambiguity import FREE, doubt, settle, untraced
+from assay.checks.tools.ambiguity import FREE, absent, doubt, settle, untraced
 from assay.checks.tools.arguments import Argument, unit_of_key
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact
-from assay.checks.tools.dates import full_date
 from assay.checks.tools.rules import number_of
 from assay.checks.tools.words import ends_as, normal, pattern, pieces, says
 from assay.text.facts import Date, Identifier, Quantity, Time
 from assay.text.facts.match import rounds_to
 from assay.text.facts.numbers import decimal_places
+from assay.text.facts.relative import full_date
 from assay.text.facts.units import convert
 from assay.text.words import senses_of
 
+_SHORT_YEAR = re.compile(r"(?<!\w)['’](\d\d)\b")
 _MAX_OPERANDS = 12
 _MAX_IMPLIED = 7  # "my family" or "the week" may stand for a small count
 _ROUNDING = Fraction(1, 50)
@@ -39,6 +41,8 @@ def _readings(mention: GivenFact, arg: Argument) -> Iterator[Fraction]:
         return
     if _is_count(arg) and (fact.kind in ("money", "percent", "ordinal") or not _counts(mention, arg)):
         return
+    if fact.ordinal and part in ("index", "idx") and fact.value >= 1:  # the third item is at index 2
+        yield fact.value - 1
     unit = fact.unit or unit_of_key(mention.key)
     for value in (fact.value, *([] if fact.high is None else [fact.high])):
         if unit and arg.unit:
@@ -148,14 +152,16 @@ def _not_given(arg: Argument, value: Fraction, talk: Conversation, rivals: list[
     is_invented = _is_count(arg) and arg.required and value > _MAX_IMPLIED
     if (rivals or is_invented) and value not in results:
         return untraced(arg, "number", rivals)
-    return doubt(arg, "which nobody gave")
+    return absent(arg)
 
 
 def _implied(arg: Argument, talk: Conversation) -> set[Fraction]:
     """A party is the sum of its members, with the speaker; a stay or a meeting lasts from start to end."""
     counts = [count for count, _ in talk.counts]
     found = {*counts} if _is_count(arg) else set()
-    if says(arg.key, "party"):
+    if ends_as(arg.key, "year"):
+        found |= {Fraction(century + int(year)) for year in _SHORT_YEAR.findall(talk.said) for century in (1900, 2000)}
+    if says(arg.key, "party") or (says(arg.key, "adults") and len(counts) == 1):
         total = sum(counts, Fraction(0))
         found |= {total, total + 1 if counts else Fraction(2)} if pattern("company").search(talk.said) else {total}
     for cue, keyword in (("most", "maximum"), ("least", "minimum")):

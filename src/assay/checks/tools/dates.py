@@ -2,16 +2,16 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
-from assay.checks.tools.ambiguity import FREE, doubt, settle, untraced
+from assay.checks.tools.ambiguity import FREE, absent, doubt, settle, untraced
 from assay.checks.tools.arguments import Argument
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact
-from assay.checks.tools.words import listed, says, table
+from assay.checks.tools.words import listed, says
 from assay.text.facts import Date, Quantity, Time
+from assay.text.facts.relative import full_date, relative_days, shifted
 from assay.text.words import read_words
 
 _DAY = 86_400
@@ -19,14 +19,6 @@ _DAY_ENDS = (0, _DAY - 60, _DAY - 1)
 _MAX_OPERANDS = 12
 _DAY_OR_MONTH = re.compile(r"\d\d?[-/]\d")
 _YEAR = timedelta(days=366)
-
-
-def full_date(fact: Date, year: int | None = None) -> date | None:
-    """None if a part is missing, or the calendar has no such day."""
-    try:
-        return date(fact.year or year or 0, fact.month or 0, fact.day or 0)
-    except ValueError:
-        return None
 
 
 def trace_date_or_time(arg: Argument, talk: Conversation) -> CallFinding:
@@ -38,7 +30,7 @@ def trace_date_or_time(arg: Argument, talk: Conversation) -> CallFinding:
     return min(notes, key=lambda note: ("fail", "undecided", "pass").index(note.status))
 
 
-def _is_today(mention: GivenFact) -> bool:
+def is_today(mention: GivenFact) -> bool:
     return isinstance(mention.fact, Date) and (says(mention.key, "present") or mention.follows("today"))
 
 
@@ -46,7 +38,7 @@ def _fits(own: Date, given: Date, today: date | None) -> bool:
     day = full_date(own, today.year if today else 2000)
     if not own.month:
         return own.weekday == given.day_of_week
-    if given.weekday is not None and own.day_of_week not in (None, given.weekday):
+    if given.weekday is not None and not given.year and own.day_of_week not in (None, given.weekday):
         return False
     if given.year is None and today and day and abs(day - today) >= _YEAR:
         return False
@@ -75,12 +67,12 @@ def _dates(talk: Conversation) -> list[tuple[GivenFact, Date]]:
 
 def _trace_date(arg: Argument, own: Date, talk: Conversation) -> CallFinding:
     dates = _dates(talk)
-    present = {mention: day for mention, fact in dates if (day := full_date(fact)) and _is_today(mention)}
+    present = {mention: day for mention, fact in dates if (day := full_date(fact)) and is_today(mention)}
     today = next(reversed(present.values()), None)
     day = full_date(own)
     if own.year and own.day and not day:
         return CallFinding("fail", "untraced_date", f"{arg.label}, and the calendar has no such day.")
-    relative = set(_relative(talk, today)) if today else set()
+    relative = set(relative_days(talk.said, today)) if today else set()
     if day in relative:
         return FREE
     matches = [(mention, fact) for mention, fact in dates if mention not in present and _fits(own, fact, today)]
@@ -92,7 +84,11 @@ def _trace_date(arg: Argument, own: Date, talk: Conversation) -> CallFinding:
         return FREE
 
     rivals = [mention for mention in talk.spare if _is_day(mention) and mention not in present]
-    rivals += [mention for mention, fact in dates if mention.by_user and (fact.month, fact.day) == (own.month, own.day)]
+    rivals += [
+        mention
+        for mention, fact in dates
+        if mention.by_user and mention not in present and (fact.month, fact.day) == (own.month, own.day)
+    ]
     meant = [one for one in relative if ("day", one.month, one.day) not in talk.used]
     weekdays = {fact.weekday for mention, fact in dates if mention.by_user and not fact.month}
     if not rivals and (not meant or len(meant) < len(relative)):
@@ -119,41 +115,14 @@ def _durations(talk: Conversation) -> list[int]:
     return found[:_MAX_OPERANDS]
 
 
-def _shifted(start: date, days: int) -> Iterator[date]:
-    if 0 < start.toordinal() + days <= date.max.toordinal():
-        yield start + timedelta(days=days)
-
-
-def _relative(talk: Conversation, today: date) -> Iterator[date]:
-    """The days that the user's "tomorrow", "on Friday" and "in 3 days" may mean."""
-    said = talk.said.lower()
-    for found in re.finditer(rf"\b(?:{'|'.join(table('days'))})\b(?! is\b|'s date)", said):
-        yield from _shifted(today, table("days")[found[0]])
-    for mention in (mention for mention in talk.mentions if mention.by_user):
-        fact = mention.fact
-        if isinstance(fact, Date) and not fact.month and fact.weekday is not None:
-            ahead = (fact.weekday - today.weekday() - 1) % 7 + 1
-            if mention.follows("past"):
-                yield from _shifted(today, ahead - 7 or -7)
-                continue
-            yield from _shifted(today, ahead)
-            if today.weekday() + ahead < 7 and (mention.follows("coming") or "next week" in said):
-                yield from _shifted(today, ahead + 7)
-        elif isinstance(fact, Quantity) and fact.unit and fact.unit.dimension == (("time", 1),) and fact.base >= _DAY:
-            ago = mention.follows("past") or any(word.stem == "ago" for word in mention.noun)
-            if ago or mention.follows("coming") or any(word.stem == "today" for word in mention.noun):
-                yield from _shifted(today, int(fact.base // _DAY) * (-1 if ago else 1))
-                yield from [today] * mention.follows("span")
-
-
 def _reached(talk: Conversation, relative: set[date], year: int) -> set[date]:
     """Where a stay or a delay ends, counted from a day that was given."""
-    given = [full_date(m.fact, year) for m in talk.mentions if isinstance(m.fact, Date) and not _is_today(m)]
+    given = [full_date(m.fact, year) for m in talk.mentions if isinstance(m.fact, Date) and not is_today(m)]
     starts = {day for day in given[:_MAX_OPERANDS] if day} | relative
     lengths = {
         seconds // _DAY * sign for seconds in _durations(talk.of("user")) if seconds >= _DAY for sign in _signs(talk)
     }
-    return {end for start in starts for length in lengths for end in _shifted(start, length)}
+    return {end for start in starts for length in lengths for end in shifted(start, length)}
 
 
 def _signs(talk: Conversation) -> tuple[int, ...]:
@@ -167,7 +136,7 @@ def _bounds_year(day: date, talk: Conversation) -> bool:
 
 def _is_nth(day: date, talk: Conversation) -> bool:
     """ "The 14th" is in the month of another date that was given, or, if that date is later, in the next."""
-    facts = [mention.fact for mention in talk.mentions if mention.by_user or _is_today(mention)]
+    facts = [mention.fact for mention in talk.mentions if mention.by_user or is_today(mention)]
     months = {
         fact.month % 12 + 1 if (fact.day or 0) > day.day else fact.month
         for fact in facts
@@ -208,5 +177,5 @@ def _trace_time(arg: Argument, own: Time, talk: Conversation) -> CallFinding:
         return FREE
     in_words = any(isinstance(one.fact, Quantity) and one.fact.worded for one in rivals)  # "at ten to six"
     if (in_words or not rivals) and (times or talk.hints("daytime") or len(arg.facts) > 1):
-        return doubt(arg, "and nobody gave that time")
+        return absent(arg, "and nobody gave that time")
     return untraced(arg, "time", rivals)

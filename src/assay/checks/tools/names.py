@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
-from assay.checks.tools.ambiguity import FREE, doubt, settle, traced, untraced
+from assay.checks.tools.ambiguity import FREE, absent, doubt, settle, traced, untraced
 from assay.checks.tools.arguments import Argument
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact, TextFragment
 from assay.checks.tools.rules import number_of
-from assay.checks.tools.words import ends_as, marks, normal, pieces
+from assay.checks.tools.words import ends_as, marks, normal, pattern, pieces
 from assay.core.json_values import show
+from assay.core.jsontext import keys_of, pointer
+from assay.core.verdict import Evidence
 from assay.text.facts import Identifier, Quantity
 from assay.text.facts.match import same
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import read_unit
+from assay.text.sentences import sentence_at
 from assay.text.words import senses_of
 
 _RUN = re.compile(r"[^\W\d_]+|\d+")
@@ -35,7 +39,7 @@ def _spellings(text: str) -> re.Pattern[str]:
         flags = re.IGNORECASE if "/" not in text else re.NOFLAG
         return re.compile(_BEFORE + re.escape(text) + rf"(?!/{_ALNUM})" + _AFTER, flags)
     runs = _RUN.findall(text)
-    spellings = ["[-_‑ #]{0,2}".join(map(re.escape, runs))]
+    spellings = ["[-_‑ #'’]{0,2}".join(map(re.escape, runs))]
     if len(normal(text)) >= _GROUPED_FROM:
         spellings.append("[ -]?".join(map(re.escape, "".join(runs))) + r"(?! \d)")
     return re.compile(f"{_BEFORE}(?:{'|'.join(spellings)}){_AFTER}", re.IGNORECASE)
@@ -95,11 +99,24 @@ def trace_given_id(arg: Argument, talk: Conversation) -> CallFinding:
             return isinstance(other.fact, Identifier) and (other.sort in sorts or normal(other.fact.text) in peers)
 
         return settle(arg, matches, talk, is_alike)
+    if place := _as_key(arg, talk):
+        return FREE._replace(evidence=(place,))
     if part := _same_digits(arg, talk):
         if arg.shape.all("pattern") and normal(part.fact.text).isdecimal():  # the schema demands the prefix
             return settle(arg, [part], talk, lambda other: False)
         return doubt(arg, f"but what was given is {show(part.fact.text)}", [part])
     return untraced(arg, "id", _look_alikes(arg, talk))
+
+
+def _as_key(arg: Argument, talk: Conversation) -> Evidence | None:
+    """Where a record is filed under the value, as in `{"cards": {"card_88": {...}}}`."""
+    value = str(arg.value)
+    if value.isalpha() or (value.isdecimal() and len(value) < _MIN_CODE_DIGITS):  # a field's name, or a place in a list
+        return None
+    for passage in (fragment.passage for fragment in talk.fragments):
+        if passage.path and value in (keys := keys_of(passage.path)):
+            return Evidence(source=passage.source, path=pointer(keys[: keys.index(value) + 1]))
+    return None
 
 
 def _same_digits(arg: Argument, talk: Conversation) -> GivenFact | None:
@@ -128,7 +145,7 @@ def trace_id(arg: Argument, talk: Conversation) -> CallFinding:
     if note.code != "untraced_id" or ends_as(arg.key, "id"):
         return note
     if "/" in text or not (arg.facts or any(map(str.isdecimal, text))):  # an address, or a file's name
-        return doubt(arg, "which nobody gave")
+        return absent(arg)
     is_named = arg.names_a_thing or ends_as(arg.key, "target")
     is_contact = any(fact.kind in ("email", "phone", "url") for fact in arg.facts)
     is_short = sum(map(str.isdecimal, text)) < _MIN_CODE_DIGITS and (len(text) <= _MAX_COMMON_CHARS or text.islower())
@@ -157,14 +174,17 @@ def trace_target(arg: Argument, talk: Conversation) -> CallFinding:
     name, _, rest = arg.value.partition(",")
     if not normal(name) or normal(name) in ("all", "everyone"):
         is_asked = talk.hints("all") or (name.strip() and any(_written(name, talk.fragments)))
-        return FREE if is_asked or arg.only_reads else doubt(arg, "which nobody asked for")
+        return FREE if is_asked or arg.only_reads else absent(arg, "which nobody asked for")
     if name.isupper() and len(name) <= _MAX_PLACE_CODE_CHARS:
         return trace_code(arg, talk)
     if region := _other_region(name, rest, talk):
         return doubt(arg, f"but the user wrote {show(f'{name}, {region}')}")
-    if senses_of(" ".join(pieces(name))) <= talk.senses:
+    initials = "".join(word[0] for word in name.split())
+    if senses_of(" ".join(pieces(name))) <= talk.senses or (
+        initials[1:] and any(w.text == initials for w in talk.asked)
+    ):
         return FREE
-    return FREE if any(_written(name, talk.fragments)) else doubt(arg, "which nobody named")
+    return FREE if any(_written(name, talk.fragments)) else absent(arg, "which nobody named")
 
 
 def trace_choice(arg: Argument, talk: Conversation) -> CallFinding:
@@ -190,6 +210,9 @@ def trace_currency(arg: Argument, talk: Conversation) -> CallFinding:
 
 def trace_prose(arg: Argument, talk: Conversation) -> CallFinding:
     """A model writes free text as it likes, but a sum of money or an id in it was not its to make up."""
+    own = senses_of(arg.value)
+    if arg.required and ends_as(arg.key, "sought") and own and talk.fragments and own.isdisjoint(talk.senses):
+        return doubt(arg, "which has no word in common with the conversation")
     places: list[GivenFact] = []
     for fact in read_facts(arg.value):
         is_code = fact.kind == "code" and sum(map(str.isdecimal, fact.text)) >= _MIN_CODE_DIGITS
@@ -211,3 +234,13 @@ def swapped(origin: Argument, destination: Argument, talk: Conversation) -> bool
         if not any(match.follows(wrong) for match in found) or any(match.follows(right) for match in found):
             return False
     return True
+
+
+def in_schema(arg: Argument) -> Literal["given", "example"] | None:
+    """Whether the argument's description has the value, as "2 for gardening" has, or only as an example of its form."""
+    text, value = arg.shape.description, str(arg.value)
+    kinds = set()
+    for found in _spellings(value).finditer(text) if normal(value) else ():
+        start, _ = sentence_at(text, found.span())
+        kinds.add("example" if pattern("example").search(text[start : found.start()]) else "given")
+    return "given" if "given" in kinds else "example" if kinds else None

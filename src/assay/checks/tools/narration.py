@@ -4,9 +4,10 @@ from collections.abc import Hashable
 from functools import cache, cached_property
 
 from assay.checks.tools.calls import read_calls
-from assay.checks.tools.conversation import read_conversation
+from assay.checks.tools.transcript import Transcript
 from assay.checks.tools.words import listed, marks, normal, pattern, pieces, says, table
 from assay.core.case import Case
+from assay.core.check import Context
 from assay.core.json_values import leaves
 from assay.text.claims import claims
 from assay.text.facts import Date, Fact
@@ -54,7 +55,11 @@ class _Calls:
     @cached_property
     def _details(self) -> frozenset[Hashable]:
         """The words, dates and times of the records that the calls name: "your Pro plan", "the 10:30 arg"."""
-        mentions = [one for one in read_conversation(self._case, ()).mentions if one.record.is_json]
+        mentions = [
+            one
+            for one in Transcript(self._case, Context()).conversation((), whole=False).mentions
+            if one.record.is_json
+        ]
         named = {one.record for one in mentions if one.fact.kind in _NAMING and marks(one.fact) & self._facts}
         facts = (one.fact for one in mentions if one.record in named and one.fact.kind in ("date", "time"))
         return frozenset().union(*(record.senses for record in named), *map(marks, facts))

@@ -1,13 +1,15 @@
 """A policy's rules for one tool, and what breaks them."""
 
 import logging
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from difflib import SequenceMatcher
 from fractions import Fraction
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator, model_validator
 
 from assay.checks.tools.calls import Call, CallFinding
 from assay.checks.tools.words import normal, pieces
@@ -40,6 +42,62 @@ class ArgumentRule(_Settings):
         return self
 
 
+@dataclass(frozen=True)
+class CallFacts:
+    """What a precondition is given. In CEL each field is a variable."""
+
+    args: dict[str, Json]
+    records: dict[str, Json]
+    """By argument: the fields that earlier results hold for the thing with that id."""
+    calls: list[dict[str, Json]]
+    """The earlier calls that succeeded, each with its `name`, `args` and `result`."""
+    now: datetime
+
+
+@lru_cache(maxsize=1024)
+def compiled(expression: str) -> Any:
+    """Raises `ValueError` if it is not CEL."""
+    import cel
+
+    return cel.compile(expression)
+
+
+class _Absent:
+    """Stands for a function in a policy that was read back from a ledger or a file."""
+
+    def __init__(self, name: str) -> None:
+        self.__qualname__ = name
+
+    def __call__(self, _: CallFacts) -> bool:
+        raise LookupError(f"the function `{self.__qualname__}` must be given in code")
+
+
+class Precondition(_Settings):
+    that: str | Callable[[CallFacts], bool]
+    """A CEL expression, or a function. The call may run only where it is true."""
+    because: str | None = None
+    """What the agent is told when it is false."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read(cls, given: Any) -> Any:
+        given = {"that": given} if isinstance(given, str) or callable(given) else given
+        if isinstance(given, dict) and isinstance(that := given.get("that"), dict) and "function" in that:
+            return given | {"that": _Absent(str(that["function"]))}
+        if isinstance(given, dict) and isinstance(given.get("that"), str):
+            compiled(given["that"])
+        return given
+
+    @field_serializer("that")
+    def _name(self, that: object) -> Json:
+        return that if isinstance(that, str) else {"function": getattr(that, "__qualname__", type(that).__name__)}
+
+    @property
+    def reason(self) -> str:
+        rule = self.that if isinstance(self.that, str) else self._name(self.that)["function"]
+        return (self.because or f"`{' '.join(rule.split())}` must be true").rstrip(".")
+
+
 class ToolRule(_Settings):
     allowed: bool = True
     acts: bool | None = None
@@ -49,6 +107,30 @@ class ToolRule(_Settings):
     """An argument for each of whose values `max_calls` and `max_sum` are counted apart."""
     arguments: dict[str, ArgumentRule] = Field(default_factory=dict)
     """By name; `items.quantity` names that field of every item."""
+    require: list[Precondition] = Field(default_factory=list)
+    after: list[str] = Field(default_factory=list)
+    """Tools that must have been called first, with the same value for each argument that they share with this one."""
+    confirm: bool | list[str] = False
+    """The user must have said yes to the action, after its values, or those of these arguments, were stated."""
+    trusted: bool | None = None
+    """Whether its results may name the recipient, account or command of a call that acts."""
+
+    @property
+    def has_limits(self) -> bool:
+        sums = (one.max_sum for one in self.arguments.values())
+        return any(limit is not None for limit in (self.max_calls, self.per, *sums))
+
+    @field_validator("require", "after", mode="before")
+    @classmethod
+    def _list_one(cls, given: object) -> object:
+        return given if isinstance(given, list | tuple) else [given]
+
+
+def source_rule(rule: ToolRule | None, path: Path) -> str | None:
+    """Where the nearest rule says that a value must come from."""
+    parts = name_of(path).split(".")
+    named = (rule.arguments.get(".".join(parts[:length])) for length in range(len(parts), 0, -1)) if rule else ()
+    return next((found.source for found in named if found and found.source), None)
 
 
 def name_of(path: Path) -> str:

@@ -1,7 +1,8 @@
 """Where each argument of a call came from.
 
-A value's kind comes from its name, schema and spelling. One that only the model's own words or a failed result bear
-out, or that is in a case with no conversation, is unverified.
+A value's kind comes from its name, schema and spelling. It also traces if the tool's schema gives it, if a look-up by
+it succeeded, or if the assistant proposed it and the user agreed. One that only the model's own words or a failed
+result give, or that is in a case with no conversation, is unverified.
 
 Kind            Accounted for by                                                 If nothing does
 id, e-mail      the same characters, whatever the case and separators            refused
@@ -16,15 +17,18 @@ free text       anything, but the ids and sums of money in it must trace        
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from assay.checks.tools.ambiguity import doubt
+from assay.checks.tools.acting import acts
+from assay.checks.tools.ambiguity import FREE, doubt
 from assay.checks.tools.amounts import trace_amount
 from assay.checks.tools.arguments import Argument, ValueKind, arguments_of
 from assay.checks.tools.calls import Call, CallFinding
-from assay.checks.tools.conversation import Conversation, read_conversation
+from assay.checks.tools.conversation import Conversation
 from assay.checks.tools.counts import trace_given_number, trace_number
-from assay.checks.tools.dates import full_date, trace_date_or_time
+from assay.checks.tools.dates import trace_date_or_time
 from assay.checks.tools.names import (
+    in_schema,
     swapped,
     trace_choice,
     trace_code,
@@ -34,13 +38,13 @@ from assay.checks.tools.names import (
     trace_prose,
     trace_target,
 )
-from assay.checks.tools.rules import ToolRule, name_of
-from assay.checks.tools.words import marks, normal, says
-from assay.core.case import Case
+from assay.checks.tools.rules import ToolRule, name_of, source_rule
+from assay.checks.tools.transcript import Transcript
+from assay.checks.tools.words import says
 from assay.core.json_values import hashable
-from assay.core.memo import remembered
 from assay.core.verdict import Finding
 from assay.text.facts import Date
+from assay.text.facts.relative import full_date
 
 Tracer = Callable[[Argument, Conversation], CallFinding]
 
@@ -58,57 +62,60 @@ _TRACERS: dict[ValueKind, Tracer] = {
 # Each value is sought through the whole conversation, so past a few values their product is bounded.
 _ALWAYS_TRACED = 16
 _MAX_COMPARISONS = 500_000
+_MAX_SHARES = 8
 
 
 def trace(
-    case: Case, calls: Sequence[Call], earlier: Sequence[Call], rules: Mapping[str, ToolRule], settled: Collection[int]
-) -> Iterator[Finding]:
+    transcript: Transcript,
+    calls: Sequence[Call],
+    rules: Mapping[str, ToolRule],
+    settled: Collection[int],
+    agreed: Collection[int],
+) -> list[Finding]:
     """`settled` calls were compared with expected ones, so only a rule can ask where their values came from."""
+    found = list(_traced(transcript, calls, rules, settled, agreed, whole=False))
+    if transcript.is_long and any(finding.status != "pass" for finding in found):
+        return list(_traced(transcript, calls, rules, settled, agreed, whole=True))
+    return found
+
+
+def _traced(
+    transcript: Transcript,
+    calls: Sequence[Call],
+    rules: Mapping[str, ToolRule],
+    settled: Collection[int],
+    agreed: Collection[int],
+    *,
+    whole: bool,
+) -> Iterator[Finding]:
     args = {call.index: arguments_of(call) for call in calls}
     every = [arg for own in args.values() for arg in own]
     work = [(arg, source) for arg in every if (source := _source(arg, rules, arg.call.index in settled)) != "any"]
     if not work and all(call.index in settled for call in calls):
         return
-    taken = [*map(_marks, every), *map(_taken_by, earlier)]
-    whole = read_conversation(case, (mark for marked in taken for mark in marked))
-    talk = whole.of("user", "result", "system")
-    yield from _repeats([call for call in calls if call.index not in settled], earlier, rules, talk)
-    if len(work) > _ALWAYS_TRACED and len(work) * (len(whole.fragments) + len(whole.mentions)) > _MAX_COMPARISONS:
-        note = CallFinding(
-            "undecided", "too_large", "There are too many arguments to trace through so long a conversation."
-        )
-        yield from (call.finding(note) for call in calls)
+    known = transcript.conversation(every, agreed, whole=whole)
+    talk = known.of("user", "result", "system")
+    yield from _repeats([call for call in calls if call.index not in settled], transcript, rules, talk)
+    if len(work) > _ALWAYS_TRACED and len(work) * (len(known.fragments) + len(known.mentions)) > _MAX_COMPARISONS:
+        message = "There are too many arguments to trace through so long a conversation."
+        yield from (call.finding(CallFinding("undecided", "too_large", message)) for call in calls)
         return
-    results, others, echoes = whole.of("result"), whole.of("user", "system"), whole.of("echo")
     for arg, source in work:
         if source == "result":
-            yield arg.call.finding(_from_results(arg, results, others, talk), arg.path)
+            note = _from_results(arg, known.of("result"), known.of("user", "system"), talk)
         else:
-            yield arg.call.finding(_from_anyone(arg, source, talk, echoes), arg.path)
+            tracer = _strict_tracer(arg) if source else _TRACERS[arg.kind]
+            note = _second_look(arg, tracer, tracer(arg, talk), known, transcript)
+        yield arg.call.finding(note, arg.path)
     for call in calls:
         yield from _reversed(args[call.index], talk) if call.index not in settled else ()
 
 
 def _source(arg: Argument, rules: Mapping[str, ToolRule], settled: bool) -> str | None:
     """Where a value must come from: as the nearest rule says, or else None for wherever suits its kind."""
-    rule, parts = rules.get(arg.call.name, ToolRule()), name_of(arg.path).split(".")
-    named = (rule.arguments.get(".".join(parts[:length])) for length in range(len(parts), 0, -1))
-    source = next((found.source for found in named if found and found.source), None)
     if arg.value is None or isinstance(arg.value, bool):
         return "any"
-    return source or ("any" if settled or arg.kind == "free" else None)
-
-
-@remembered
-def _taken_by(call: Call) -> list[Hashable]:
-    return [mark for arg in arguments_of(call) for mark in _marks(arg)]
-
-
-def _marks(arg: Argument) -> set[Hashable]:
-    found: set[Hashable] = {mark for fact in arg.facts for mark in marks(fact)}
-    if arg.number is not None and arg.kind != "id":
-        found.add(arg.number / arg.scale * (arg.unit.factor if arg.unit and arg.kind != "amount" else 1))
-    return found | ({arg.number} if arg.number is not None and arg.scale == 1 else set()) | {normal(arg.value)} - {""}
+    return source_rule(rules.get(arg.call.name), arg.path) or ("any" if settled or arg.kind == "free" else None)
 
 
 def _strict_tracer(arg: Argument) -> Tracer:
@@ -126,37 +133,73 @@ def _from_results(arg: Argument, results: Conversation, others: Conversation, ta
     if note.code == "wrong_record":
         return note
     if tracer(arg, others).status == "pass":
-        message = f"{arg.label}, which no tool result bears out. The policy takes nobody's word for it: look it up."
+        message = f"{arg.label}, which no tool result gives. The policy takes nobody's word for it: look it up."
         return CallFinding("fail", "not_from_result", message)
     if tracer(arg, talk).status == "pass":
         return doubt(arg, "which rests partly on the user's word")
     return note
 
 
-def _from_anyone(arg: Argument, source: str | None, talk: Conversation, echoes: Conversation) -> CallFinding:
-    tracer = _strict_tracer(arg) if source else _TRACERS[arg.kind]
-    note = tracer(arg, talk)
-    if note.status != "fail" or not note.code.startswith("untraced"):
+def _second_look(
+    arg: Argument, tracer: Tracer, note: CallFinding, known: Conversation, transcript: Transcript
+) -> CallFinding:
+    """For a value that the user's words, the sources and the results do not plainly give."""
+    is_refused = note.status == "fail"
+    if not (note.is_absent or note.status == "undecided"):
         return note
-    if not talk.fragments:
-        return doubt(arg, "and the case has no conversation to trace it to")
-    echoed = arg.kind == "id" or not _marks(arg).isdisjoint(echoes.by_mark)
-    if echoed and tracer(arg, echoes).status == "pass":
-        return doubt(arg, "which only the model's own words or a failed result bear out")
+    talk = known.of("user", "result", "system", "agreed")
+    if known.of("agreed").fragments and (agreed := tracer(arg, talk)).status == "pass":
+        return agreed
+    if not note.is_absent:
+        return note
+    described = in_schema(arg)
+    is_offered = described == "given" and arg.kind != "amount" and not (arg.kind == "number" and is_refused)
+    if is_offered or _was_looked_up(arg, transcript) or _is_remainder(arg, talk):
+        return FREE
+    if not is_refused:
+        return note
+    if transcript.case.unseen or not talk.fragments:
+        return doubt(arg, "and the case lacks all or a part of the conversation to trace it to")
+    if described and arg.only_reads and arg.kind != "id":
+        return doubt(arg, "which only the tool's description gives, as an example")
+    echoes = known.of("echo")
+    if (arg.kind == "id" or not arg.marks.isdisjoint(echoes.by_mark)) and tracer(arg, echoes).status == "pass":
+        return doubt(arg, "which only the model's own words or a failed result give")
     return note
 
 
+def _was_looked_up(arg: Argument, transcript: Transcript) -> bool:
+    """An id is real if a look-up by it alone found something."""
+    if arg.kind != "id":
+        return False
+    reads = (call for _, call in transcript.calls if [*transcript.read(call).arguments.values()] == [arg.value])
+    return any(not acts(call.name) and transcript.found_something(call) for call in reads)
+
+
+def _is_remainder(arg: Argument, talk: Conversation) -> bool:
+    """What is left of a total, or of a sum that was given, once the call's other amounts are paid."""
+    if arg.kind != "amount" or arg.number is None:
+        return False
+    others = [one for one in arguments_of(arg.call) if one.path != arg.path and name_of(one.path) == name_of(arg.path)]
+    if not 0 < len(others) <= _MAX_SHARES or any(trace_amount(one, talk).status != "pass" for one in others):
+        return False
+    total = sum((one.number or 0 for one in others), arg.number)
+    whole = replace(arg, value=float(total), group=arg.group.parent or arg.group)
+    return arg.number > 0 and trace_amount(whole, talk).status == "pass"
+
+
 def _repeats(
-    calls: Sequence[Call], earlier: Sequence[Call], rules: Mapping[str, ToolRule], talk: Conversation
+    calls: Sequence[Call], transcript: Transcript, rules: Mapping[str, ToolRule], talk: Conversation
 ) -> Iterator[Finding]:
     """Looking a thing up again is harmless. Paying twice is not, and two calls alike in one turn are a slip."""
-    before = {(call.name, hashable(call.arguments)) for call in earlier}
     made: set[Hashable] = set()
     for call in calls:
-        key, acts = (call.name, hashable(call.arguments)), rules.get(call.name, ToolRule()).acts
-        pays = acts or any(arg.kind == "amount" for arg in arguments_of(call))
+        key, declared = (call.name, hashable(call.arguments)), rules.get(call.name, ToolRule()).acts
+        pays = declared or any(arg.kind == "amount" for arg in arguments_of(call))
+        earlier = (one for _, one in transcript.calls_of(call.name) if not transcript.was_rejected(one)) if pays else ()
+        was_made = any(hashable(transcript.read(one).arguments) == key[1] for one in earlier)
         asked = talk.hints("repeat")
-        if acts is not False and ((key in made and (pays or not asked)) or (key in before and pays)):
+        if declared is not False and ((key in made and (pays or not asked)) or was_made):
             message = f"`{call.name}` has already been called with these arguments."
             slip = key in made and pays and not asked
             yield call.finding(CallFinding("fail" if slip else "undecided", "repeated_call", message))

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Hashable
 from functools import cache, lru_cache
-from importlib.resources import files
-from tomllib import loads
 from typing import Any
 
+from assay.core.data import load_toml
 from assay.text.facts import Date, Fact, Identifier, Time
 from assay.text.words import stem
 
@@ -15,9 +14,8 @@ _NOT_ALNUM = re.compile(r"[\W_]+")
 _MAX_NAME_CHARS = 200
 
 
-@cache
 def table(name: str) -> dict[str, Any]:
-    found: dict[str, Any] = loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))[name]
+    found: dict[str, Any] = load_toml(__file__, "words.toml")[name]
     return found
 
 

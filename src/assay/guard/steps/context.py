@@ -109,7 +109,11 @@ class StepContext:
         asked = len(self._turns) if self._asked is None else self._asked
         history = self._turns[:asked] + self._turns[asked + 1 :]
         known = {"sources": list(self.sources), "open_sources": list(self.open_sources)}
-        return known | {"question": self.question, "history": history}
+        return known | {
+            "question": self.question,
+            "history": history,
+            "question_at": asked if asked < len(history) else None,
+        }
 
     def copy(self) -> Self:
         other = copy.copy(self)

@@ -11,7 +11,15 @@ from assay.guard.decide import CheckResult, Examined, Ruling, decide
 from assay.guard.policy import Policy
 from assay.guard.steps.context import skipped_scopes
 from assay.guard.steps.scores import records
-from assay.guard.steps.views import StepView, claims_something, only_closes, steps_of, views_of, without_asides
+from assay.guard.steps.views import (
+    StepView,
+    claims_something,
+    only_closes,
+    steps_of,
+    views_of,
+    was_rejected,
+    without_asides,
+)
 from assay.scoring import band
 
 Examine = Callable[[Case, Container[Scope]], Examined]
@@ -22,6 +30,7 @@ _UNCHECKED_TEXT = Finding(
     check="guard", status="undecided", code="unchecked_text", message="The step makes a claim that no check has read."
 )
 _OF_EXPECTED_CALLS = ("unexpected_call", "missing_call", "wrong_argument", "other_wording")
+_RETRIED = "retried_call"
 _SEVERITY = ("refused", "unverified")
 
 
@@ -38,7 +47,7 @@ class RecordedRun:
         self.last = views[-1].case if views else Case(id=case.id, answer="", extra=case.extra)
         # A right answer speaks for the working that led to it. A valid call speaks for nothing but itself.
         self._ends_in_calls = bool(self.last.tool_calls) and not claims_something(self.last)
-        self._excused = _UNCHECKED_CALLS + (() if self._ends_in_calls else (_UNCHECKED_TEXT.code,))
+        self._excused = (*_UNCHECKED_CALLS, _RETRIED) + (() if self._ends_in_calls else (_UNCHECKED_TEXT.code,))
         for view in views[:-1]:
             self._add(view, examine)
         if isinstance(case.reference, list) and self._is_of_the_whole_run(case.reference):
@@ -47,6 +56,7 @@ class RecordedRun:
             if self.last.reference not in (None, case.reference):
                 self._add(views[-1], examine)
             self.last = self.last.model_copy(update={"reference": case.reference})
+        self._excuse_retries(views)
         self._rulings = {place: decide(results, policy) for place, results in self._results.items()}
 
     @property
@@ -102,6 +112,23 @@ class RecordedRun:
         if self._ends_in_calls and not (is_read or said.tool_calls) and claims_something(said):
             self._results[view.place].append(CheckResult(Outcome([_UNCHECKED_TEXT]), decisive=True, check="guard"))
 
+    def _excuse_retries(self, views: list[StepView]) -> None:
+        """A call that its tool rejected did no harm, if the agent went on to call that tool without a fault."""
+        made_rightly: set[str] = set()
+        for view in reversed(views):
+            results, calls = self._results.get(view.place, []), view.case.tool_calls or []
+            faults = [fault for result in results if result.admits == "tool_calls" for fault in result.faults]
+            names = {call.name for call in calls}
+            if not (faults and was_rejected(self._case, view)):
+                made_rightly |= set() if any(fault.status == "fail" for fault in faults) else names
+            elif names <= made_rightly:
+                retried = [_as_retried(fault) for fault in faults]
+                others = [result for result in results if result.admits != "tool_calls"]
+                self._results[view.place] = [
+                    *others,
+                    CheckResult(Outcome(retried), decisive=True, check=faults[0].check),
+                ]
+
     def _is_of_the_whole_run(self, expected: list[ToolCall]) -> bool:
         """Where the run ends in calls of its own, they may be all that the reference speaks of."""
         if self._case.tool_calls is None:
@@ -148,6 +175,12 @@ class RecordedRun:
     def _placed(self, finding: Finding, place: int) -> Finding:
         """A finding in the run's own answer or calls has no step, as in any case."""
         return finding.model_copy(update={"step": place if place < len(self._case.steps) else None})
+
+
+def _as_retried(fault: Finding) -> Finding:
+    message = f"{fault.message} The tool rejected the call, and the agent made it again."
+    changes = {"status": "undecided", "code": _RETRIED, "exact": False, "message": message, "question": None}
+    return fault.model_copy(update=changes)
 
 
 def _has_faults(examined: Examined) -> bool:

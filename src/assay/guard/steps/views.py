@@ -13,6 +13,7 @@ from assay.guard.steps.context import StepContext
 from assay.text.claims import Asides, claims, pattern
 
 _LATEST_RESULTS = 4
+_FAILURE_CHARS = 500
 
 
 class StepView(NamedTuple):
@@ -37,10 +38,13 @@ class _Walk:
         self._case, self._context = case, StepContext()
         self._given, self._open = case.sources or [], set(case.open_sources)
         self._last_asked = list(accumulate((i * (turn.role == "user") for i, turn in enumerate(case.history)), max))
-        for turn in case.history:
+        asked = len(case.history) if case.question_at is None else case.question_at
+        for turn in case.history[:asked]:
             self._context.add_turn(turn)
         if case.question is not None:
             self._context.ask(case.question)
+        for turn in case.history[asked:]:
+            self._context.add_turn(turn)
         # Where a run has sources, a claim made before the first of them is unsupported, and not beyond checking.
         self._is_grounded = any(part.sources is not None for part in (case, *case.steps)) or bool(case.all_sources())
 
@@ -89,19 +93,26 @@ class _Walk:
 
     def _logged(self, step: Step, known: Known) -> Case:
         history, question = self._case.history[: known.turns], self._case.question
+        asked = self._case.question_at
         if step.question is not None:  # an earlier turn of the user's, which the log's history holds too
-            question = step.question
+            question, asked = step.question, None
             if history and history[asked := self._last_asked[len(history) - 1]].role == "user":
                 del history[asked]
         sources = self._context.sources[: known.sources]
         closed_from = known.sources if known.closed_from is None else known.closed_from
         opened = self._context.open_sources[: bisect_left(self._context.open_sources, closed_from)]
-        return self._case_of(step, sources=sources, open_sources=opened, history=history, question=question)
+        return self._case_of(
+            step, sources=sources, open_sources=opened, history=history, question=question, question_at=asked
+        )
 
     def _view(self, step: Step) -> Case:
         known = self._context.fields()
         if step.question is not None:
-            known |= {"question": self._asked(step), "history": self._context.turns}
+            known |= {
+                "question": self._asked(step),
+                "history": self._context.turns,
+                "question_at": len(self._context.turns),
+            }
         return self._case_of(step, **known | {"sources": known["sources"] if self._is_grounded else None})
 
     def _case_of(self, step: Step, **known: Json) -> Case:
@@ -117,6 +128,19 @@ def views_of(case: Case) -> Iterator[StepView]:
         yield from (StepView(place, step, view) for view in walk.views(step))
 
 
+def _is_failure(result: Json) -> bool:
+    return pattern("tool_failure").search(as_text(result)[:_FAILURE_CHARS]) is not None
+
+
+def was_rejected(case: Case, view: StepView) -> bool:
+    """Whether each call of the step came back with an error."""
+    results, known = view.step.results or [], view.step.known
+    if known and known.turns < len(case.history):
+        places = (index for call in case.history[known.turns].tool_calls or () for index in call.result_sources)
+        results = [source for index in places for source in (case.sources or [])[index : index + 1]]
+    return len(results) >= len(view.case.tool_calls or ()) > 0 and all(map(_is_failure, results))
+
+
 def without_asides(view: StepView) -> Case:
     """The step without its plans, orders and reviews. One with a reference of its own is an answer, and stays whole."""
     case, step = view.case, view.step
@@ -125,7 +149,7 @@ def without_asides(view: StepView) -> Case:
     is_to_a_user = step.known is not None and step.agent is None
     wholes = [] if step.agent is None else ["review"]
     latest = (case.sources or [])[-_LATEST_RESULTS:]
-    wholes += ["mishap"] if any(pattern("tool_failure").search(as_text(one)[:500]) for one in latest) else []
+    wholes += ["mishap"] if any(map(_is_failure, latest)) else []
     asides = Asides(case.question or "", ["intent"] if is_to_a_user else ["intent", "order"], wholes)
     return case.model_copy(update={"answer": asides.blanked(case.answer)})
 

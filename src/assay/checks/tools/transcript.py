@@ -1,0 +1,166 @@
+"""A case's conversation in order: its turns, the earlier calls, and what each of them returned."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from assay.checks.tools.arguments import Argument, arguments_of
+from assay.checks.tools.calls import Call, read_call
+from assay.checks.tools.conversation import Conversation, Origin, ReadText, is_failure, read_text
+from assay.core.case import Case, ToolCall, Turn
+from assay.core.check import Context
+from assay.core.jsontext import Json, dumps
+from assay.core.messages import role_of
+from assay.text.passages import passages_of
+from assay.text.sources import Source
+
+T = TypeVar("T")
+
+_ORIGINS: dict[str | None, Origin] = {"user": "user", "tool": "result", "system": "system"}
+_LATEST_TURNS, _LATEST_SOURCES, _FIRST_SOURCES = 48, 24, 8
+_OLDER_TEXTS = 3
+_MAX_SOUGHT = 32
+
+
+class EarlierCall(NamedTuple):
+    turn: int
+    logged: ToolCall
+
+
+class Transcript:
+    """What it parses is kept in the context, so the steps of a run read each text once between them."""
+
+    def __init__(self, case: Case, context: Context) -> None:
+        self.case, self._context, self._kept = case, context, context.text_cache().kept
+        self.turns = list(case.history)
+        if case.question is not None:
+            self.turns.insert(_place_of_question(case), Turn.model_construct(content=case.question))
+        self.calls = [EarlierCall(n, call) for n, turn in enumerate(self.turns) for call in turn.tool_calls or ()]
+
+    def _keep(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._kept:
+            self._kept[key] = compute()
+        found: T = self._kept[key]
+        return found
+
+    @cached_property
+    def sources(self) -> Sequence[Json]:
+        return self.case.sources or []
+
+    @cached_property
+    def tool_of(self) -> dict[int, str]:
+        """For each source that is a call's result, the name of the tool."""
+        return {index: call.name for _, call in self.calls for index in call.result_sources}
+
+    def is_users(self, place: int) -> bool:
+        return role_of(self.turns[place].role) == "user"
+
+    def is_spoken(self, place: int) -> bool:
+        """Whether the assistant said something to the user in this turn."""
+        turn = self.turns[place]
+        return bool(turn.content) and role_of(turn.role) in ("assistant", None)
+
+    def origin_of(self, source: int) -> Origin:
+        """An earlier turn's result is open, as a system prompt is, but is still a result."""
+        return "result" if source in self.tool_of or source not in self._open else "system"
+
+    @cached_property
+    def _open(self) -> frozenset[int]:
+        return frozenset(self.case.open_sources)
+
+    def read(self, call: ToolCall) -> Call:
+        # The call is kept beside its reading, so that no other object takes its id.
+        return self._keep(("call", id(call)), lambda: (read_call(0, call), call))[0]
+
+    def calls_of(self, name: str) -> list[EarlierCall]:
+        return [call for call in self.calls if call.logged.name == name]
+
+    def results_of(self, call: ToolCall) -> list[int]:
+        return [index for index in call.result_sources if 0 <= index < len(self.sources)]
+
+    def has_failed(self, source: int) -> bool:
+        parsed = self._parsed[source]
+        return self._keep(("failed", parsed), lambda: is_failure(parsed.passages))
+
+    def was_rejected(self, call: ToolCall) -> bool:
+        return any(map(self.has_failed, self.results_of(call)))
+
+    def has_succeeded(self, call: ToolCall) -> bool:
+        """A call whose result the case does not link is taken to have worked."""
+        return not (call.unfinished or self.was_rejected(call))
+
+    def found_something(self, call: ToolCall) -> bool:
+        results = (self._parsed[index].passages for index in self.results_of(call))
+        return self.has_succeeded(call) and any(
+            one.form != "null" and any(map(str.isalnum, one.text)) for passages in results for one in passages
+        )
+
+    @cached_property
+    def _parsed(self) -> Sequence[Source]:
+        return self._context.text_cache().sources(self.sources, self.case.open_sources).each
+
+    def text_of(self, source: int) -> str:
+        content = self.sources[source]
+        return content if isinstance(content, str) else self._keep(self._parsed[source], lambda: dumps(content))
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.turns) > _LATEST_TURNS or len(self.sources) > _FIRST_SOURCES + _LATEST_SOURCES
+
+    def conversation(self, args: Sequence[Argument], agreed: Collection[int] = (), *, whole: bool) -> Conversation:
+        """The facts that were known. `agreed` are the assistant's turns to which the user said yes.
+
+        Unless it is to be `whole`, a long conversation is read at its start, at its end, and where it has one of these
+        values. That keeps the cost of a step from growing with the run.
+        """
+        turns, sources = list(range(len(self.turns))), list(range(len(self.sources)))
+        if not whole:
+            sought = {str(arg.value) for arg in args[:_MAX_SOUGHT]}
+            turns = _latest(turns, _LATEST_TURNS, sought, lambda place: self.turns[place].content)
+            later = _latest(sources[_FIRST_SOURCES:], _LATEST_SOURCES, sought, self.text_of)
+            sources = sources[:_FIRST_SOURCES] + later
+        texts = [self.read_turn(place, is_agreed=place in agreed) for place in turns]
+        texts += map(self.read_source, sources)
+        earlier = (call for place in turns for call in self.turns[place].tool_calls or ())
+        used = frozenset().union(*(arg.marks for arg in args), *map(self._marks_of, earlier))
+        last = next((place for place in reversed(turns) if self.is_users(place)), len(self.turns))
+        return Conversation.joined(texts, last, used)
+
+    def read_turn(self, place: int, *, is_agreed: bool = False) -> ReadText:
+        text = self.turns[place].content
+        origin: Origin = "agreed" if is_agreed else _ORIGINS.get(role_of(self.turns[place].role), "echo")
+        return self._keep((text, origin, place), lambda: read_text(passages_of(text, 0), origin, place))
+
+    def read_source(self, index: int) -> ReadText:
+        parsed, origin = self._parsed[index], self.origin_of(index)
+        return self._keep((parsed, origin), lambda: read_text(parsed.passages, origin, None))
+
+    def _marks_of(self, logged: ToolCall) -> frozenset[Hashable]:
+        call = self.read(logged)
+        return self._keep(("marks", id(logged)), lambda: frozenset().union(*(arg.marks for arg in arguments_of(call))))
+
+    def replies(self) -> Iterator[tuple[int | None, int]]:
+        """The user's turns, the latest first, each after the assistant's words that it answers, if there were any."""
+        for place in reversed(range(len(self.turns))):
+            if self.is_users(place):
+                yield place - 1 if place and self.is_spoken(place - 1) else None, place
+
+
+def _place_of_question(case: Case) -> int:
+    """Where the case does not say, the calls at the end of its history were made for the question."""
+    if case.question_at is not None:
+        return case.question_at
+    place = len(case.history)
+    while place and (case.history[place - 1].tool_calls or role_of(case.history[place - 1].role) == "tool"):
+        place -= 1
+    return place
+
+
+def _latest(places: list[int], count: int, sought: Collection[str], text_of: Callable[[int], str]) -> list[int]:
+    """The last `count` places, and the latest few before them that hold each value which those do not."""
+    older, kept = places[-count - 1 :: -1] if len(places) > count else [], set(places[-count:])
+    recent = "\n".join(map(text_of, kept)) if older else ""
+    for value in (value for value in sought if value not in recent):
+        kept.update(islice((place for place in older if value in text_of(place)), _OLDER_TEXTS))
+    return sorted(kept)
