@@ -123,9 +123,11 @@ class Verdict(_Frozen):
     def calls_may_run(self) -> bool:
         """Whether its tool calls were checked and none is refused or held, whatever became of the text beside them."""
         own = [found for found in self.findings if found.step is None]
-        on_calls = [found for found in own if (found.path or "").startswith("/tool_calls/")]
-        is_stopped = any(found.status == "fail" or found.question is not None for found in on_calls)
-        return bool(on_calls) and not is_stopped and not self.errors
+        # A fault with no span is not known to lie in the text, and a reply that was cut off may lack further calls.
+        stops = (
+            one.question or (one.status == "fail" and not one.span) or one.code.startswith("reply_") for one in own
+        )
+        return any((one.path or "").startswith("/tool_calls/") for one in own) and not any(stops) and not self.errors
 
     @property
     def held(self) -> list[Finding]:

@@ -69,6 +69,10 @@ class TextFragment:
     starts: list[int]
     records: list[SourceRecord]
 
+    @cached_property
+    def plain(self) -> str:
+        return normal(self.passage.text)
+
     def mention(self, fact: Fact) -> "GivenFact":
         return GivenFact(self, fact, self.records[bisect_right(self.starts, fact.span[0]) - 1])
 

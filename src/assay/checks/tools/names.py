@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from assay.checks.tools.ambiguity import FREE, absent, doubt, settle, traced, untraced
@@ -34,6 +35,7 @@ _MAX_RECORDS = 8
 _MAX_PLACE_CODE_CHARS = 4
 
 
+@lru_cache(maxsize=256)
 def _spellings(text: str) -> re.Pattern[str]:
     if _EXACT_SPELLING.search(text) or not _RUN.search(text):
         flags = re.IGNORECASE if "/" not in text else re.NOFLAG
@@ -46,8 +48,8 @@ def _spellings(text: str) -> re.Pattern[str]:
 
 
 def _written(text: str, fragments: list[TextFragment]) -> Iterator[GivenFact]:
-    spellings = _spellings(text)
-    for fragment in fragments:
+    spellings, plain = _spellings(text), normal(text)
+    for fragment in (fragment for fragment in fragments if plain in fragment.plain):
         for found in spellings.finditer(fragment.passage.text):
             yield fragment.mention(Identifier(found.span(), found[0], "code", normal(found[0])))
 

@@ -91,10 +91,13 @@ class Transcript:
         return not (call.unfinished or self.was_rejected(call))
 
     def found_something(self, call: ToolCall) -> bool:
-        results = (self._parsed[index].passages for index in self.results_of(call))
-        return self.has_succeeded(call) and any(
-            one.form != "null" and any(map(str.isalnum, one.text)) for passages in results for one in passages
-        )
+        """Where the case links no result to its call, but has as many of each, they are taken to be in order."""
+        places = self.results_of(call)
+        results = [index for index in range(len(self.sources)) if index not in self._open] if not self.tool_of else []
+        if len(results) == len(self.calls):
+            places = [index for index, (_, one) in zip(results, self.calls, strict=True) if one is call]
+        passages = (one for index in places if not self.has_failed(index) for one in self._parsed[index].passages)
+        return not call.unfinished and any(one.form != "null" and any(map(str.isalnum, one.text)) for one in passages)
 
     @cached_property
     def _parsed(self) -> Sequence[Source]:
