@@ -118,7 +118,10 @@ class Pipeline:
         self.versions = {check.name: check.version for check in self.checks}
         # Written out in full, so that a later change of a default cannot change a replay.
         settings = {check.name: check.model_dump(mode="json") for check in self.checks}
-        self.stored_policy = policy.model_dump(mode="json") | {"only": list(self.versions), "checks": settings}
+        self.stored_policy = policy.model_dump(mode="json", exclude={"checks"}) | {
+            "only": list(self.versions),
+            "checks": settings,
+        }
         if policy.repair or policy.panel:
             self.versions["repair"] = VERSION
 

@@ -91,7 +91,7 @@ def test_a_rule_that_is_not_cel_is_an_error_in_the_policy():
 
 
 def test_a_function_is_a_precondition_and_is_replayed_without_being_called(tmp_path):
-    from assay.audit.replay import replay
+    from assay.audit.replay import replay, replayers
 
     seen = []
 
@@ -102,7 +102,7 @@ def test_a_function_is_a_precondition_and_is_replayed_without_being_called(tmp_p
     with guard_of({"cancel": {"require": has_cover}}, ledger=tmp_path / "a.db") as guard:
         verdict = guard.check(case_of([*user("Cancel QX7L2M."), *looked_up()], "cancel", {"booking_id": "QX7L2M"}))
         assert (verdict.reason, "has_cover" in verdict.findings[0].message) == ("precondition_failed", True)
-        assert [one.status for one in replay(guard.ledger)] == ["same"]
+        assert [one.status for one in replay(guard.ledger, guard.ledger.entries(), replayers())] == ["same"]
     assert seen == [(11, ["get_booking"])]
 
 

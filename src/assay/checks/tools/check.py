@@ -138,7 +138,7 @@ class Tools(Check):
         rule = self.rules.get(call.name)
         from_results = {call.place(path) for path, _ in leaves(call.arguments) if source_rule(rule, path) == "result"}
         if any(found.code in _OF_THE_POLICY or found.path in from_results for found in doubts):
-            question = f"I cannot {action_of(call)} yet: I could not check the rules. Can you say more?"
+            question = f"I cannot {action_of(call)} yet: I could not check the rules. Can you help?"
         elif consent.releases(call):
             return [found for found in findings if found.status == "pass"]
         else:
