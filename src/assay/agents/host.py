@@ -67,7 +67,7 @@ class Host:
             by_id = {call.id: call for call in calls if call.id}
             for turn in turns[_overlap(self._followed, turns) :]:
                 if turn["role"] == "tool":
-                    self._take_result(by_id.get(turn.get("tool_call_id")), turn["content"])
+                    self._take_result(by_id.get(turn.get("tool_call_id", "")), turn["content"])
                 elif turn["role"] == "user":
                     self.memory.tell(turn["content"])
                 elif turn["content"] and not turn.get("tool_calls"):

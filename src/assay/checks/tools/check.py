@@ -131,7 +131,7 @@ class Tools(Check):
         yield from trace(transcript, calls, self.rules, settled, consent.agreed_turns)
 
     def _held(self, call: Call, findings: list[Finding], consent: "Consent") -> list[Finding]:
-        """A doubt holds a call that acts. The user's yes lifts it, unless it is a doubt about the policy's own rule."""
+        """A doubt holds a call that acts. The user's yes lifts it, unless the doubt is about a policy's rule."""
         doubts = [found for found in findings if found.status == "undecided"]
         if not doubts or any(found.status == "fail" for found in findings):
             return findings

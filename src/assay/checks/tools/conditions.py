@@ -58,8 +58,12 @@ class Conditions:
             import cel
 
             program = compiled(condition.that)
-            getters = {"args": lambda: call.arguments, "records": lambda: self._records(call)}
-            getters |= {"calls": lambda: self._calls, "now": lambda: self._now}  # type: ignore[dict-item]
+            getters: dict[str, Callable[[], object]] = {
+                "args": lambda: call.arguments,
+                "records": lambda: self._records(call),
+                "calls": lambda: self._calls,
+                "now": lambda: self._now,
+            }
             given = {name: get() for name, get in getters.items() if name in program.variables()}
             return _outcome(lambda: program.execute(cel.Context(variables=given, functions={"time": _time})))
         facts, function = (

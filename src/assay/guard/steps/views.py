@@ -96,8 +96,9 @@ class _Walk:
         asked = self._case.question_at
         if step.question is not None:  # an earlier turn of the user's, which the log's history holds too
             question, asked = step.question, None
-            if history and history[asked := self._last_asked[len(history) - 1]].role == "user":
-                del history[asked]
+            if history and history[place := self._last_asked[len(history) - 1]].role == "user":
+                asked = place
+                del history[place]
         sources = self._context.sources[: known.sources]
         closed_from = known.sources if known.closed_from is None else known.closed_from
         opened = self._context.open_sources[: bisect_left(self._context.open_sources, closed_from)]
