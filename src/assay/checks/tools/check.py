@@ -194,7 +194,7 @@ def _unanswered(case: Case) -> list[Finding]:
 
 
 def _summed_up(call: Call, findings: Sequence[Finding], *, was_expected: bool) -> list[Finding]:
-    """The call's faults, or else its doubts, or else one pass that holds its evidence. One kind of fault an argument."""
+    """The call's faults, or else its doubts, or else one pass that holds its evidence. One fault an argument."""
     for status in ("fail", "undecided"):
         first: dict[str | None, str] = {}
         found = [one for one in findings if one.status == status]
