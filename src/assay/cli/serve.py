@@ -25,7 +25,6 @@ from assay.cli.options import (
 from assay.core.errors import InputError, MissingExtraError
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy, resolve_policy
-from assay.reports.status import complain
 
 _NEEDED = ("aiohttp", "fastapi", "prometheus_client", "uvicorn")
 
@@ -44,7 +43,7 @@ def _upstream_key(variable: str | None, upstream: str | None) -> str | None:
 
 def serve(
     upstream: Annotated[
-        str | None, typer.Option(metavar="URL", help="The base URL of the OpenAI-compatible server to guard.")
+        str | None, typer.Option(metavar="URL", help="The base URL of the server to guard.")
     ] = None,
     upstream_key_env: Annotated[
         str | None, typer.Option(metavar="VARIABLE", help="The environment variable that holds its key.")
@@ -59,8 +58,11 @@ def serve(
     ] = None,
     only: OnlyOption = None,
     fast: FastOption = False,
-    repair: Annotated[bool, typer.Option("--repair", help="Hold each reply whole, and mend what is refused.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Hold each reply whole, and repair what is refused.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Label and record replies, and withhold nothing.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most processes that check. By default, one a core.")
+    ] = None,
     model: ModelOption = None,
     base_url: BaseUrlOption = None,
     api_key_env: ApiKeyEnvOption = None,
@@ -73,12 +75,14 @@ def serve(
         str | None, typer.Option(metavar="URL", help="Send an event for each verdict to this OTLP/HTTP collector.")
     ] = None,
 ) -> None:
-    """Guard any OpenAI client by changing its base URL, and serve the API and the console.
+    """Guard an OpenAI, Azure or Anthropic client by changing its base URL, and serve the API and the console.
 
     The keys for calling, rating and reading the ledger come from ASSAY_CALL_KEY, ASSAY_RATE_KEY and ASSAY_READ_KEY.
     """
     if not all(map(find_spec, _NEEDED)):
         raise MissingExtraError("server", "assay serve")
+    from loky import cpu_count
+
     from assay.server.access import Keys
     from assay.server.app import create_app
     from assay.server.listen import bind, serve_until_stopped, server_of, url_of
@@ -99,10 +103,8 @@ def serve(
     with bind(host, port, keys) as listener, Guard(policy=rules, ledger=None if no_ledger else ledger) as guard:
         collector = Collector(otel_endpoint) if otel_endpoint else None
         hosts = [host, *(listed(allow_host) or ())]
-        app = create_app(guard, upstream=behind, keys=keys, hosts=hosts, study=study, collector=collector)
+        app = create_app(guard, upstream=behind, keys=keys, hosts=hosts, study=study, collector=collector, workers=workers or cpu_count())
         logging.basicConfig(format="assay: %(message)s")
-        for fault in app.state.service.relay.warm_up():
-            complain(f"answers that need a model will be unverified. {fault}")
         url = url_of(listener)
         proxy = f"Proxy    {url}/v1 for {behind.url}\n" if behind else ""
         print(f"{proxy}API      {url}/openapi.json\nConsole  {url}/console/", file=sys.stderr, flush=True)

@@ -339,7 +339,6 @@ def is_source(turn: Mapping[str, Json]) -> bool:
     return turn["role"] == "system" or (turn["role"] == "tool" and bool(turn["content"] or not turn.get("unseen")))
 
 
-def fields_of_prompt(messages: list[Json], given: Mapping[str, Json]) -> dict[str, Json]:
-    """The case of a reply, which is in `given`, to these messages. All of them came before it."""
-    turns = turns_of(messages)
+def fields_of_prompt(turns: list[dict[str, Json]], given: Mapping[str, Json]) -> dict[str, Json]:
+    """The fields of a reply's case, from turns that all came before it."""
     return _fields(turns, len(turns), given, is_run=False)

@@ -11,6 +11,9 @@ from fastapi import Depends, Request
 from assay.core.errors import InputError
 from assay.server.errors import HttpError
 
+CREDENTIALS = ("authorization", "api-key", "x-api-key")
+"""The headers in which OpenAI's, Azure's and Anthropic's clients send a key."""
+
 
 class Role(StrEnum):
     CALL = "call"
@@ -54,16 +57,16 @@ class Keys:
         return not self.is_open and any(map(self.roles_of, (value, value.partition(" ")[2])))
 
     def roles_in(self, request: Request) -> frozenset[Role]:
-        """By the request's `Authorization: Bearer` header."""
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        return self.roles_of(key if scheme.lower() == "bearer" else "")
+        given = [key if scheme.lower() == "bearer" else "", *(request.headers.get(one, "") for one in CREDENTIALS[1:])]
+        return frozenset().union(*map(self.roles_of, given))
 
     def demand(self, request: Request, role: Role) -> None:
         if role in (held := self.roles_in(request)):
             return
         if held:
             raise HttpError(403, "wrong_key", f"This route needs the key in {role.variable}, and that is another.")
-        message = f"This route needs the header `Authorization: Bearer KEY`, with the server's {role.variable}."
+        message = f"This route needs the server's {role.variable}, as `Authorization: Bearer KEY` or `x-api-key`."
         raise HttpError(401, "invalid_api_key", message, headers={"www-authenticate": "Bearer"})
 
 

@@ -1,19 +1,20 @@
 """Assay's own routes: checks, receipts, checkpoints, health and metrics."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.types import Send
 
 from assay.core.case import Case
 from assay.core.errors import InputError, LedgerError
-from assay.core.verdict import Verdict
 from assay.ledger import Ledger
 from assay.ledger.database import NoLedgerError
 from assay.server.access import Role, needs
-from assay.server.bodies import request_object
-from assay.server.errors import HttpError, bad_request, json_response, log
+from assay.server.errors import HttpError, bad_request, json_response, log, request_object
+from assay.server.proxy import Cancellable
 from assay.server.service import Served, Service
 
 router = APIRouter(tags=["assay"])
@@ -32,15 +33,15 @@ async def check(request: Request, service: Served) -> Response:
     """Check one case and record its verdict. A refusal is status 200, like any other decision."""
     raw = await request.body()
 
-    def judge() -> list[Verdict]:
+    async def work(_send: Send) -> Response:
         try:
-            return service.relay.check(Case(**request_object(raw)))
+            case = await asyncio.to_thread(lambda: Case(**request_object(raw)))
         except InputError as error:
             raise bad_request(f"The case cannot be checked: {error}.") from None
+        verdict = await service.check(case, request.headers)
+        return json_response(verdict.to_dict(), headers={"x-assay-decision": verdict.decision})
 
-    with service.place():
-        [verdict] = await service.run(service.decide, judge, request.headers)
-    return json_response(verdict.to_dict(), headers={"x-assay-decision": verdict.decision})
+    return Cancellable(work)
 
 
 @contextmanager

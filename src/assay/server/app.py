@@ -19,7 +19,7 @@ from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.server import api, console, proxy
 from assay.server.access import Keys
-from assay.server.edge import Edge
+from assay.server.security import SecurityMiddleware
 from assay.server.errors import HttpError, bad_request
 from assay.server.monitor import Collector
 from assay.server.service import Service
@@ -30,7 +30,7 @@ def _as_ours(error: Exception) -> HttpError:
     if isinstance(error, HttpError):
         return error
     if isinstance(error, HTTPException):
-        message = f"{error.detail}. A client's base URL ends in /v1, and /openapi.json lists the routes."
+        message = f"{error.detail}. An OpenAI client's base URL ends in /v1, and /openapi.json lists the routes."
         return HttpError(error.status_code, "unsupported_route", message, headers=error.headers)
     if isinstance(error, RequestValidationError):
         return bad_request("; ".join(f"`{fault['loc'][-1]}`: {fault['msg']}" for fault in error.errors()))
@@ -42,7 +42,7 @@ def _as_ours(error: Exception) -> HttpError:
 async def _on_error(request: Request, error: Exception) -> Response:
     ours = _as_ours(error)
     request.app.state.service.monitor.errors.labels(ours.code).inc()
-    return ours.response()
+    return ours.response(request)
 
 
 def _described(app: FastAPI) -> dict[str, Json]:
@@ -65,8 +65,10 @@ def create_app(
     hosts: Iterable[str] = (),
     study: Path | None = None,
     collector: Collector | None = None,
+    workers: int = 0,
 ) -> FastAPI:
-    service = Service(guard, keys or Keys(), collector)
+    """With no `workers`, checks run on threads of this process. Raises `AssayError` if a model cannot be loaded."""
+    service = Service(guard, keys or Keys(), collector, workers=workers)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
@@ -78,7 +80,7 @@ def create_app(
     app = FastAPI(docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.service, app.state.upstream = service, upstream
     app.openapi = cache(partial(_described, app))  # type: ignore[method-assign]
-    app.add_middleware(Edge, hosts=hosts, max_body=service.settings.max_body_bytes)
+    app.add_middleware(SecurityMiddleware, hosts=hosts, max_body=service.settings.max_body_bytes)
     for kind in (HttpError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _on_error)
     app.include_router(api.router)

@@ -1,78 +1,165 @@
-"""One guarded request, from the client's body to the labels of its reply."""
+"""One guarded request: from the client's body to the verdicts on its reply, and what leaves of that reply."""
 
+import asyncio
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
-from fastapi import Request
-
-from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
+from assay.core.record import Record
 from assay.core.verdict import Verdict
-from assay.guard.relaying import Said
-from assay.server.bodies import Object, without
-from assay.server.errors import bad_reply, bad_request
-from assay.server.service import Service
+from assay.guard.streaming import withholds
+from assay.models.chat import ChatModel
+from assay.repair.calls import FIRST_CALL, call_record
+from assay.server.errors import bad_reply, bad_request, broken_reply, request_object
+from assay.server.service import Service, uninterrupted
+from assay.server.workers import Job
+from assay.text.reasoning import separate_reasoning
+from assay.wire.base import BrokenStreamError, Choice, Object, Protocol, Release, UnreadableReplyError, without
+from assay.wire.prompts import Prompt, given_in
 
-_GIVEN = ("sources", "reference", "id", "tags")
 _WORST_FIRST = ("refused", "unverified", "repaired", "admitted")
+_MAY_REASON_FIRST = re.compile(r"\br1\b|qwq|think|reason", re.I)
+"""Names of models whose chat template often opens the reasoning. The first reply shows whether it does."""
+_MODELS_KEPT = 1_000
+_OPENING_CHARS = 20
 
 
 def label(*verdicts: Verdict) -> Object:
     """Of the worst verdict. Findings quote the answer, so none goes to the client."""
     verdict = min(verdicts, key=lambda one: (_WORST_FIRST.index(one.decision), one.score))
-    return {"decision": verdict.decision, "reason": verdict.reason, "score": verdict.score, "receipt": verdict.receipt}
+    fields = {"decision": verdict.decision, "reason": verdict.reason, "score": verdict.score}
+    return fields | {"receipt": verdict.receipt, "sources": verdict.extra.get("source_origins", [])}
 
 
-def free_text_call(call: Object) -> Object:
-    """A custom tool takes text, where the checks read an object."""
-    return {"name": call.get("name"), "arguments": {"input": call.get("input")}}
-
-
-def _given(body: Object) -> Object:
-    given = {} if body.get("assay") is None else body["assay"]
-    if not isinstance(given, dict):
-        raise bad_request('`assay` must be an object, such as {"sources": ["..."]}.')
-    # A misspelt `sources` would otherwise leave every answer unchecked.
-    if unknown := without(given, _GIVEN):
-        raise bad_request(f"`assay` has no field `{next(iter(unknown))}`. Its fields are: {', '.join(_GIVEN)}.")
-    return given
+@contextmanager
+def reading_reply() -> Iterator[None]:
+    try:
+        yield
+    except UnreadableReplyError as error:
+        raise bad_reply(str(error)) from None
+    except BrokenStreamError:
+        raise broken_reply() from None
+    except InputError:
+        raise bad_reply("its answer is past the limit of 1 MB, or a tool call cannot be read") from None
 
 
 @dataclass
-class Exchange:
-    service: Service
-    request: Request
-    body: Object
-    prompt: Case
-    is_recorded: bool = False
+class Progress:
+    """What a stream has already done for one choice."""
 
-    @classmethod
-    def of(cls, service: Service, request: Request, body: Object, messages: list[Json], tools: Json) -> "Exchange":
+    sent: str = ""
+    observations: Mapping[str, Json] = field(default_factory=dict)
+    keeps_commentary: bool | None = None
+
+
+class Exchange:
+    """Reading the request looks into the ledger, so it is made on a thread."""
+
+    def __init__(self, service: Service, kind: type[Protocol], raw: bytes, headers: Mapping[str, str]) -> None:
+        self.service, self._settings, self._headers = service, service.settings, headers
+        body = request_object(raw)
         try:
-            prompt = service.relay.prompt(messages, _given(body) | {"tools": tools or None})
+            self.protocol = kind(without(body, ("assay",)), service.memory.recall)
+            self.prompt = Prompt(self.protocol.messages, self.protocol.tools, given_in(body), self._settings)
         except InputError as error:
             raise bad_request(f"The request cannot be checked: {error}.") from None
-        tags = [*prompt.tags, "via=proxy"]
-        tags += [f"model={body['model']}"] if isinstance(body.get("model"), str) else []
-        tags += ["mode=watch"] * service.settings.watch
-        return cls(service, request, body, prompt.model_copy(update={"tags": tags}))
+        sent_on = without(body, ("assay",)) if self._settings.watch else self.protocol.body
+        self.sent_on = raw if sent_on == body else json.dumps(sent_on).encode()
+        self.model = body["model"] if isinstance(body.get("model"), str) else ""
+        self.is_stream, self.is_recorded = bool(body.get("stream")), False
+        self.chat_model: ChatModel | None = None
 
-    def sent_on(self, raw: bytes) -> bytes:
-        return json.dumps(without(self.body, ("assay",))).encode() if "assay" in self.body else raw
+    @property
+    def reasons_first(self) -> bool:
+        return self.service.reasons_first.get(self.model, _MAY_REASON_FIRST.search(self.model) is not None)
 
-    async def settle(self, replies: Sequence[Said], response_id: Json, *tags: str) -> list[Verdict]:
-        """Check and record the replies, under the upstream's id if the client gave none."""
-        named = self.prompt.id or (response_id if isinstance(response_id, str) else None)
-        prompt = self.prompt.model_copy(update={"id": named, "tags": [*self.prompt.tags, *tags]})
+    def _learn_of_model(self, text: str) -> None:
+        reasoning, known = separate_reasoning(text).reasoning.strip(), self.service.reasons_first
+        if len(known) >= _MODELS_KEPT:
+            del known[next(iter(known))]
+        opens = bool(reasoning) and text.lstrip().startswith(reasoning[:_OPENING_CHARS])
+        known[self.model] = known.get(self.model, False) or opens
 
-        def judge() -> list[Verdict]:
-            try:
-                verdicts = self.service.relay.settle(prompt, replies)
-            except InputError:
-                raise bad_reply("its answer is past the limit of 1 MB, or a tool call cannot be read") from None
-            self.is_recorded = True
-            return verdicts
+    async def examine(
+        self, choices: Sequence[Choice], progress: Sequence[Progress], reply_id: Json, *tags: str
+    ) -> list[Record]:
+        """Each choice is checked under the upstream's id, if the client gave none."""
+        tags = ("via=proxy", *[f"model={self.model}"] * bool(self.model), *["mode=watch"] * self._settings.watch, *tags)
 
-        return await self.service.run(self.service.decide, judge, self.request.headers)
+        def job(choice: Choice, before: Progress) -> Job:
+            found, observations = self.prompt.answered(choice), dict(before.observations)
+            named = found.case.id or (reply_id if isinstance(reply_id, str) else None)
+            if not choice.reply.ok:  # so that half an answer is not admitted, now or in a replay
+                ending = choice.reply.model_copy(update={"text": "", "tool_calls": None})
+                observations[FIRST_CALL] = call_record("answer", [], ending)
+            case = found.case.model_copy(update={"id": named, "tags": [*found.case.tags, *tags]})
+            return Job(case, found.typed, observations, model=self.chat_model)
+
+        with reading_reply():
+            jobs = await asyncio.to_thread(lambda: list(map(job, choices, progress)))
+        for choice, before in zip(choices, progress, strict=True):
+            if choice.reply.ok:
+                self._learn_of_model(choice.reply.text)
+            await self.examine_commentary(choice, before)
+        return list(await asyncio.gather(*map(self.service.examine, jobs)))
+
+    async def examine_commentary(self, choice: Choice, progress: Progress) -> None:
+        """Notes on progress need no support, but they do not leave if they are wrong."""
+        if choice.commentary and not self._settings.watch:
+            found = await asyncio.to_thread(self.prompt.before, choice)
+            everything = list(range(len(found.case.sources or ())))
+            notes = {"answer": choice.commentary, "reference": None, "open_sources": everything}
+            record = await self.service.queue.run(Job(found.case.model_copy(update=notes), is_local=True))
+            by_claim = {check.name for check in self.service.guard.pipeline.checks if check.scope == "claim"}
+            faults = [one for one in record.verdict.findings if one.status == "fail" and one.check in by_claim]
+            progress.keeps_commentary = progress.keeps_commentary or not (faults or record.verdict.errors)
+
+    async def record(self, records: Sequence[Record]) -> list[Verdict]:
+        self.is_recorded = True
+        return await uninterrupted(asyncio.to_thread(self.service.record, records, self._headers))
+
+    async def settle(
+        self, body: Object, choices: Sequence[Choice], records: Sequence[Record], progress: Sequence[Progress]
+    ) -> Object:
+        """Records the verdicts, and returns the body that the client gets."""
+
+        def settled() -> Object:
+            verdicts = self.service.record(records, self._headers)
+            releases = list(map(self._release, choices, verdicts, progress))
+            with reading_reply():
+                written = body if self._settings.watch else self.protocol.write_reply(body, releases)
+                self.service.memory.keep(list(self.protocol.to_keep(body, written)), [one.receipt for one in verdicts])
+            for record, release in zip(records, releases, strict=True):
+                self.service.monitor.saw_release(record, release)
+            return self.protocol.label_reply(written, list(map(label, verdicts))) | {"assay": label(*verdicts)}
+
+        self.is_recorded = True
+        return await uninterrupted(asyncio.to_thread(settled))
+
+    def _release(self, choice: Choice, verdict: Verdict, progress: Progress) -> Release:
+        settings, sent = self._settings, progress.sent
+        release = Release(sent, keeps_commentary=progress.keeps_commentary is not False)
+        gap = "\n\n" * bool(sent)
+        if settings.watch:
+            return release
+        if withholds(verdict, settings):
+            return replace(release, text=gap + settings.notice, notice=settings.notice, keeps_calls=False)
+        release = replace(release, keeps_reasoning=settings.reasoning == "pass")
+        if verdict.held:
+            questions = dict.fromkeys(found.question or "" for found in verdict.held)
+            return replace(release, text=gap + "\n\n".join(questions), keeps_calls=False)
+        is_own = release.keeps_reasoning and verdict.decision != "repaired"
+        text = choice.reply.text if is_own else verdict.answer or ""
+        if not text.startswith(sent):  # what had left has turned out to be reasoning
+            return replace(release, text=gap + text)
+        return release if text == choice.reply.text else replace(release, text=text[len(sent) :])
+
+    async def whole(self, body: Object) -> Object:
+        with reading_reply():
+            choices = self.protocol.read_reply(body)
+        progress = [Progress() for _ in choices]
+        return await self.settle(body, choices, await self.examine(choices, progress, body.get("id")), progress)

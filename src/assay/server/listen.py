@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from assay.core.errors import InputError
 from assay.server.access import Keys, Role
-from assay.server.edge import is_loopback
+from assay.server.security import is_loopback
 
 _SECONDS_TO_DRAIN = 25
 """Under the 30 that Kubernetes waits, so that a stream which is cut off is still recorded."""

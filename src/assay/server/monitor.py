@@ -1,5 +1,6 @@
 """What the server tells its operator: Prometheus metrics and, if asked for, OpenTelemetry events."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import get_args
 from urllib.parse import urlsplit
@@ -7,10 +8,20 @@ from urllib.parse import urlsplit
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from assay.core.errors import InputError, MissingExtraError
+from assay.core.record import Record
 from assay.core.verdict import Decision, Verdict
 from assay.integrations.opentelemetry import emit_evaluation
+from assay.server.errors import log
+from assay.wire.base import Release
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_UNCHECKED_IN_A_ROW = 5
+_SECONDS_BETWEEN_WARNINGS = 3_600
+_NOTHING_TO_CHECK_BY = (
+    "The last {count} replies passed unverified, since no source came with them. If your app retrieves text, put it in "
+    '<context> tags or name its marks with `context` under [serve], or send it as {{"assay": {{"sources": [...]}}}}. '
+    'If the system prompt holds all the facts, set `system_prompt = "closed"`.'
+)
 
 
 class Collector:
@@ -47,18 +58,51 @@ class Monitor:
         self._collector, self.registry = collector, CollectorRegistry()
         own = self.registry
         ProcessCollector(registry=own)
-        self.in_hand = Gauge("assay_requests_in_hand", "Requests that hold a place in the queue.", registry=own)
+        self.in_flight = Gauge("assay_requests_in_hand", "Requests that hold a place in the queue.", registry=own)
         self.errors = Counter("assay_errors", "Requests turned away or broken off.", ["code"], registry=own)
-        self.seconds = Histogram("assay_check_seconds", "Time to check and record.", buckets=_SECONDS, registry=own)
+        self.seconds = Histogram("assay_check_seconds", "Time to wait and be checked.", buckets=_SECONDS, registry=own)
         self._decisions = Counter("assay_decisions", "Verdicts given.", ["decision"], registry=own)
         self._unrecorded = Counter("assay_unrecorded", "Verdicts given with no receipt.", registry=own)
-        for decision in get_args(Decision):
-            self._decisions.labels(decision)
+        self._broken = Counter("assay_check_errors", "Checks that crashed or lost a model.", ["code"], registry=own)
+        self._withheld = Counter("assay_withheld", "Replies kept from their client.", ["cause"], registry=own)
+        self._unchecked = Counter("assay_without_sources", "Replies passed with nothing to check by.", registry=own)
+        self._unchecked_in_a_row, self._warned = 0, -float("inf")
+        for counter, labels in (
+            (self._decisions, get_args(Decision)),
+            (self._broken, ("check_crashed", "model_unavailable")),
+            (self._withheld, ("refused", "unverified", "check_error", "held_call")),
+        ):
+            for label in labels:
+                counter.labels(label)
+
+    @property
+    def warning(self) -> str | None:
+        """Set while replies keep passing with nothing to check them by."""
+        count = self._unchecked_in_a_row
+        return _NOTHING_TO_CHECK_BY.format(count=count) if count >= _UNCHECKED_IN_A_ROW else None
+
+    def saw_release(self, record: Record, release: Release) -> None:
+        case, verdict = record.case, record.verdict
+        if not release.keeps_calls:
+            cause = "check_error" if verdict.errors else verdict.decision if release.notice else "held_call"
+            self._withheld.labels(cause).inc()
+        has_evidence = case.sources == [] or len(case.sources or ()) > len(case.open_sources)
+        if has_evidence or case.reference or verdict.decision != "unverified":
+            self._unchecked_in_a_row = 0
+        elif release.keeps_calls and not case.tool_calls:
+            self._unchecked.inc()
+            self._unchecked_in_a_row += 1
+            if self.warning and time.monotonic() - self._warned > _SECONDS_BETWEEN_WARNINGS:
+                self._warned = time.monotonic()
+                log.warning("%s", self.warning)
 
     def saw(self, verdicts: Sequence[Verdict], headers: Mapping[str, str]) -> None:
         for verdict in verdicts:
             self._decisions.labels(verdict.decision).inc()
             self._unrecorded.inc(verdict.receipt is None)
+            for error in verdict.errors:  # its message may quote the answer, so it is in the ledger alone
+                self._broken.labels(error.code).inc()
+                log.error("the %s check could not run (%s); see entry %s", error.check, error.code, verdict.receipt)
             if self._collector:
                 self._collector.emit(verdict, headers)
 

@@ -1,37 +1,35 @@
-"""The routes of OpenAI's API: those that are guarded, those that pass through, and the rest, which are closed."""
+"""The vendors' routes: those that are guarded, those that pass through, and the rest, which are closed."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from assay.core.jsontext import Json
-from assay.server import chat, responses
+from assay.core.errors import InputError
 from assay.server.access import Role, needs
-from assay.server.bodies import Object, request_object
-from assay.server.chat_stream import ChatStream
-from assay.server.errors import HttpError, json_response
+from assay.server.errors import HttpError, bad_request, dialect_of, json_response, request_object
 from assay.server.exchange import Exchange
 from assay.server.service import Service
-from assay.server.upstream import Reply, Upstream
+from assay.server.streams import StreamedReply
+from assay.server.upstream import Target, Upstream
+from assay.wire.anthropic import AnthropicMessages
+from assay.wire.base import Protocol
+from assay.wire.openai_chat import OpenAIChat
+from assay.wire.openai_history import conversation_to_keep
+from assay.wire.openai_responses import OpenAIResponses
 
-router = APIRouter(prefix="/v1", tags=["proxy"], dependencies=[needs(Role.CALL)])
+_VENDORS = {"requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}}
 
-_EVENTS = "text/event-stream"
-_READ_IN_PLACE = 2**16
-"""A larger body would hold up the event loop, and is read in one of the queue's threads."""
-_OPENAIS = {"requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}}
-
-Answer = Callable[[Exchange, Reply], Awaitable[Response]]
+_openai = APIRouter()
 
 
-class _Relayed(Response):
-    """Does its work while the client listens: a hang-up cancels it, and with it the call upstream."""
+class Cancellable(Response):
+    """Does its work while the client listens: a hang-up cancels it, and with it the checks and the call upstream."""
 
-    def __init__(self, work: Callable[[Send], Awaitable[None]]) -> None:
+    def __init__(self, work: Callable[[Send], Awaitable[Response | None]]) -> None:
         super().__init__()
         self._work = work
 
@@ -43,119 +41,151 @@ class _Relayed(Response):
             hang_up.cancel()
             if work.cancel():
                 await asyncio.wait([work])
-        if not work.cancelled():
-            work.result()
+        if not work.cancelled() and (response := work.result()) is not None:
+            await response(scope, receive, send)
 
 
-def _upstream(request: Request) -> Upstream:
+def _route(request: Request, path: str) -> tuple[Service, Upstream, Target]:
+    service: Service = request.app.state.service
     upstream: Upstream | None = request.app.state.upstream
     if upstream is None:
         raise HttpError(404, "no_upstream", "This server has no upstream. Start it with --upstream URL.")
-    return upstream
+    if "deployment" in request.path_params:
+        path = f"deployments/{_segment(request.path_params['deployment'])}/{path}"
+    elif request.scope["path"].startswith("/openai/v1/"):
+        path = f"v1/{path}"
+    return service, upstream, upstream.target(request, path, service.keys)
 
 
-async def _guarded(
-    request: Request, path: str, prompt_of: Callable[[Object], tuple[list[Json], Json]], answer: Answer
-) -> Response:
-    service: Service = request.app.state.service
-    upstream, raw = _upstream(request), await request.body()
+def _segment(name: str) -> str:
+    if ".." in name or name == ".":  # it would lead upstream to a route that is not guarded
+        raise _closed()
+    return quote(name, safe="")
 
-    def read() -> tuple[Exchange, bytes]:
-        body = request_object(raw)
-        exchange = Exchange.of(service, request, body, *prompt_of(body))
-        return exchange, exchange.sent_on(raw)
 
-    async def work(send: Send) -> None:
+def _closed() -> HttpError:
+    message = (
+        "Assay does not relay this route, since it could return a model's text unchecked. "
+        "Use POST /v1/chat/completions, /v1/responses, /v1/messages or /v1/check. "
+        "An OpenAI client's base URL ends in /v1, and an Anthropic or Azure client's does not."
+    )
+    return HttpError(404, "unsupported_route", message)
+
+
+async def _guarded(request: Request, protocol: type[Protocol]) -> Response:
+    (service, upstream, target), raw = _route(request, protocol.path), await request.body()
+
+    async def work(send: Send) -> Response | None:
         with service.place():
-            exchange, body = read() if len(raw) <= _READ_IN_PLACE else await service.run(read)
-            async with upstream.call(request, path, body) as reply:
-                response = await (reply.unchanged() if reply.failed else answer(exchange, reply))
-                await response(request.scope, request.receive, send)
+            exchange = await asyncio.to_thread(Exchange, service, protocol, raw, request.headers)
+            async with upstream.call("POST", target, exchange.sent_on) as reply:
+                if reply.failed:
+                    return await reply.unchanged()
+                if exchange.is_stream:
+                    await StreamedReply(exchange, reply, send, dialect_of(request)).run()
+                    return None
+                body = reply.read(await reply.body())
+            body = await exchange.whole(body)
+        return json_response(body, headers=reply.headers | {"x-assay-decision": body["assay"]["decision"]})
 
-    return _Relayed(work)
-
-
-class _Streamed(StreamingResponse):
-    def __init__(self, stream: ChatStream, reply: Reply) -> None:
-        self._stream, self._reply, self._events = stream, reply, stream.events(reply)
-        super().__init__(self._events, headers=reply.headers | {"x-accel-buffering": "no"}, media_type=_EVENTS)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await self.stream_response(send)
-        finally:
-            self._reply.close()
-            await self._events.aclose()
-            await self._stream.record_what_left()
+    return Cancellable(work)
 
 
-def _labelled(reply: Reply, body: Object) -> dict[str, str]:
-    return reply.headers | {"x-assay-decision": body["assay"]["decision"]}
+async def _passed_through(
+    request: Request, path: str, body: bytes | None = None, after: Callable[[bytes], None] | None = None
+) -> Response:
+    """`after` is given a successful reply, on a thread."""
+    (service, upstream, target), raw = _route(request, path), await request.body()
 
-
-async def _completion(exchange: Exchange, reply: Reply) -> Response:
-    if exchange.body.get("stream"):
-        return _Streamed(ChatStream(exchange), reply)
-    body = await chat.guarded(exchange, await reply.json())
-    return json_response(body, headers=_labelled(reply, body))
-
-
-async def _response(exchange: Exchange, reply: Reply) -> Response:
-    if not exchange.body.get("stream"):
-        body = await responses.guarded(exchange, await reply.json())
-        return json_response(body, headers=_labelled(reply, body))
-    body = await responses.guarded(exchange, await responses.gathered(reply))
-    return Response(responses.retold(body), headers=_labelled(reply, body), media_type=_EVENTS)
-
-
-async def _passed_through(request: Request, path: str) -> Response:
-    upstream, body = _upstream(request), await request.body()
-
-    async def work(send: Send) -> None:
-        with request.app.state.service.place():
-            async with upstream.call(request, path, body or None) as reply:
+    async def work(_send: Send) -> Response:
+        with service.place():
+            async with upstream.call(request.method, target, body or raw or None) as reply:
                 response = await reply.unchanged()
-            await response(request.scope, request.receive, send)
+            if after and not reply.failed:
+                await asyncio.to_thread(after, bytes(response.body))
+            return response
 
-    return _Relayed(work)
+    return Cancellable(work)
 
 
-@router.post("/chat/completions", openapi_extra=_OPENAIS)
+@_openai.post("/chat/completions", openapi_extra=_VENDORS)
 async def chat_completions(request: Request) -> Response:
     """As OpenAI's. The request may carry `assay.sources` and `assay.reference`, and the reply carries `assay`."""
-    return await _guarded(request, "chat/completions", chat.prompt_of, _completion)
+    return await _guarded(request, OpenAIChat)
 
 
-@router.post("/responses", openapi_extra=_OPENAIS)
+@_openai.post("/responses", openapi_extra=_VENDORS)
 async def create_response(request: Request) -> Response:
-    """As OpenAI's, with `assay` as for a chat completion. A stream is held until it is whole."""
-    return await _guarded(request, "responses", responses.prompt_of, _response)
+    """As OpenAI's, with `assay` as for a chat completion."""
+    return await _guarded(request, OpenAIResponses)
 
 
-@router.post("/embeddings", openapi_extra=_OPENAIS)
+async def _into_conversation(request: Request, path: str, conversation: str | None) -> Response:
+    items = request_object(await request.body() or b"{}").get("items")
+    try:
+        conversation_to_keep(conversation, items, is_new=False)
+    except InputError as error:
+        raise bad_request(f"The items cannot be read: {error}.") from None
+
+    def keep(reply: bytes) -> None:
+        kept = conversation_to_keep(conversation or json.loads(reply).get("id"), items, is_new=conversation is None)
+        request.app.state.service.memory.keep([kept], [None])
+
+    return await _passed_through(request, path, after=keep)
+
+
+@_openai.post("/conversations", openapi_extra=_VENDORS)
+async def create_conversation(request: Request) -> Response:
+    """Passed through. Its items are kept, to check later replies by."""
+    return await _into_conversation(request, "conversations", None)
+
+
+@_openai.post("/conversations/{conversation}/items", openapi_extra=_VENDORS)
+async def add_items(request: Request, conversation: str) -> Response:
+    """Passed through. The items are kept, to check later replies by."""
+    return await _into_conversation(request, f"conversations/{_segment(conversation)}/items", conversation)
+
+
+@_openai.post("/embeddings", openapi_extra=_VENDORS)
 async def embeddings(request: Request) -> Response:
     """Passed through."""
     return await _passed_through(request, "embeddings")
 
 
-@router.get("/models")
+@_openai.get("/models")
 async def models(request: Request) -> Response:
     """Passed through."""
     return await _passed_through(request, "models")
 
 
-@router.get("/models/{name:path}")
+@_openai.get("/models/{name:path}")
 async def model(request: Request, name: str) -> Response:
     """Passed through."""
-    if ".." in name:  # it would lead upstream to a route that is not guarded
-        return await closed()
-    return await _passed_through(request, f"models/{quote(name, safe='')}")
+    return await _passed_through(request, f"models/{_segment(name)}")
 
 
-@router.api_route("/{path:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
-async def closed() -> Response:
-    message = (
-        "Assay does not relay this route, since it could return a model's text unchecked. "
-        "Use POST /v1/chat/completions, /v1/responses or /v1/check."
+router = APIRouter(tags=["proxy"], dependencies=[needs(Role.CALL)])
+router.include_router(_openai, prefix="/v1")
+for _azure in ("/openai/deployments/{deployment}", "/openai/v1", "/openai"):
+    router.include_router(_openai, prefix=_azure, include_in_schema=False)
+
+
+@router.post("/v1/messages", openapi_extra=_VENDORS)
+async def create_message(request: Request) -> Response:
+    """As Anthropic's, with `assay` as for a chat completion."""
+    return await _guarded(request, AnthropicMessages)
+
+
+@router.post("/v1/messages/count_tokens", openapi_extra=_VENDORS)
+async def count_tokens(request: Request) -> Response:
+    """Passed through, as the same request would be sent on."""
+    exchange = await asyncio.to_thread(
+        Exchange, request.app.state.service, AnthropicMessages, await request.body(), request.headers
     )
-    raise HttpError(404, "unsupported_route", message)
+    return await _passed_through(request, "messages/count_tokens", exchange.sent_on)
+
+
+@router.api_route("/v1/{path:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
+@router.api_route("/openai/{path:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
+async def closed() -> Response:
+    raise _closed()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from assay.server.errors import HttpError
@@ -41,7 +42,7 @@ def _name_in(host_header: str) -> str:
     return ""
 
 
-class Edge:
+class SecurityMiddleware:
     """Checks Host, Origin and the size of the body. A route's own header stands in place of one of ours."""
 
     def __init__(self, app: ASGIApp, *, hosts: Iterable[str], max_body: int) -> None:
@@ -58,7 +59,7 @@ class Edge:
                 message["headers"] = [*message["headers"], *(pair for pair in _HEADERS.items() if pair[0] not in own)]
             await send(message)
 
-        app = error.response() if (error := self._fault(Headers(scope=scope))) else self._app
+        app = error.response(HTTPConnection(scope)) if (error := self._fault(Headers(scope=scope))) else self._app
         return await app(scope, self._capped(receive), send_with_headers)
 
     def _fault(self, headers: Headers) -> HttpError | None:

@@ -1,0 +1,208 @@
+"""Where the server's checks run: on threads, here or in worker processes. A worker records nothing.
+
+As a program it is one such process. It reads jobs from its standard input, and ends when that closes.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import IO, Protocol
+
+from assay.batch.workers import pack_job
+from assay.core.case import Case
+from assay.core.check import CheckCancelled
+from assay.core.errors import AssayError
+from assay.core.jsontext import Json
+from assay.core.record import Record
+from assay.guard.pipeline import Pipeline
+from assay.models.chat import ChatModel
+
+_SECONDS_A_TURN = 0.0005
+"""Python's default of 5 ms would make a short check wait that long for each turn beside a long one."""
+_DIED = "a worker process died, perhaps for lack of memory; try fewer --workers"
+
+
+@dataclass(frozen=True)
+class Job:
+    case: Case
+    typed: Sequence[Sequence[int]] = ()
+    """Groups of sources that a user could have typed."""
+    observations: Mapping[str, Json] = field(default_factory=dict)
+    is_local: bool = False
+    """No chat model is asked, and nothing is repaired."""
+    model: ChatModel | None = None
+    """For this request, where the policy names none."""
+
+    def run(self, pipeline: Pipeline, stop: threading.Event) -> Record:
+        """A reply that the app's own sources contradict is checked without the sources that a user could have typed."""
+        case, observations = self.case, dict(self.observations)
+        for group in self.typed if case.answer else ():
+            sources = ["" if index in group else source for index, source in enumerate(case.sources or ())]
+            own = case.model_copy(update={"sources": sources, "open_sources": list(range(len(sources)))})
+            record = pipeline.local.run(own, observations, partial=True, stop=stop)
+            observations = record.observations
+            if any(one.status == "fail" and one.kind == "contradicted" and one.evidence for one in record.verdict.findings):
+                case = own
+                break
+        help = replace(pipeline.help, model=pipeline.help.model or self.model)
+        return (pipeline.local if self.is_local else pipeline).run(case, observations, partial=True, help=help, stop=stop)
+
+
+class Worker(Protocol):
+    def submit(self, number: int, job: Job) -> Future[Record | None]:
+        """Its result is None if the job was cancelled."""
+
+    def cancel(self, number: int) -> None:
+        """The job ends before its next check, or its next call of a model."""
+
+    @property
+    def is_alive(self) -> bool: ...
+
+    def close(self) -> None: ...
+
+
+class ThreadWorker:
+    is_alive = True
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        pipeline.warm_up()
+        self._pipeline, self._stops = pipeline, dict[int, threading.Event]()
+        # The queue decides how many jobs run at once.
+        self._threads = ThreadPoolExecutor(pipeline.policy.serve.queue, thread_name_prefix="assay-check")
+
+    def submit(self, number: int, job: Job) -> Future[Record | None]:
+        self._stops[number] = threading.Event()
+        return self._threads.submit(self._run, number, job)
+
+    def _run(self, number: int, job: Job) -> Record | None:
+        try:
+            return job.run(self._pipeline, self._stops[number])
+        except CheckCancelled:
+            return None
+        finally:
+            del self._stops[number]
+
+    def cancel(self, number: int) -> None:
+        if stop := self._stops.get(number):
+            stop.set()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False)
+
+
+class _Channel:
+    """Messages in order, written on a thread of their own so that a full pipe blocks no caller."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._pipe, self._writer = pipe, ThreadPoolExecutor(1, thread_name_prefix="assay-pipe")
+
+    def send(self, message: object) -> Future[None]:
+        return self._writer.submit(self._write, message)
+
+    def _write(self, message: object) -> None:
+        self._pipe.write(pickle.dumps(message))
+        self._pipe.flush()
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        with suppress(BrokenPipeError):
+            self._pipe.close()
+
+
+class ProcessWorker:
+    """Returns once the process has loaded its models. Raises `AssayError` if it cannot."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        job, command = pack_job(pipeline), [sys.executable, "-P", "-m", __name__]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self._process.stdin and self._process.stdout
+        self._jobs, self._results = _Channel(self._process.stdin), self._process.stdout
+        self._waiting, self._lock, self.is_alive = dict[int, Future[Record | None]](), threading.Lock(), True
+        self._reader = threading.Thread(target=self._read, name="assay-results", daemon=True)
+        started = self._expect(-1)
+        self._reader.start()
+        self._jobs.send(job)
+        try:
+            started.result()
+        except BaseException:
+            self.close()
+            raise
+
+    def _expect(self, number: int) -> Future[Record | None]:
+        future: Future[Record | None] = Future()
+        with self._lock:
+            if self.is_alive:
+                self._waiting[number] = future
+            else:
+                future.set_exception(AssayError(_DIED))
+        return future
+
+    def _read(self) -> None:
+        try:
+            with suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    number, outcome = pickle.load(self._results)
+                    future = self._waiting.pop(number)
+                    (future.set_exception if isinstance(outcome, Exception) else future.set_result)(outcome)
+        finally:
+            with self._lock:
+                self.is_alive = False
+            for future in self._waiting.values():
+                future.set_exception(AssayError(_DIED))
+
+    def submit(self, number: int, job: Job) -> Future[Record | None]:
+        future = self._expect(number)
+        self._jobs.send((number, job))
+        return future
+
+    def cancel(self, number: int) -> None:
+        self._jobs.send((number, None))
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._reader.join()
+        self._jobs.close()
+        self._results.close()
+
+
+def _report(results: _Channel, number: int, done: Future[Record | None]) -> None:
+    error = done.exception()
+    results.send((number, AssayError(f"{type(error).__name__}: {error}") if error else done.result()))
+
+
+def _serve() -> None:
+    # The server drains on these signals, and needs its workers until it has.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    sys.setswitchinterval(_SECONDS_A_TURN)
+    # What a check prints or reads must not touch the pipes.
+    jobs, results = os.fdopen(os.dup(0), "rb"), _Channel(os.fdopen(os.dup(1), "wb"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    try:
+        worker = ThreadWorker(pickle.loads(pickle.load(jobs))[0])
+    except AssayError as error:
+        results.send((-1, error)).result()
+        return
+    results.send((-1, None))
+    with suppress(EOFError):
+        while True:
+            number, job = pickle.load(jobs)
+            if job is None:
+                worker.cancel(number)
+            else:
+                worker.submit(number, job).add_done_callback(partial(_report, results, number))
+    os._exit(0)  # the server has gone, so no one waits for the jobs in progress
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,1 @@
+"""The vendors' wire formats. Nothing here opens a connection or runs a check."""
