@@ -12,8 +12,8 @@ from assay.core.jsontext import Json
 from assay.core.record import Record
 from assay.core.verdict import Verdict
 from assay.guard.streaming import withholds
+from assay.models.calls import FIRST_CALL, call_record
 from assay.models.chat import ChatModel
-from assay.repair.calls import FIRST_CALL, call_record
 from assay.server.errors import bad_reply, bad_request, broken_reply, request_object
 from assay.server.service import Service, uninterrupted
 from assay.server.workers import Job
