@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import assay
-from assay.guard.relaying import Relay, Said
 from assay.guard.streaming import Stream
 from assay.text.statements import statements
 
@@ -13,27 +12,30 @@ RIGHT, WRONG = "Unused items can be returned within 30 days.", "You have 90 days
 PLANS = {"plans": [{"name": "Basic", "price": "$10"}, {"name": "Pro", "price": "$25"}]}
 
 
-class Watched(Relay):
-    """Keeps each text that it is shown."""
+class Watched:
+    """A pipeline that keeps each text that it is shown."""
 
-    def __init__(self, **policy):
-        super().__init__(assay.Guard(policy=assay.Policy(fast=True, **policy)))
-        self.shown = []
+    def __init__(self, fast=True, **policy):
+        self.pipeline = assay.Guard(policy=assay.Policy(fast=fast, **policy)).pipeline
+        self.shown, self.observations = [], {}
 
-    def preview(self, prompt, text, observations):
+    def preview(self, case, text):
         self.shown.append(text)
-        return super().preview(prompt, text, observations)
+        record = self.pipeline.local.run(case.model_copy(update={"answer": text}), self.observations, partial=True)
+        self.observations = record.observations
+        return record.verdict
 
 
-def steps(pieces, relay=None, question="How long do I have?", **given):
+def steps(pieces, watched=None, question="How long do I have?", reasons_first=False, **given):
     """What is released before the end. A text arrives a character at a time."""
-    relay = relay or Watched()
-    stream = Stream(relay, relay.prompt([{"role": "user", "content": question}], {"sources": [RIGHT]} | given))
-    released = []
+    watched = watched or Watched()
+    stream, released = Stream(watched.pipeline, reasons_first=reasons_first), []
+    case = assay.Case(**{"question": question, "answer": "", "sources": [RIGHT]} | given)
     for piece in pieces:
-        if stream.add(piece):
-            released += iter(stream.release, "")
-    return released
+        stream.add(piece)
+        if (text := stream.next_step()) is not None:
+            released.append(stream.release(case, watched.preview(case, text)))
+    return list(filter(None, released))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,19 @@ def steps(pieces, relay=None, question="How long do I have?", **given):
     ],
 )
 def test_a_sentence_is_released_once_it_is_finished_and_has_passed(text, expected):
-    assert steps(text) == steps([text]) == expected
+    assert steps(text) == expected
+    assert "".join(steps([text])) == "".join(expected)
+
+
+def test_the_sentences_at_hand_are_checked_in_one_step():
+    watched = Watched()
+    assert steps([f"{RIGHT} {RIGHT} {WRONG} {RIGHT} "], watched) == [f"{RIGHT} {RIGHT}"]
+    assert len(watched.shown) == 1
+
+
+def test_reasoning_is_never_released():
+    assert steps(f"<think>Happy to help. {WRONG} </think>{RIGHT} ") == [RIGHT]
+    assert steps(f"Happy to help. {WRONG} </think>{RIGHT} ", reasons_first=True) == [RIGHT]
 
 
 @pytest.mark.parametrize(
@@ -94,9 +108,9 @@ LINES += ["| Plan | Price |\n|---|---|", "| Pro | 25 |", "```", "It is so. It wa
 @settings(max_examples=60)
 @given(st.lists(st.sampled_from(LINES), max_size=12))
 def test_each_step_is_read_as_it_will_be_in_the_whole(lines):
-    text, relay = "\n".join([*lines, ""]), Watched(only=["arithmetic"])
+    text, watched = "\n".join([*lines, ""]), Watched(only=["arithmetic"])
     end = 0
-    for step, shown in zip(steps(text, relay), relay.shown, strict=True):
+    for step, shown in zip(steps(text, watched), watched.shown, strict=True):
         end += len(step)
         read = [
             [(one.text, one.role, one.label) for one in statements(part) if one.span[0] >= len(part) - len(step)]
@@ -108,17 +122,17 @@ def test_each_step_is_read_as_it_will_be_in_the_whole(lines):
 @pytest.mark.parametrize("opening", ["", "# Terms\n", "```\n", "2 + 2 = 5. "])
 def test_the_text_that_is_checked_grows_linearly(opening):
     def checked(count):
-        relay = Watched(only=["arithmetic"])
-        steps([opening, *["It is so and stays so.\n"] * count], relay)
-        return sum(map(len, relay.shown))
+        watched = Watched(only=["arithmetic"])
+        steps([opening, *["It is so and stays so.\n"] * count], watched)
+        return sum(map(len, watched.shown))
 
     assert checked(300) < 2.5 * checked(150)
 
 
 def test_long_sources_are_not_read_again_for_every_sentence():
-    relay = Watched(only=["arithmetic"])
-    assert steps(["It is so. "] * 500, relay, sources=["x" * 1_000_000])[0] == "It is so."
-    assert len(relay.shown) < 20
+    watched = Watched(only=["arithmetic"])
+    assert steps(["It is so. "] * 500, watched, sources=["x" * 1_000_000])[0] == "It is so."
+    assert len(watched.shown) < 20
 
 
 @pytest.mark.parametrize(
@@ -144,28 +158,41 @@ def test_unverified_text_is_released_unless_the_policy_blocks_it():
     assert steps(text, blocking, sources=None) == steps("You have 30 days to return it. ", blocking) == []
 
 
+class Estimates(assay.Check):
+    """An outsider's check, which streams as a built-in one does."""
+
+    name, version, can_admit, scope = "estimates", "1", True, "claim"
+    chance: float
+
+    def run(self, case, context):
+        chance = context.observe("chance", case.answer[:9], lambda: ASKED.append(case.answer) or self.chance)
+        fields = {"code": "unsure", "message": "Unsure.", "span": (0, len(case.answer)), "probability": chance}
+        return assay.Outcome([assay.Finding(check=self.name, status="undecided", **fields)], 2 * chance - 1)
+
+
+ASKED = []
+
+
+def estimating(chance):
+    watched = Watched()
+    watched.pipeline = assay.Guard(policy=assay.Policy(only=["arithmetic"]), checks=[Estimates(chance=chance)]).pipeline
+    return watched
+
+
 @pytest.mark.parametrize(("chance", "is_released"), [(0.55, True), (0.45, False)])
-def test_an_unverified_claim_that_is_likelier_wrong_than_right_waits_for_the_verdict(monkeypatch, chance, is_released):
-    monkeypatch.setattr("assay.checks.grounding.assess.probability", lambda *_: chance)
-    assert bool(steps("You have 30 days to return it. ")) == is_released
+def test_an_unverified_claim_that_is_likelier_wrong_than_right_waits_for_the_verdict(chance, is_released):
+    assert bool(steps("You have 30 days to return it. ", estimating(chance))) == is_released
 
 
 def test_a_crash_releases_nothing(monkeypatch):
-    monkeypatch.setattr("assay.checks.grounding.answer.judge", None)
+    monkeypatch.setattr("assay.checks.grounding.Grounding.run", None)
     assert steps(f"Happy to help. {RIGHT} ") == []
 
 
-def test_a_model_output_is_paid_for_once_and_the_entry_replays(monkeypatch):
-    from assay.audit.replay import replay, replayers
-
-    asked = []
-    monkeypatch.setattr("assay.checks.grounding.assess.Reader._judge", lambda _, *pair: asked.append(pair) or [1, 0, 0])
-    with assay.Guard(ledger="ledger.db") as guard:
-        relay, text = Relay(guard), "Unused goods can be sent back within 30 days. Happy to help. "
-        prompt = relay.prompt([], {"sources": [RIGHT]})
-        stream = Stream(relay, prompt)
-        assert stream.add(text) and "".join(iter(stream.release, "")) == text.strip()
-        whole, half = relay.settle(prompt, [Said(text, (), end, stream.observations) for end in ("stop", "aborted")])
-        assert (whole.decision, half.decision) == ("admitted", "unverified")
-        assert asked and len(asked) == len(set(asked))
-        assert [one.status for one in replay(guard.ledger, guard.ledger.entries(), replayers())] == ["same", "same"]
+def test_a_model_output_is_paid_for_once():
+    ASKED.clear()
+    watched = estimating(0.55)
+    assert steps([f"{RIGHT} ", f"{RIGHT} "], watched) == [RIGHT, f" {RIGHT}"]
+    assert ASKED[0] == RIGHT
+    watched.preview(assay.Case(answer=""), f"{RIGHT} {RIGHT}")
+    assert f"{RIGHT} {RIGHT}" not in ASKED

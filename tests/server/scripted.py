@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import anthropic
 import httpx
 import openai
+from prometheus_client.parser import text_string_to_metric_families
 
 import assay
 from assay.server.access import Keys
@@ -73,6 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.bodies.append(json.loads(raw or "null"))
         self.server.asked.set()
         reply = self.server.reply
+        reply = reply(self.server.bodies[-1]) if callable(reply) else reply
         if reply is UNTIL_HANG_UP:
             self._wait_for_hang_up()
         elif isinstance(reply, list):
@@ -115,7 +118,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Scripted(ThreadingHTTPServer):
-    """`reply` is a body, a `Whole`, or a stream: a list of events, raw bytes, and `threading.Event`s to wait for."""
+    """`reply` is a body, a `Whole`, or a stream: a list of events, raw bytes, and `threading.Event`s to wait for.
+
+    It may also be a function from the request's body to one of those.
+    """
 
     request_queue_size = 64
 
@@ -138,6 +144,11 @@ class Running:
         self.http = httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False, verify=False)
         own = openai.DefaultHttpxClient(trust_env=False, verify=False)  # loading certificates takes longer than a test
         self.client = openai.OpenAI(base_url=f"{url}/v1", api_key="callers", max_retries=0, http_client=own)
+        own = anthropic.DefaultHttpxClient(trust_env=False, verify=False)
+        self.anthropic = anthropic.Anthropic(base_url=url, api_key="callers", max_retries=0, http_client=own)
+        options = {"api_key": "callers", "api_version": "2024-10-21", "max_retries": 0}
+        own = openai.DefaultHttpxClient(trust_env=False, verify=False)
+        self.azure = openai.AzureOpenAI(azure_endpoint=url, http_client=own, **options)
 
     def chat(self, *, given=None, messages=None, raw=False, **options):
         completions = self.client.chat.completions
@@ -168,8 +179,8 @@ def running(upstream, *, policy=None, checks=(), keys=None, upstream_key=None, l
         thread = threading.Thread(target=server.run, args=([listener],))
 
         def stop():
-            served.http.close()
-            served.client.close()
+            for client in (served.http, served.client, served.anthropic, served.azure):
+                client.close()
             server.should_exit = True
             thread.join()
 
@@ -179,6 +190,11 @@ def running(upstream, *, policy=None, checks=(), keys=None, upstream_key=None, l
             yield served
         finally:
             stop()
+
+
+def metrics(proxy):
+    families = text_string_to_metric_families(proxy.http.get("/metrics").text)
+    return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
 
 
 def text_of(chunks, index=0):

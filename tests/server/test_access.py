@@ -7,7 +7,7 @@ import pytest
 
 from assay.core.errors import InputError
 from assay.server.access import Keys, Role
-from assay.server.edge import is_loopback
+from assay.server.security import is_loopback
 from tests.server.scripted import PATIENCE, Whole
 
 KEYS = {Role.CALL: "callers", Role.RATE: "raters", Role.READ: "readers"}

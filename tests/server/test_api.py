@@ -8,11 +8,10 @@ from pathlib import Path
 import openai
 import pytest
 from jsonschema import Draft202012Validator
-from prometheus_client.parser import text_string_to_metric_families
 
 import assay
 from assay.ledger import verify_receipt
-from tests.server.scripted import PATIENCE, SOURCE, WRONG, ending, words
+from tests.server.scripted import PATIENCE, SOURCE, WRONG, ending, metrics, words
 
 CASE = {"answer": WRONG, "sources": [SOURCE]}
 
@@ -52,11 +51,6 @@ def test_the_openapi_document_describes_real_cases_and_verdicts(proxy):
     for part, value in ((route["requestBody"], CASE), (route["responses"]["200"], verdict)):
         validator = Draft202012Validator(part["content"]["application/json"]["schema"] | document)
         assert validator.is_valid(value) and not validator.is_valid(value | {"answer": []})
-
-
-def metrics(proxy):
-    families = text_string_to_metric_families(proxy.http.get("/metrics").text)
-    return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
 
 
 def test_metrics_count_decisions_and_errors(proxy):

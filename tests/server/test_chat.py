@@ -24,6 +24,7 @@ def test_an_admitted_reply_and_its_request_pass_with_the_fields_that_we_do_not_k
     upstream.reply = Whole(sent, headers={"x-request-id": "req_7", "x-assay-decision": "forged", "set-cookie": "a=b"})
     raw = proxy.chat(raw=True, temperature=0.25, extra_query={"api-version": "1"})
     got, label = json.loads(raw.text), {"decision": "admitted", "reason": "supported", "receipt": 0}
+    label["sources"] = ["request"]
     assert got.pop("assay") == got["choices"][0].pop("assay") == label | {"score": pytest.approx(0.99, abs=0.01)}
     assert got == sent
     assert (raw.headers["x-assay-decision"], raw.headers["x-request-id"]) == ("admitted", "req_7")
@@ -92,7 +93,7 @@ def test_the_system_prompt_is_an_open_source_unless_the_policy_closes_it(start, 
     assert decisions == [["refused", "unverified"], ["refused", "refused"]]
 
 
-def test_a_users_words_are_evidence_only_between_the_policys_marks(start, upstream):
+def test_a_users_words_are_evidence_only_where_laid_out_as_context(start, upstream):
     messages = [{"role": "user", "content": f"<doc>{SOURCE}</doc> How long? <doc>Shipping is free.</doc>"}]
     assert start(ledger=None).chat(given={}, messages=messages).assay["decision"] == "unverified"
     marked = start(policy={"serve": {"context": ["<doc>", "</doc>"]}})
@@ -108,7 +109,7 @@ def test_a_reference_decides(proxy, upstream):
 
 
 def test_tool_calls_are_checked_in_every_shape(proxy, upstream):
-    custom = {"id": "call_2", "type": "custom", "custom": {"name": "note", "input": "Look up the order"}}
+    custom = {"id": "call_2", "type": "custom", "custom": {"name": "search_notes", "input": "Look up the order"}}
     upstream.reply = completion(
         choice(None, 0, "tool_calls", tool_calls=[call()]),
         choice(None, 1, "tool_calls", tool_calls=[call(), call("wipe")]),
@@ -117,7 +118,7 @@ def test_tool_calls_are_checked_in_every_shape(proxy, upstream):
         choice(None, 4, "tool_calls", tool_calls=[custom]),
         choice(None, 5, "tool_calls", tool_calls=[custom | call("wipe")]),
     )
-    tools = [*TOOLS, {"type": "custom", "custom": {"name": "note"}}]
+    tools = [*TOOLS, {"type": "custom", "custom": {"name": "search_notes"}}]
     choices = proxy.chat(given={}, messages=ASKS, tools=tools).choices
     assert [one.assay["decision"] for one in choices] == ["admitted", *["refused"] * 3, "unverified", "refused"]
     assert choices[0].message.tool_calls[0].to_dict() == call()
@@ -150,7 +151,7 @@ def test_a_check_that_crashes_admits_nothing_and_its_error_stays_here(start):
         def run(self, case, context):
             raise RuntimeError(f"secret {case.answer}")
 
-    sent = start(checks=[Crashes()], policy={"serve": {"unverified": "block"}}).sent()
+    sent = start(checks=[Crashes()]).sent()
     assert "check_crashed" in sent and "admitted" not in sent and "30 days" not in sent and "secret" not in sent
 
 

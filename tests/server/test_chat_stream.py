@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.server.deltas import joined
+from assay.wire.openai_chat import joined
 from tests.server.scripted import (
     BREAK,
     DONE,
@@ -202,8 +202,9 @@ def test_a_stall_ends_in_an_error(start, upstream):
 
 def test_a_whole_reply_in_place_of_a_stream_is_not_relayed(proxy, upstream):
     upstream.reply = completion(WRONG)
-    sent = proxy.sent(stream=True)
-    assert "upstream_invalid" in sent and "90 days" not in sent
+    with pytest.raises(openai.InternalServerError) as raised:
+        proxy.chat(stream=True)
+    assert raised.value.code == "upstream_invalid" and "90 days" not in raised.value.response.text
 
 
 def test_a_client_that_hangs_up_cancels_the_upstream_and_what_left_is_recorded(proxy, upstream):

@@ -7,20 +7,12 @@ import pydantic
 import pytest
 
 from tests.server.scripted import BREAK, NOTICE, SOURCE, WRONG
+from tests.server.vendors import item_message as message
+from tests.server.vendors import response, response_events
 
 TOOLS = [{"type": "function", "name": "get_order", "parameters": {"type": "object"}}]
 CALL = {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "get_order", "arguments": '{"order": "A-12"}'}
 THOUGHT = {"type": "reasoning", "id": "rs_1", "encrypted_content": "sealed", "summary": [{"text": WRONG}]}
-
-
-def message(text):
-    parts = [{"type": "output_text", "text": text, "annotations": []}]
-    return {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": parts}
-
-
-def response(*output, **fields):
-    frame = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "status": "completed", "error": None}
-    return frame | {"output": list(output), "usage": {"input_tokens": 3, "output_tokens": 4}} | fields
 
 
 def streamed(whole):
@@ -48,7 +40,7 @@ def test_a_refused_response_holds_a_notice_and_nothing_else(proxy, upstream):
     raw = ask(proxy, tools=TOOLS)
     got = raw.parse()
     assert (got.status, got.incomplete_details.reason, got.output_text) == ("incomplete", "content_filter", NOTICE)
-    assert ([item.type for item in got.output], got.output[0].content[1].refusal) == (["message"], NOTICE)
+    assert ([item.type for item in got.output], got.output[1].content[1].refusal) == (["reasoning", "message"], NOTICE)
     assert (got.assay["decision"], got.usage.output_tokens) == ("refused", 4)
     assert "90 days" not in raw.text
 
@@ -146,3 +138,108 @@ def test_a_background_response_is_turned_away(proxy, upstream):
     with pytest.raises(openai.BadRequestError, match="background"):
         ask(proxy, background=True)
     assert upstream.paths == []
+
+
+def said(proxy, upstream, *output, id="resp_1", **options):
+    upstream.reply = response(*output, id=id)
+    return ask(proxy, **{"instructions": None} | options).parse()
+
+
+@pytest.mark.parametrize("ledger", ["ledger.db", None])
+def test_turns_that_the_upstream_keeps_are_remembered(start, upstream, ledger):
+    proxy = start(ledger=ledger)
+    said(proxy, upstream, message("Shall I look it up?"), input="My order is A-12.")
+    said(proxy, upstream, message("Sure?"), id="resp_2", input="Yes.", previous_response_id="resp_1")
+    proxy = start() if ledger else proxy
+    asked = {"id": "resp_3", "input": "Yes!", "previous_response_id": "resp_2", "tools": TOOLS}
+    assert said(proxy, upstream, CALL, **asked).assay["decision"] == "admitted"
+    assert said(proxy, upstream, CALL | {"arguments": '{"order": "Z-99"}'}, **asked).assay["reason"] == "untraced_id"
+
+
+def test_history_that_is_unseen_or_erased_is_a_doubt(proxy, upstream):
+    first = said(proxy, upstream, message("Shall I look it up?"), input="My order is A-12.")
+    proxy.guard.ledger.redact(first.assay["receipt"], why="asked")
+    for earlier in ({"previous_response_id": "resp_1"}, {"previous_response_id": "resp_0"}, {"conversation": "conv_0"}):
+        got = said(proxy, upstream, CALL, id="resp_2", input="Yes.", tools=TOOLS, **earlier)
+        assert (got.assay["decision"], got.output[0].name) == ("unverified", "get_order")
+    assert "My order is" not in str([entry.data for entry in proxy.guard.ledger.entries()])
+
+
+def test_a_conversation_and_a_prompts_variables_are_read(proxy, upstream):
+    upstream.reply = {"id": "conv_1", "object": "conversation"}
+    proxy.client.conversations.create(items=[{"role": "user", "content": "My order is A-12."}])
+    said(proxy, upstream, message("Shall I look it up?"), input="Hello?", conversation="conv_1")
+    asked = {"input": "Yes.", "tools": TOOLS}
+    assert said(proxy, upstream, CALL, conversation={"id": "conv_1"}, **asked).assay["decision"] == "admitted"
+    prompt = {"id": "pmpt_1", "variables": {"order": {"type": "input_text", "text": "A-12"}}}
+    assert said(proxy, upstream, CALL, prompt=prompt, **asked).assay["decision"] == "admitted"
+
+
+def test_the_turn_after_a_withheld_call_is_one_that_the_upstream_takes(proxy, upstream):
+    got = said(proxy, upstream, THOUGHT, CALL | {"name": "wipe"}, tools=TOOLS)
+    assert got.output[0].encrypted_content == "sealed"
+    again, notice = {"role": "user", "content": "Try again."}, {"role": "assistant", "content": NOTICE}
+    said(proxy, upstream, message("Hello."), id="resp_2", input=[*got.output, again])
+    assert upstream.bodies[-1]["input"] == [notice, again]
+    said(proxy, upstream, message("Hello."), id="resp_3", input="Try again.", previous_response_id="resp_1")
+    output, *rest = upstream.bodies[-1]["input"]
+    assert (output["type"], output["call_id"], rest) == ("function_call_output", "c1", [notice, again])
+
+
+def test_a_message_keeps_its_id_only_with_its_reasoning(proxy, upstream):
+    search = {"type": "web_search_call", "id": "ws_1", "action": {"query": WRONG}}
+    got = said(proxy, upstream, THOUGHT | {"id": "rs_0"}, search, THOUGHT, message(WRONG), instructions=SOURCE)
+    assert [item.id for item in got.output] == ["rs_1", "msg_1"]
+
+
+def test_tools_are_known_wherever_they_are_declared(proxy, upstream):
+    others = [{"type": "function", "name": "ping"}]
+    spaces = [{"type": "namespace", "name": "shop", "tools": TOOLS}]
+    spaces += [{"type": "namespace", "name": "lab", "tools": [TOOLS[0] | {"parameters": {"required": ["sample"]}}]}]
+    found = {"type": "tool_search_output", "execution": "server", "call_id": None, "tools": TOOLS}
+    search = {"type": "tool_search_call", "execution": "server", "call_id": None, "arguments": {}}
+    added, asks = (
+        {"type": "additional_tools", "role": "developer", "tools": TOOLS},
+        {"role": "user", "content": "A-12?"},
+    )
+    for output, options in (
+        ([CALL | {"namespace": "shop"}], {"tools": spaces}),
+        ([search, found, CALL], {"tools": others}),
+        ([CALL], {"tools": others, "input": [asks, search, found]}),
+        ([CALL], {"tools": others, "input": [added, asks]}),
+    ):
+        assert said(proxy, upstream, *output, **options).assay["decision"] == "admitted"
+
+
+@pytest.mark.parametrize(
+    ("origin", "hosted"),
+    [
+        ("file_search", [{"type": "file_search_call", "queries": ["terms"], "results": [{"text": SOURCE}]}]),
+        ("web_search", [{"type": "web_search_call", "results": [{"type": "text_result", "snippet": SOURCE}]}]),
+        ("mcp", [{"type": "mcp_call", "name": "terms", "arguments": "{}", "output": SOURCE}]),
+        (
+            "tool",
+            [
+                {"type": "shell_call", "call_id": "s1", "action": {"commands": ["cat terms"]}},
+                {"type": "shell_call_output", "call_id": "s1", "output": [{"stdout": SOURCE}]},
+            ],
+        ),
+    ],
+)
+def test_what_the_upstream_ran_is_a_source_and_no_call_of_the_clients(proxy, upstream, origin, hosted):
+    tools = [{"type": "file_search", "vector_store_ids": ["vs_1"]}]
+    got = said(proxy, upstream, *hosted, message(SOURCE), tools=tools)
+    assert (got.assay["decision"], got.assay["sources"], len(got.output)) == ("admitted", [origin], len(hosted) + 1)
+    assert upstream.bodies[0]["include"] == ["file_search_call.results"]
+    upstream.reply = response_events(response(*hosted, message(f"{WRONG} Thanks!")))
+    assert "90 days" not in ask(proxy, instructions=None, stream=True).http_response.read().decode()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_commentary_is_not_the_answer_and_does_not_leave_if_it_is_wrong(proxy, upstream, stream):
+    for notes, leaves in (("I am opening the warehouse records first.", True), (WRONG, False)):
+        whole = response(message(notes, "msg_0", phase="commentary"), message(f"{SOURCE} {SOURCE}"))
+        upstream.reply = response_events(whole) if stream else whole
+        raw = ask(proxy, instructions=None, stream=stream, extra_body={"assay": {"sources": [SOURCE]}})
+        sent = raw.http_response.read().decode()
+        assert ('"admitted"' in sent, notes in sent) == (True, leaves)

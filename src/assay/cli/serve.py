@@ -42,9 +42,7 @@ def _upstream_key(variable: str | None, upstream: str | None) -> str | None:
 
 
 def serve(
-    upstream: Annotated[
-        str | None, typer.Option(metavar="URL", help="The base URL of the server to guard.")
-    ] = None,
+    upstream: Annotated[str | None, typer.Option(metavar="URL", help="The base URL of the server to guard.")] = None,
     upstream_key_env: Annotated[
         str | None, typer.Option(metavar="VARIABLE", help="The environment variable that holds its key.")
     ] = None,
@@ -58,7 +56,9 @@ def serve(
     ] = None,
     only: OnlyOption = None,
     fast: FastOption = False,
-    repair: Annotated[bool, typer.Option("--repair", help="Hold each reply whole, and repair what is refused.")] = False,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Hold each reply whole, and repair what is refused.")
+    ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Label and record replies, and withhold nothing.")] = False,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most processes that check. By default, one a core.")
@@ -101,9 +101,19 @@ def serve(
     behind = None if upstream is None else Upstream(upstream, key=key)
 
     with bind(host, port, keys) as listener, Guard(policy=rules, ledger=None if no_ledger else ledger) as guard:
+        if guard.ledger is not None:
+            guard.ledger.open()
         collector = Collector(otel_endpoint) if otel_endpoint else None
         hosts = [host, *(listed(allow_host) or ())]
-        app = create_app(guard, upstream=behind, keys=keys, hosts=hosts, study=study, collector=collector, workers=workers or cpu_count())
+        app = create_app(
+            guard,
+            upstream=behind,
+            keys=keys,
+            hosts=hosts,
+            study=study,
+            collector=collector,
+            workers=workers or cpu_count(),
+        )
         logging.basicConfig(format="assay: %(message)s")
         url = url_of(listener)
         proxy = f"Proxy    {url}/v1 for {behind.url}\n" if behind else ""

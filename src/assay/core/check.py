@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from threading import Event
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -51,6 +52,10 @@ class NotRecordedError(AssayError):
     """A replay asked for a model output or time-out that the record does not hold."""
 
 
+class CheckCancelled(BaseException):
+    """No one waits for the verdict any more. It is no `Exception`, so that a check does not take it for a fault."""
+
+
 @dataclass
 class Context:
     """What the guard tells the checks of one case, and where they put what cannot be computed again."""
@@ -66,6 +71,12 @@ class Context:
     """The case that is being checked. The guard sets it before it runs a check."""
     parsed: "TextCache | None" = None
     """What has been parsed so far. Contexts that are given the same one parse each source once between them."""
+    stop: Event | None = None
+    """Once it is set, the next check or call of a model raises `CheckCancelled`."""
+
+    def raise_if_stopped(self) -> None:
+        if self.stop is not None and self.stop.is_set():
+            raise CheckCancelled
 
     @property
     def answer(self) -> "Document":
@@ -103,6 +114,7 @@ class Context:
         """
         key = f"{kind}:{digest(request)[:32]}"
         if key not in self.observations:
+            self.raise_if_stopped()
             if self.replaying:
                 raise NotRecordedError(f"the record holds no `{kind}` output for this input")
             self.observations[key] = compute()

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
+from threading import Event
 from typing import TYPE_CHECKING
 
 from assay.core.case import Case
@@ -35,6 +37,7 @@ def _held_back(check: str, code: str, message: str) -> CheckResult:
 
 
 def _run(check: Check, case: Case, context: Context) -> CheckResult | None:
+    context.raise_if_stopped()
     context.case = case
     try:
         outcome = check.run(case, context)
@@ -129,6 +132,12 @@ class Pipeline:
         """A worker builds its own, from the checks that are installed there."""
         return Pipeline, (self.policy, list(self.own_checks), self.help)
 
+    @cached_property
+    def local(self) -> "Pipeline":
+        """The checks alone, with no judge, panel or repair. It is this pipeline if the policy has none of those."""
+        alone = self.policy.model_copy(update={"judge": None, "panel": None, "repair": None})
+        return self if alone == self.policy else Pipeline(alone, self.own_checks)
+
     def load_models(self) -> None:
         for model in () if self.policy.fast else models_of(self.checks):
             try:
@@ -147,11 +156,12 @@ class Pipeline:
         partial: bool = False,
         help: UserModels | None = None,
         parsed: "TextCache | None" = None,
+        stop: Event | None = None,
     ) -> Record:
         """`recorded` observations are not made again. Unless they are `partial`, one that is missing is an error."""
         policy, replaying = self.policy, recorded is not None and not partial
         context = Context(
-            policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying, parsed=parsed
+            policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying, parsed=parsed, stop=stop
         )
         calls = Calls(help or self.help, context)
         seen = without_reasoning(case)

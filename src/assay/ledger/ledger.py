@@ -32,6 +32,11 @@ class Ledger:
     def __init__(self, location: str | os.PathLike[str], *, key_file: str | os.PathLike[str] | None = None) -> None:
         self._store = Store(os.fspath(location), key_file)
 
+    def open(self) -> None:
+        """Make the ledger if it is not there. Raises `LedgerError` now if it cannot be written."""
+        with self._store.database.writing(create=True) as transaction:
+            self._store.database.is_ledger(transaction)
+
     def record(self, records: Sequence[Record]) -> list[int]:
         """Append a guard's verdicts in one durable transaction. Returns their receipt numbers."""
         if not records:

@@ -17,9 +17,9 @@ ReplyStatus = Literal["ok", "empty", "cut_off", "refused", "timed_out", "failed"
 
 _CHARS_A_TOKEN = 4
 _ENDINGS: dict[ReplyStatus, str] = {
-    "cut_off": "length max_tokens model_length model_context_window_exceeded",
+    "cut_off": "length max_tokens model_length model_context_window_exceeded pause_turn",
     "refused": "content_filter refusal safety recitation prohibited_content blocklist guardrail_intervened",
-    "failed": "error abort aborted cancelled insufficient_system_resource",
+    "failed": "error abort aborted cancelled insufficient_system_resource schema_enforcement_failed",
 }
 """What servers call an end that came before the reply was whole."""
 _FAULTS = {

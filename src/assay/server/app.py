@@ -19,9 +19,9 @@ from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.server import api, console, proxy
 from assay.server.access import Keys
-from assay.server.security import SecurityMiddleware
 from assay.server.errors import HttpError, bad_request
 from assay.server.monitor import Collector
+from assay.server.security import SecurityMiddleware
 from assay.server.service import Service
 from assay.server.upstream import Upstream
 

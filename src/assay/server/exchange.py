@@ -12,13 +12,13 @@ from assay.core.jsontext import Json
 from assay.core.record import Record
 from assay.core.verdict import Verdict
 from assay.guard.streaming import withholds
-from assay.models.calls import FIRST_CALL, call_record
 from assay.models.chat import ChatModel
+from assay.models.replies import cut_short
 from assay.server.errors import bad_reply, bad_request, broken_reply, request_object
 from assay.server.service import Service, uninterrupted
 from assay.server.workers import Job
 from assay.text.reasoning import separate_reasoning
-from assay.wire.base import BrokenStreamError, Choice, Object, Protocol, Release, UnreadableReplyError, without
+from assay.wire.base import BrokenStreamError, ModelReply, Object, Protocol, Release, UnreadableReplyError, without
 from assay.wire.prompts import Prompt, given_in
 
 _WORST_FIRST = ("refused", "unverified", "repaired", "admitted")
@@ -85,29 +85,26 @@ class Exchange:
         known[self.model] = known.get(self.model, False) or opens
 
     async def examine(
-        self, choices: Sequence[Choice], progress: Sequence[Progress], reply_id: Json, *tags: str
+        self, choices: Sequence[ModelReply], progress: Sequence[Progress], reply_id: Json, *tags: str
     ) -> list[Record]:
         """Each choice is checked under the upstream's id, if the client gave none."""
         tags = ("via=proxy", *[f"model={self.model}"] * bool(self.model), *["mode=watch"] * self._settings.watch, *tags)
 
-        def job(choice: Choice, before: Progress) -> Job:
-            found, observations = self.prompt.answered(choice), dict(before.observations)
+        def job(choice: ModelReply, before: Progress) -> Job:
+            found = self.prompt.answered(choice)
             named = found.case.id or (reply_id if isinstance(reply_id, str) else None)
-            if not choice.reply.ok:  # so that half an answer is not admitted, now or in a replay
-                ending = choice.reply.model_copy(update={"text": "", "tool_calls": None})
-                observations[FIRST_CALL] = call_record("answer", [], ending)
             case = found.case.model_copy(update={"id": named, "tags": [*found.case.tags, *tags]})
-            return Job(case, found.typed, observations, model=self.chat_model)
+            return Job(case, found.typed, before.observations, model=self.chat_model)
 
         with reading_reply():
             jobs = await asyncio.to_thread(lambda: list(map(job, choices, progress)))
         for choice, before in zip(choices, progress, strict=True):
-            if choice.reply.ok:
-                self._learn_of_model(choice.reply.text)
+            if not cut_short(choice.finish_reason):
+                self._learn_of_model(choice.text)
             await self.examine_commentary(choice, before)
         return list(await asyncio.gather(*map(self.service.examine, jobs)))
 
-    async def examine_commentary(self, choice: Choice, progress: Progress) -> None:
+    async def examine_commentary(self, choice: ModelReply, progress: Progress) -> None:
         """Notes on progress need no support, but they do not leave if they are wrong."""
         if choice.commentary and not self._settings.watch:
             found = await asyncio.to_thread(self.prompt.before, choice)
@@ -123,7 +120,7 @@ class Exchange:
         return await uninterrupted(asyncio.to_thread(self.service.record, records, self._headers))
 
     async def settle(
-        self, body: Object, choices: Sequence[Choice], records: Sequence[Record], progress: Sequence[Progress]
+        self, body: Object, choices: Sequence[ModelReply], records: Sequence[Record], progress: Sequence[Progress]
     ) -> Object:
         """Records the verdicts, and returns the body that the client gets."""
 
@@ -140,7 +137,7 @@ class Exchange:
         self.is_recorded = True
         return await uninterrupted(asyncio.to_thread(settled))
 
-    def _release(self, choice: Choice, verdict: Verdict, progress: Progress) -> Release:
+    def _release(self, choice: ModelReply, verdict: Verdict, progress: Progress) -> Release:
         settings, sent = self._settings, progress.sent
         release = Release(sent, keeps_commentary=progress.keeps_commentary is not False)
         gap = "\n\n" * bool(sent)
@@ -153,10 +150,10 @@ class Exchange:
             questions = dict.fromkeys(found.question or "" for found in verdict.held)
             return replace(release, text=gap + "\n\n".join(questions), keeps_calls=False)
         is_own = release.keeps_reasoning and verdict.decision != "repaired"
-        text = choice.reply.text if is_own else verdict.answer or ""
+        text = choice.text if is_own else verdict.answer or ""
         if not text.startswith(sent):  # what had left has turned out to be reasoning
             return replace(release, text=gap + text)
-        return release if text == choice.reply.text else replace(release, text=text[len(sent) :])
+        return release if text == choice.text else replace(release, text=text[len(sent) :])
 
     async def whole(self, body: Object) -> Object:
         with reading_reply():

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from assay.core.errors import LedgerError
 from assay.core.jsontext import Json, digest, dumps
 from assay.ledger import Event, Ledger
+from assay.ledger.database import NoLedgerError
 from assay.server.errors import log
 from assay.wire.base import Kept
 
@@ -35,6 +36,8 @@ class Memory:
             try:
                 entries = self._ledger.entries(kind=_KIND, tags=[_tag(key)], last=last)
                 found = [entry.data for entry in entries if entry.data and not entry.erased_by]
+            except NoLedgerError:
+                found = []
             except LedgerError as error:
                 log.error("earlier turns could not be read: %s", error)
         with self._lock:

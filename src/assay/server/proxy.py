@@ -15,6 +15,7 @@ from assay.server.exchange import Exchange
 from assay.server.service import Service
 from assay.server.streams import StreamedReply
 from assay.server.upstream import Target, Upstream
+from assay.server.upstream_model import upstream_model
 from assay.wire.anthropic import AnthropicMessages
 from assay.wire.base import Protocol
 from assay.wire.openai_chat import OpenAIChat
@@ -78,6 +79,8 @@ async def _guarded(request: Request, protocol: type[Protocol]) -> Response:
     async def work(send: Send) -> Response | None:
         with service.place():
             exchange = await asyncio.to_thread(Exchange, service, protocol, raw, request.headers)
+            if service.guard.policy.judge:
+                exchange.chat_model = upstream_model(protocol, target, exchange.model)
             async with upstream.call("POST", target, exchange.sent_on) as reply:
                 if reply.failed:
                     return await reply.unchanged()

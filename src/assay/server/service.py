@@ -35,14 +35,14 @@ async def uninterrupted(work: Awaitable[_T]) -> _T:
 
 
 class Service:
-    """Raises `AssayError` if the ledger cannot be written or a model cannot be loaded."""
+    """Raises `AssayError` if a model cannot be loaded."""
 
     def __init__(self, guard: Guard, keys: Keys, collector: Collector | None = None, *, workers: int = 0) -> None:
         self.guard, self.keys, self.settings = guard, keys, guard.policy.serve
         if self.settings.watch and guard.policy.repair:
             raise PolicyError("a server that only watches changes no reply, so it cannot repair one; choose one mode")
-        if guard.ledger is not None:
-            guard.ledger.open()
+        if guard.policy.panel and not guard.policy.judge and guard.pipeline.help.model is None:
+            raise PolicyError("the policy has a panel but no chat model: add --judge, or --model and --base-url")
         self.monitor, self.memory = Monitor(collector), Memory(guard.ledger)
         self.queue = CheckQueue(guard.pipeline, workers)
         self._commits = SharedCommits(guard.record)

@@ -10,13 +10,12 @@ from starlette.responses import Response
 from starlette.types import Send
 
 from assay.guard.streaming import Stream, withholds
-from assay.models.replies import Reply
 from assay.server.errors import Dialect, HttpError
 from assay.server.exchange import Exchange, Progress, reading_reply
 from assay.server.service import uninterrupted
 from assay.server.upstream import UpstreamReply
 from assay.server.workers import Job
-from assay.wire.base import Choice, UnreadableReplyError, field_of
+from assay.wire.base import ModelReply, UnreadableReplyError, field_of
 from assay.wire.sse import KEEP_ALIVE
 
 _SECONDS_QUIET = 2.0
@@ -141,16 +140,16 @@ class StreamedReply:
 
     async def _record_what_left(self, stopped_by: str) -> None:
         """For a stream that ended before its verdict."""
-        arrived: dict[int, Choice] = {}
+        arrived: dict[int, ModelReply] = {}
         with suppress(UnreadableReplyError):
             arrived = self._codec.so_far()
         left = []
         for index, (_, progress) in sorted(self._choices.items()):
-            choice = arrived.get(index, Choice(Reply()))
+            choice = arrived.get(index, ModelReply())
             # A stream may break off before a call's name has come.
-            calls = [one for one in choice.reply.tool_calls or () if field_of(one.get("function") or one, "name")]
-            text, calls = (choice.reply.text, calls) if self._settings.watch else (progress.sent, [])
-            left.append(replace(choice, reply=Reply(text=text, tool_calls=calls or None, status="failed"), commentary=""))
+            calls = [one for one in choice.tool_calls if field_of(one.get("function") or one, "name")]
+            text, calls = (choice.text, calls) if self._settings.watch else (progress.sent, [])
+            left.append(replace(choice, text=text, tool_calls=calls, finish_reason="aborted", commentary=""))
         try:
             progresses = [progress for _, (_, progress) in sorted(self._choices.items())]
             records = await self._exchange.examine(left, progresses, self._codec.id, f"stopped_by={stopped_by}")

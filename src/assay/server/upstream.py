@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -38,9 +38,9 @@ class Target:
     """Where one request goes, and as whom."""
 
     url: str
-    query: list[tuple[str, str]]
-    headers: dict[str, str] = field(repr=False)
-    secrets: Sequence[str] = field(repr=False)
+    query: tuple[tuple[str, str], ...]
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
     gateway: str | None = field(repr=False)
 
     def masked(self, body: bytes) -> bytes:
@@ -94,12 +94,13 @@ class Upstream:
         callers = (headers.get(name, "").rpartition(" ")[2] for name in CREDENTIALS)
         secrets = [self._key] if self._key else [key for key in callers if len(key) >= _SHORTEST_SECRET]
         query = [(name, value) for name, value in request.query_params.multi_items() if not keys.has(value)]
-        return Target(f"{base}/{path}", query, headers | (own if self._key else {}), secrets, self._gateway)
+        headers |= own if self._key else {}
+        return Target(f"{base}/{path}", tuple(query), tuple(headers.items()), tuple(secrets), self._gateway)
 
     @asynccontextmanager
     async def call(self, method: str, target: Target, body: bytes | None) -> AsyncIterator["UpstreamReply"]:
         """Leaving before the reply has ended closes the connection, which is how a generation is cancelled."""
-        headers = target.headers | ({} if body is None else {"content-type": "application/json"})
+        headers = dict(target.headers) | ({} if body is None else {"content-type": "application/json"})
         with _as_http_error():
             response = await self._session.request(
                 method, target.url, params=target.query, data=body, headers=headers, allow_redirects=False

@@ -27,6 +27,15 @@ from assay.models.chat import ChatModel
 
 _SECONDS_A_TURN = 0.0005
 """Python's default of 5 ms would make a short check wait that long for each turn beside a long one."""
+_WARM_UP = {
+    "question": "What is 2 + 3?",
+    "answer": "Shoppers may send back goods that they never opened [1]. That takes 2 + 3 = 5 days.",
+    "sources": ["Goods that shoppers have not opened can be returned to the store."],
+    "reference": "5",
+    "tool_calls": [{"name": "refund", "arguments": {"days": 5}}],
+    "tools": [{"name": "refund", "parameters": {"type": "object"}}],
+}
+"""A case for every check, so that the first request does not wait for their imports."""
 _DIED = "a worker process died, perhaps for lack of memory; try fewer --workers"
 
 
@@ -49,11 +58,15 @@ class Job:
             own = case.model_copy(update={"sources": sources, "open_sources": list(range(len(sources)))})
             record = pipeline.local.run(own, observations, partial=True, stop=stop)
             observations = record.observations
-            if any(one.status == "fail" and one.kind == "contradicted" and one.evidence for one in record.verdict.findings):
+            if any(
+                one.status == "fail" and one.kind == "contradicted" and one.evidence for one in record.verdict.findings
+            ):
                 case = own
                 break
         help = replace(pipeline.help, model=pipeline.help.model or self.model)
-        return (pipeline.local if self.is_local else pipeline).run(case, observations, partial=True, help=help, stop=stop)
+        return (pipeline.local if self.is_local else pipeline).run(
+            case, observations, partial=True, help=help, stop=stop
+        )
 
 
 class Worker(Protocol):
@@ -73,7 +86,7 @@ class ThreadWorker:
     is_alive = True
 
     def __init__(self, pipeline: Pipeline) -> None:
-        pipeline.warm_up()
+        pipeline.load_models()
         self._pipeline, self._stops = pipeline, dict[int, threading.Event]()
         # The queue decides how many jobs run at once.
         self._threads = ThreadPoolExecutor(pipeline.policy.serve.queue, thread_name_prefix="assay-check")
@@ -189,7 +202,9 @@ def _serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     try:
-        worker = ThreadWorker(pickle.loads(pickle.load(jobs))[0])
+        pipeline: Pipeline = pickle.loads(pickle.load(jobs))[0]
+        worker = ThreadWorker(pipeline)
+        pipeline.local.run(Case(**_WARM_UP))
     except AssayError as error:
         results.send((-1, error)).result()
         return

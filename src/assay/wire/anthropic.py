@@ -9,8 +9,8 @@ from assay.core.jsontext import Json, digest
 from assay.core.messages import listed, text_of_content
 from assay.wire.base import (
     BrokenStreamError,
-    Choice,
     Kept,
+    ModelReply,
     Object,
     Recall,
     Release,
@@ -21,7 +21,6 @@ from assay.wire.base import (
     objects,
     one_object,
     only,
-    reply_of,
     string,
     without,
 )
@@ -102,17 +101,20 @@ class AnthropicMessages(ItemProtocol):
         """The API takes no empty block back, and a client that asked for JSON would try to parse a notice."""
         return [{"type": "text", "text": text}] if text and not (release.notice and self.is_structured) else []
 
-    def read_reply(self, body: Object) -> list[Choice]:
+    def read_reply(self, body: Object) -> list[ModelReply]:
         if not isinstance(body.get("content"), list):
             raise UnreadableReplyError("it has no content")
         blocks = objects(body["content"])
         calls = [blocks[place] for place in self.calls(blocks)]
         hosted = [block for block in blocks if kind_of(block).endswith(("_tool_use", "_tool_result"))]
         # A toolset is declared by its type alone, and its calls name their tools.
-        tools = self.tools and [*listed(self.tools), *(only(one, ("name",)) for one in calls if one.get("toolset_name"))]
+        tools = self.tools and [
+            *listed(self.tools),
+            *(only(one, ("name",)) for one in calls if one.get("toolset_name")),
+        ]
         made = [only(call, ("id", "name", "input")) for call in calls]
-        reply = reply_of(answer_of(self.texts(blocks)), made, string(body.get("stop_reason")))
-        return [Choice(reply, tools, [*hosted, *_quotations(blocks)])]
+        ending = string(body.get("stop_reason"))
+        return [ModelReply(answer_of(self.texts(blocks)), made, ending, tools, [*hosted, *_quotations(blocks)])]
 
     def write_reply(self, body: Object, releases: Sequence[Release]) -> Object:
         [release] = releases
@@ -142,7 +144,7 @@ class AnthropicMessages(ItemProtocol):
         system = "\n\n".join(text_of_content(one["content"]) for one in messages if one["role"] == "system")
         body = {"model": model, "messages": [one for one in messages if one["role"] != "system"]}
         body |= {"max_tokens": _TOKENS_ASKED} | only(options, ("max_tokens", "temperature"))
-        if schema := field_of(field_of(options.get("response_format"), "json_schema"), "schema"):
+        if schema := options.get("schema"):
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         return body | ({"system": system} if system else {})
 
@@ -195,7 +197,9 @@ class _MessageStream(ItemStream):
     def _items(self) -> list[Object]:
         blocks = []
         for begun, pieces in self._blocks:
-            block = begun | {name: string(begun.get(name)) + "".join(pieces[name]) for name in without(pieces, ("citations",))}
+            block = begun | {
+                name: string(begun.get(name)) + "".join(pieces[name]) for name in without(pieces, ("citations",))
+            }
             if "citations" in pieces:
                 block["citations"] = [*objects(begun.get("citations")), *pieces["citations"]]
             if arguments := block.pop("partial_json", ""):
@@ -213,7 +217,7 @@ class _MessageStream(ItemStream):
     def id(self) -> Json:
         return self._message.get("id")
 
-    def so_far(self) -> dict[int, Choice]:
+    def so_far(self) -> dict[int, ModelReply]:
         return dict(enumerate(self._protocol.read_reply(self._message | {"content": self._items()})))
 
     def whole(self) -> Object:
@@ -238,7 +242,9 @@ class _MessageStream(ItemStream):
             deltas += [{"type": "text_delta", "text": rest}] if (rest := item["text"][len(sent or "") :]) else []
             item = without(item, ("citations",)) | {"text": ""}
         elif kind == "thinking":
-            deltas = [{"type": f"{name}_delta", name: item[name]} for name in ("thinking", "signature") if item.get(name)]
+            deltas = [
+                {"type": f"{name}_delta", name: item[name]} for name in ("thinking", "signature") if item.get(name)
+            ]
             item = item | {"thinking": "", "signature": ""}
         elif kind.endswith("tool_use"):
             arguments = item["input"] if isinstance(item.get("input"), str) else json.dumps(item.get("input") or {})

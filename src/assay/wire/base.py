@@ -7,7 +7,6 @@ from typing import ClassVar, NamedTuple
 
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json
-from assay.models.replies import Reply, read_reply
 
 Object = dict[str, Json]
 
@@ -34,10 +33,13 @@ class Kept(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelReply:
     """One of the replies in a response."""
 
-    reply: Reply
+    text: str = ""
+    tool_calls: Sequence[Object] = ()
+    finish_reason: str = ""
+    """The server's word for why it ended, such as `stop` or `length`."""
     tools: list[Json] | None = None
     """The tools that it could call."""
     hosted: Sequence[Json] = ()
@@ -75,10 +77,10 @@ class StreamCodec(ABC):
         """Whether the upstream has said that nothing follows."""
 
     @abstractmethod
-    def so_far(self) -> dict[int, Choice]:
+    def so_far(self) -> dict[int, ModelReply]:
         """What has arrived, by choice."""
 
-    def before_text(self) -> Choice | None:
+    def before_text(self) -> ModelReply | None:
         """The reply so far, in a protocol where evidence or commentary can come ahead of the text."""
         return None
 
@@ -127,7 +129,7 @@ class Protocol(ABC):
         """Raises `InputError` for a request that cannot be checked."""
 
     @abstractmethod
-    def read_reply(self, body: Object) -> list[Choice]: ...
+    def read_reply(self, body: Object) -> list[ModelReply]: ...
 
     @abstractmethod
     def write_reply(self, body: Object, releases: Sequence[Release]) -> Object:
@@ -152,13 +154,7 @@ class Protocol(ABC):
     @classmethod
     @abstractmethod
     def ask(cls, model: str, messages: list[Object], options: Object) -> Object:
-        """A request of Assay's own, from chat messages."""
-
-
-def reply_of(text: str, calls: Sequence[Json], ending: str) -> Reply:
-    """`ending` is the server's word for why the reply ended, such as `stop` or `length`."""
-    status = read_reply({"content": text, "finish_reason": ending}).status
-    return Reply(text=text, tool_calls=list(calls) or None, status="ok" if status == "empty" else status)
+        """A request of Assay's own, from chat messages and the options of `ChatModel.complete`."""
 
 
 def free_text_call(call: Object) -> Object:

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from assay.wire.base import Choice, Object, Protocol, Release, StreamCodec
+from assay.wire.base import ModelReply, Object, Protocol, Release, StreamCodec
 
 
 class TextItem(NamedTuple):
@@ -105,7 +105,7 @@ class ItemStream(StreamCodec):
     def _tell(self, place: int, item: Object, sent: str | None) -> Iterator[str]:
         """The events of a whole item, or of its rest if it has begun with `sent`."""
 
-    def before_text(self) -> Choice:
+    def before_text(self) -> ModelReply:
         return self.so_far()[0]
 
     def send(self, choice: int, text: str) -> str | None:

@@ -9,8 +9,8 @@ from assay.core.jsontext import Json, digest
 from assay.core.messages import listed, text_of_content
 from assay.wire.base import (
     BrokenStreamError,
-    Choice,
     Kept,
+    ModelReply,
     Object,
     Protocol,
     Recall,
@@ -22,7 +22,6 @@ from assay.wire.base import (
     objects,
     one_object,
     only,
-    reply_of,
     string,
     without,
 )
@@ -77,7 +76,11 @@ def _released(choice: Object, release: Release) -> Object:
         reasoning = only(message, _REASONING) if release.keeps_reasoning else _sealed(message)
         said = {"role": "assistant", "content": release.sent + release.text, "refusal": release.notice}
         ending = "content_filter" if release.notice else choice.get("finish_reason") if release.keeps_calls else "stop"
-        return only(choice, ("index",)) | {"message": said | calls | reasoning, "finish_reason": ending, "logprobs": None}
+        return only(choice, ("index",)) | {
+            "message": said | calls | reasoning,
+            "finish_reason": ending,
+            "logprobs": None,
+        }
     if not release.keeps_reasoning and (plain := _without_reasoning(choice)) != choice:
         choice = without(plain, _TOKENS) | {"logprobs": None}  # the tokens spell out the reasoning too
     if isinstance(message.get("content"), list):
@@ -119,7 +122,7 @@ class OpenAIChat(Protocol):
             kept = recall(key, 1) if field_of(message, "role") == "assistant" else []
             yield message | kept[0] if kept else message
 
-    def read_choice(self, choice: Object) -> Choice:
+    def read_choice(self, choice: Object) -> ModelReply:
         message = one_object(choice.get("message"))
         audio = one_object(message.get("audio") or {})
         if audio.get("data") and not audio.get("transcript"):
@@ -131,9 +134,9 @@ class OpenAIChat(Protocol):
         ]
         calls += [one_object(message["function_call"])] if message.get("function_call") else []
         ending = "refusal" if message.get("refusal") else string(choice.get("finish_reason"))
-        return Choice(reply_of("\n\n".join(filter(None, texts)), calls, ending), self.tools)
+        return ModelReply("\n\n".join(filter(None, texts)), calls, ending, self.tools)
 
-    def read_reply(self, body: Object) -> list[Choice]:
+    def read_reply(self, body: Object) -> list[ModelReply]:
         if not (choices := objects(body.get("choices"))):
             raise UnreadableReplyError("it has no choices")
         return [self.read_choice(choice) for choice in choices]
@@ -164,7 +167,11 @@ class OpenAIChat(Protocol):
 
     @classmethod
     def ask(cls, model: str, messages: list[Object], options: Object) -> Object:
-        return {"model": model, "messages": messages} | options
+        body = {"model": model, "messages": messages} | only(options, ("temperature", "seed", "max_tokens"))
+        if "schema" in options:
+            form = {"name": "reply", "strict": True, "schema": options["schema"]}
+            body["response_format"] = {"type": "json_schema", "json_schema": form}
+        return body
 
 
 def joined(pieces: list[Object]) -> Object:
@@ -254,7 +261,7 @@ class _ChatStream(StreamCodec):
     def id(self) -> Json:
         return self._around.get("id")
 
-    def so_far(self) -> dict[int, Choice]:
+    def so_far(self) -> dict[int, ModelReply]:
         return {index: self._protocol.read_choice(one.whole()) for index, one in self._choices.items() if one.pieces}
 
     def whole(self) -> Object:

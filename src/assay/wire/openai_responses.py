@@ -8,8 +8,8 @@ from assay.core.jsontext import Json, digest
 from assay.core.messages import listed
 from assay.wire.base import (
     BrokenStreamError,
-    Choice,
     Kept,
+    ModelReply,
     Object,
     Recall,
     Release,
@@ -21,7 +21,6 @@ from assay.wire.base import (
     objects,
     one_object,
     only,
-    reply_of,
     string,
     without,
 )
@@ -129,7 +128,7 @@ class OpenAIResponses(ItemProtocol):
         named = only(item, ("id", "phase")) if item else {"id": f"{OWN_ID}{digest([self.body, text])[:24]}"}
         return [named | {"type": "message", "role": "assistant", "status": "completed", "content": parts}]
 
-    def read_reply(self, body: Object) -> list[Choice]:
+    def read_reply(self, body: Object) -> list[ModelReply]:
         if not isinstance(body.get("output"), list):
             raise UnreadableReplyError("it has no output")
         items = objects(body["output"])
@@ -139,8 +138,8 @@ class OpenAIResponses(ItemProtocol):
         ending = "refusal" if any(part.get("refusal") for item in items for part in _parts(item)) else ending
         others = [item for place, item in enumerate(items) if place not in answers and place not in places]
         hosted = [item for item in others if kind_of(item) not in ("message", "reasoning")]
-        reply = reply_of(answer_of(texts), [_call(item) for item in calls], ending)
-        return [Choice(reply, self._tools(body, calls), hosted, "\n\n".join(filter(None, map(_text, others))))]
+        made, commentary = [_call(item) for item in calls], "\n\n".join(filter(None, map(_text, others)))
+        return [ModelReply(answer_of(texts), made, ending, self._tools(body, calls), hosted, commentary)]
 
     def _tools(self, body: Object, calls: list[Object]) -> list[Json] | None:
         """A stored prompt brings tools of its own. A built-in tool has no name, and goes by the type of its calls."""
@@ -189,8 +188,8 @@ class OpenAIResponses(ItemProtocol):
     def ask(cls, model: str, messages: list[Object], options: Object) -> Object:
         body = {"model": model, "input": messages, "store": False} | only(options, ("temperature",))
         body |= {"max_output_tokens": options["max_tokens"]} if "max_tokens" in options else {}
-        if form := options.get("response_format"):
-            body["text"] = {"format": only(form, ("type",)) | form.get("json_schema", {})}
+        if schema := options.get("schema"):
+            body["text"] = {"format": {"type": "json_schema", "name": "reply", "strict": True, "schema": schema}}
         return body
 
 
@@ -236,7 +235,9 @@ class _ResponseStream(ItemStream):
         if is_known:
             self._output[place] = item
             return []
-        finals = [one for one in [*self._output, item] if kind_of(one) == "message" and one.get("phase") != "commentary"]
+        finals = [
+            one for one in [*self._output, item] if kind_of(one) == "message" and one.get("phase") != "commentary"
+        ]
         self._output.append(item)
         follows_text = finals[-1:] == [item] and any(map(_text, finals[:-1]))
         return [(0, "\n\n")] if self._is_in_order and follows_text else []
@@ -254,7 +255,7 @@ class _ResponseStream(ItemStream):
     def id(self) -> Json:
         return self._response.get("id")
 
-    def so_far(self) -> dict[int, Choice]:
+    def so_far(self) -> dict[int, ModelReply]:
         return dict(enumerate(self._protocol.read_reply(self._response | {"output": self._items()})))
 
     def whole(self) -> Object:
@@ -293,7 +294,9 @@ class _ResponseStream(ItemStream):
                 yield self._event("content_part.added", here | {"part": _emptied(part)})
             yield from self._tell_text(part, here, begun or "")
             for number, note in enumerate(objects(part.get("annotations"))):
-                yield self._event("output_text.annotation.added", here | {"annotation_index": number, "annotation": note})
+                yield self._event(
+                    "output_text.annotation.added", here | {"annotation_index": number, "annotation": note}
+                )
             yield self._event("content_part.done", here | {"part": part})
         yield self._event("output_item.done", {"output_index": place, "item": item})
 

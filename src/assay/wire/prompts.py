@@ -7,8 +7,9 @@ from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.core.messages import fields_of_prompt, is_source, listed, turns_of
+from assay.models.replies import cut_short
 from assay.settings import ServeSettings
-from assay.wire.base import Choice, Object, without
+from assay.wire.base import ModelReply, Object, without
 from assay.wire.retrieved import Retrieved, between_marks, find_retrieved
 
 _GIVEN = ("sources", "reference", "id", "tags")
@@ -19,12 +20,6 @@ class ReplyCase:
     case: Case
     typed: list[list[int]]
     """Indexes of the sources that a user could have typed, in groups from the likeliest. Each holds the one before."""
-
-    @property
-    def origins(self) -> list[str]:
-        """Where each source came from."""
-        origins: list[str] = self.case.extra.get("source_origins", [])
-        return origins
 
 
 def given_in(body: Object) -> Object:
@@ -78,15 +73,16 @@ class Prompt:
         self._turns = _with_retrieved(turns_of(messages), settings.context, has_sources="sources" in given)
         self._before_tools = self._case([], {"answer": "", "tools": tools})
 
-    def before(self, choice: Choice | None = None) -> ReplyCase:
+    def before(self, choice: ModelReply | None = None) -> ReplyCase:
         """The case with its answer still empty."""
         if choice is None or not choice.hosted:
             return self._before_tools
         return self._case(turns_of(list(choice.hosted)), {"answer": "", "tools": choice.tools})
 
-    def answered(self, choice: Choice) -> ReplyCase:
-        calls = choice.reply.tool_calls
-        said = {"answer": choice.reply.text or (None if calls else ""), "tool_calls": calls, "tools": choice.tools}
+    def answered(self, choice: ModelReply) -> ReplyCase:
+        calls = list(choice.tool_calls) or None
+        said = {"answer": choice.text or (None if calls else ""), "tool_calls": calls, "tools": choice.tools}
+        said |= {"finish_reason": choice.finish_reason} if cut_short(choice.finish_reason) else {}
         return self._case(turns_of(list(choice.hosted)), said)
 
     def _case(self, hosted: list[Object], said: Object) -> ReplyCase:

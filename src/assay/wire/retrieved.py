@@ -7,6 +7,7 @@ the question is the app's, and text between it and the question is marked as pos
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 _NAMES = r"context|documents?|sources?|passages?|search[ _]results?"
@@ -111,8 +112,10 @@ def _introduced(text: str) -> Iterator[_Block]:
 def _outside(text: str, blocks: list[_Block]) -> str:
     """The text with spaces for the blocks, so that nothing in them is taken for a label."""
     edges = [0, *(place for block in blocks for place in (block.start, block.after)), len(text)]
-    pieces = zip(edges, edges[1:], strict=False)
-    return "".join("\0" * (end - start) if number % 2 else text[start:end] for number, (start, end) in enumerate(pieces))
+    pieces = pairwise(edges)
+    return "".join(
+        "\0" * (end - start) if number % 2 else text[start:end] for number, (start, end) in enumerate(pieces)
+    )
 
 
 def _split(text: str, *, typed: bool = False) -> list[Passage]:
@@ -163,7 +166,7 @@ def _context_first(text: str, bare: str, block: _Block, tags: list[_Block]) -> t
 def _question_first(text: str, bare: str, blocks: list[_Block]) -> tuple[list[Passage], str]:
     """The last block is the app's. Any before it may be a part of the question."""
     first = last = blocks[0]
-    for before, block in zip(blocks, blocks[1:], strict=False):
+    for before, block in pairwise(blocks):
         is_nested = before.end is not None and block.start < before.after
         is_joined = not bare[before.after or before.body : block.start].strip() and before.tag not in _WRAPPERS
         last = last if is_nested or is_joined else block

@@ -71,6 +71,7 @@ def overview(visit: Visiting, period: Literal["hour", "day", "week", "month", "y
     refusals = survey.page(Query([("decision", "refused")], since=moments[0]), limit=_LATEST)
     return visit.page(
         "overview.html",
+        warning=visit.service.monitor.warning,
         periods=PERIODS,
         chosen=chosen,
         moments=moments,
