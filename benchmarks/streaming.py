@@ -1,9 +1,9 @@
 """What a stream releases early, what that costs, and whether any of it is a claim that the whole verdict faults.
 
-    python -m benchmarks.streaming [--rows N]
+    python -m benchmarks.streaming [--rows N] [--fast-only]
 
-RAGTruth's held-out answers arrive a word at a time. CPU is against checking the whole once, and leaves out the
-model, whose outputs are cached here and are paid for once in a stream too.
+RAGTruth's held-out answers arrive a word at a time, and each step is checked before the next word comes. That is the
+dearest case: a faster upstream puts several sentences into a step. CPU is against checking the whole once.
 """
 
 import argparse
@@ -11,24 +11,24 @@ import random
 import re
 import time
 from collections import Counter
-from unittest.mock import patch
 
 import assay
-from assay.guard.relaying import Relay, Said
+from assay.guard.pipeline import Pipeline
 from assay.guard.streaming import Stream
 from benchmarks.common import SHARED, held_out, read_rows
-from benchmarks.grounding_data import CachedContext
 
 SETS = ("ragtruth_qa", "ragtruth_summary", "ragtruth_data2txt")
 
 
-def measure(relay: Relay, prompt: assay.Case, answer: str) -> Counter[str]:
-    started, stream, released = time.process_time(), Stream(relay, prompt), 0
-    for word in re.findall(r"\s*\S+", answer):
-        if stream.add(word):
-            released += sum(map(len, iter(stream.release, "")))
+def measure(pipeline: Pipeline, case: assay.Case) -> Counter[str]:
+    started, stream, released, observations = time.process_time(), Stream(pipeline), 0, {}
+    for word in re.findall(r"\s*\S+", answer := case.answer):
+        stream.add(word)
+        if (text := stream.next_step()) is not None:
+            record = pipeline.run(case.model_copy(update={"answer": text}), observations, partial=True)
+            released, observations = released + len(stream.release(case, record.verdict)), record.observations
     streamed = time.process_time()
-    [verdict] = relay.settle(prompt, [Said(answer)])
+    verdict = pipeline.run(case).verdict
     counts = Counter(streaming=streamed - started, whole=time.process_time() - streamed)
     if verdict.decision != "refused":
         return counts + Counter(characters=len(answer), early=released)
@@ -39,22 +39,22 @@ def measure(relay: Relay, prompt: assay.Case, answer: str) -> Counter[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=50, help="the most from each set")
-    most = parser.parse_args().rows
+    parser.add_argument("--fast-only", action="store_true")
+    options = parser.parse_args()
+    most = options.rows
     sets = [list(filter(held_out, read_rows(SHARED / "data" / "grounding" / f"{name}.jsonl"))) for name in SETS]
     rows = [row for rows in sets for row in random.Random(0).sample(rows, min(most, len(rows)))]
     print(
         "| Checks | Sources | Answers | Refused | With a faulted claim released | Passing text released early | CPU |"
     )
     print("|---" * 7 + "|")
-    for checks, sources in (("default", "closed"), ("default", "open"), ("--fast", "closed")):
-        relay, total = Relay(assay.Guard(policy=assay.Policy(fast=checks == "--fast"))), Counter()
-        with patch("assay.guard.pipeline.Context", CachedContext):
-            for row in rows:
-                are_open = list(range(len(row["sources"]))) * (sources == "open")
-                prompt = assay.Case(
-                    question=row.get("question"), sources=row["sources"], open_sources=are_open, answer=""
-                )
-                total += measure(relay, prompt, row["answer"])
+    for checks, sources in (("--fast", "closed"), ("default", "closed"))[: 1 if options.fast_only else 2]:
+        pipeline, total = Pipeline(assay.Policy(fast=checks == "--fast")), Counter()
+        pipeline.load_models()
+        for row in rows:
+            total += measure(
+                pipeline, assay.Case(question=row.get("question"), sources=row["sources"], answer=row["answer"])
+            )
         early, cost = total["early"] / max(total["characters"], 1), 1 + total["streaming"] / total["whole"]
         cells = [checks, sources, len(rows), total["refused"], total["leaked"], f"{early:.0%}", f"{cost:.1f} times"]
         print("|", " | ".join(map(str, cells)), "|", flush=True)

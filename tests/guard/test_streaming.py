@@ -175,7 +175,7 @@ ASKED = []
 
 def estimating(chance):
     watched = Watched()
-    watched.pipeline = assay.Guard(policy=assay.Policy(only=["arithmetic"]), checks=[Estimates(chance=chance)]).pipeline
+    watched.pipeline = assay.Guard(policy=assay.Policy(only=["estimates"]), checks=[Estimates(chance=chance)]).pipeline
     return watched
 
 

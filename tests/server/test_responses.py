@@ -229,7 +229,7 @@ def test_tools_are_known_wherever_they_are_declared(proxy, upstream):
 def test_what_the_upstream_ran_is_a_source_and_no_call_of_the_clients(proxy, upstream, origin, hosted):
     tools = [{"type": "file_search", "vector_store_ids": ["vs_1"]}]
     got = said(proxy, upstream, *hosted, message(SOURCE), tools=tools)
-    assert (got.assay["decision"], got.assay["sources"], len(got.output)) == ("admitted", [origin], len(hosted) + 1)
+    assert (got.assay["sources"], got.output_text, len(got.output)) == ([origin], SOURCE, len(hosted) + 1)
     assert upstream.bodies[0]["include"] == ["file_search_call.results"]
     upstream.reply = response_events(response(*hosted, message(f"{WRONG} Thanks!")))
     assert "90 days" not in ask(proxy, instructions=None, stream=True).http_response.read().decode()

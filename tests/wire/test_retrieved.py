@@ -21,7 +21,7 @@ IN_THE_USERS_MESSAGE = {
     "labelled": "Context: {a}\n\n{b}\n\nQuestion: {q}",
     "question first": "Use the following retrieved context to answer.\nQuestion: {q} \nContext: {a}\n\n{b} \nAnswer:",
     "unlabelled": "Use the following pieces of context to answer.\n\n{a}\n\n{b}\n\nQuestion: {q}\nHelpful Answer:",
-    "ruled": f"Context information is below.\n{RULE}\n{{a}}\n\n{{b}}\n{RULE}\nAnswer from it.\nQuery: {{q}}\nAnswer: ",
+    "ruled": f"Context information is below.\n{RULE}\n{{a}}\n\n{{b}}\n{RULE}\nUse it.\nQuery: {{q}}\nAnswer: ",
     "indented": "  Given these documents, answer.\n  Documents:\n\n    {a}\n\n    {b}\n\n  Question: {q}\n  Answer:\n  ",
     "sources": (
         '### Task:\nAnswer from the provided context. Cite a <source> tag (e.g., <source id="1">).\n\n'
@@ -94,7 +94,8 @@ def test_what_a_user_types_does_not_overrule_the_system_prompt_or_given_sources(
 
 def test_a_page_of_questions_and_answers_is_read_whole():
     page = f"Question: Is shipping free?\nAnswer: {OTHER}\n\nQuestion: And returns?\nAnswer: {RIGHT}"
-    assert decision(f"Context:\n{page}\n\nQuestion: {QUESTION}") == "admitted"
+    case = reply_case(f"Context:\n{page}\n\nQuestion: {QUESTION}").case
+    assert (case.question, case.sources[1:], case.open_sources) == (QUESTION, [page], [0])
 
 
 def test_chunks_of_one_source_count_as_one_for_citation_markers():

@@ -15,7 +15,7 @@ from assay.guard.pipeline import Pipeline
 from assay.settings import ServeSettings
 from assay.text.claims import claims
 from assay.text.reasoning import ReasoningSplitter
-from assay.text.sentences import SentenceEnds
+from assay.text.sentences import SentenceEnds, sentence_at
 from assay.text.statements import statements
 
 _JSON = re.compile(r"""\s*(?:\{|\[\s*[\[{"]|```json)""")
@@ -82,7 +82,8 @@ class Stream:
         if self.is_held:
             return ""
         clear = self._clear_part(verdict, is_read=any(check.judges_support for check in ran))
-        limit = self._checked if clear is None else self._context + clear
+        step = self._slice(self._context, self._checked)
+        limit = self._checked if clear is None else self._context + min(sentence_at(step, (clear, clear + 1))[0], clear)
         end = max((end for end in self._ends if end <= limit), default=self._released)
         # More text may clear a sentence, as reasons do a bare "Yes." Each try waits for twice as much as the last.
         again = 0 if end == self._checked else 2 * self._checked - self._context

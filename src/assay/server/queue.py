@@ -47,7 +47,8 @@ class CheckQueue:
     """
 
     def __init__(self, pipeline: Pipeline, processes: int) -> None:
-        self._start: Callable[[], Worker] = partial(ProcessWorker if processes else ThreadWorker, pipeline)
+        kind: Callable[[Pipeline], Worker] = ProcessWorker if processes else ThreadWorker
+        self._start = partial(kind, pipeline)
         self._most, self._threads = max(processes, 1), pipeline.policy.serve.threads
         with ThreadPoolExecutor() as pool:
             starts = [pool.submit(self._start) for _ in range(min(self._most, _FIRST_WORKERS))]

@@ -142,7 +142,7 @@ class AnthropicMessages(ItemProtocol):
     @classmethod
     def ask(cls, model: str, messages: list[Object], options: Object) -> Object:
         system = "\n\n".join(text_of_content(one["content"]) for one in messages if one["role"] == "system")
-        body = {"model": model, "messages": [one for one in messages if one["role"] != "system"]}
+        body: Object = {"model": model, "messages": [one for one in messages if one["role"] != "system"]}
         body |= {"max_tokens": _TOKENS_ASKED} | only(options, ("max_tokens", "temperature"))
         if schema := options.get("schema"):
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}

@@ -290,10 +290,11 @@ class _ChatStream(StreamCodec):
     def finish(self, body: Object, *, relayed: bool) -> str:
         """The rest of each choice, then each finish. The last finish carries the label of the whole reply."""
         events = [] if relayed else [self._rest(choice) for choice in body["choices"]]
-        *others, last = (
+        finishes: list[Object] = [
             only(choice, ("index", "finish_reason", "assay")) | {"delta": {}, "logprobs": None}
             for choice in body["choices"]
-        )
+        ]
+        *others, last = finishes
         events += [encode_event(only(body, _FRAME) | {"choices": [one], "assay": one["assay"]}) for one in others]
         events.append(encode_event(without(body, ("usage",) * self._is_usage_apart) | {"choices": [last]}))
         if self._is_usage_apart:

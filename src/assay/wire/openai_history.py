@@ -86,7 +86,7 @@ class History:
         self.messages += [*(turn for kept in earlier for turn in kept["turns"]), *_readable(self._items)]
         self.tools = [*(tool for kept in earlier for tool in kept["tools"]), *loaded_tools(self._items)]
         self.has_unseen_tools = not is_whole and "tool_search" in map(kind_of, listed(body.get("tools") or []))
-        pending = next((kept["pending"] for kept in reversed(earlier) if kept["pending"] is not None), [])
+        pending: list[Json] = next((kept["pending"] for kept in reversed(earlier) if kept["pending"] is not None), [])
         items = [*pending, *self._for_upstream(recall)]
         self.body = body if items == self._items else body | {"input": items}
 

@@ -172,8 +172,8 @@ class OpenAIResponses(ItemProtocol):
             if self.is_reasoning(item) and item.get("content") and item not in sent:
                 yield from self._history.reasoning_to_keep(item)
         withheld = [own[place] for place in self.calls(own) if own[place] not in sent]
-        answer = answer_of(self.texts(sent))
-        correction = answer if answer != answer_of(self.texts(own)) else None
+        rewritten = [sent[one.place] for one in self.texts(sent) if sent[one.place] not in own]
+        correction = next((_text(item | {"content": item["content"][:1]}) for item in rewritten), None)
         yield from self._history.turn_to_keep(body.get("id"), sent, withheld, correction)
 
     def stream(self, *, keeps_reasoning: bool) -> StreamCodec:

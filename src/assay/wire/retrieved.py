@@ -193,12 +193,13 @@ def find_retrieved(text: str, *, is_users: bool) -> Retrieved | None:
         return None
     if not passages:
         passages, after = _question_first(text, bare, blocks[blocks.index(block) :])
-    return _parted(text[: block.start], passages, after, block.tag, is_users=is_users) if passages else None
+    return _parted(text, block, passages, after, is_users=is_users) if passages else None
 
 
-def _parted(before: str, passages: list[Passage], after: str, tag: str, *, is_users: bool) -> Retrieved:
+def _parted(text: str, block: _Block, passages: list[Passage], after: str, *, is_users: bool) -> Retrieved:
     """People also write "Context:" before their own situation, and prompts before the assistant's."""
-    is_closed = tag not in ("", "context") or bool(_NAMED.search(f"{before}\n{after}"))
+    before, tag = text[: block.start], block.tag
+    is_closed = tag not in ("", "context") or bool(_NAMED.search(f"{text[: block.body]}\n{after}"))
     if not is_users:
         return Retrieved(passages, f"{before.strip()}\n\n{after.strip()}".strip(), "", is_closed)
     is_template = bool(tag or _QUESTION.search(f"{before}\n{after}"))
