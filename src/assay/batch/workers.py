@@ -72,8 +72,8 @@ def take_task(cases: Iterator[Case], most: int) -> Task:
 @lru_cache(_JOBS_KEPT)
 def _pipeline_of(job: bytes) -> Runner:
     """Made once in a worker, so that whatever a check has loaded stays loaded."""
-    pipeline: Runner
-    pipeline, versions = pickle.loads(job)
+    unpacked: tuple[Runner, dict[str, str]] = pickle.loads(job)
+    pipeline, versions = unpacked
     if pipeline.versions != versions:
         raise AssayError(f"a worker's checks have the versions {pipeline.versions}, and those here {versions}")
     return pipeline

@@ -32,7 +32,8 @@ def fetch(
     spare([policy], to, out=out)
     rules = resolve_policy(policy)
     models = fetch_models(models_of(load_checks(rules)), to=to)
-    lines = [one_line(f"{model['model']} ({model['bytes'] / 1e6:,.0f} MB) is in {model['folder']}") for model in models]
+    stored = [model for model in models if model["folder"]]
+    lines = [one_line(f"{model['model']} ({model['bytes'] / 1e6:,.0f} MB) is in {model['folder']}") for model in stored]
     text = "\n".join([*lines, one_line(_COPIED.format(folder=to)) if to else _CACHED])
     with open_output(out) as file:
         if (form := chosen(form, out)) is Format.TEXT:

@@ -99,7 +99,7 @@ def _read(file: "io.BufferedReader[io.FileIO]", name: str, columns: Columns) -> 
 
         yield from read_parquet(file, name, columns)
         return
-    unicode = json.detect_encoding(head)
+    unicode: str = json.detect_encoding(head)
     opens_json = head.decode(unicode, "ignore").lstrip().startswith(("{", "[{", "[\n", "[\r", "[ ", "[]"))
     is_json, encoding = opens_json or suffix in _JSON_SUFFIXES, unicode
     if not (is_json or head.isascii()):
