@@ -16,11 +16,14 @@ from math import comb
 from pathlib import Path
 from typing import Any
 
-from assay.compare import compare, judge_ballots, make_ballots, read_pairs, win_rate
-from assay.compare.ballots import Vote
+from assay.compare import compare, win_rate
+from assay.compare.ballots import Vote, make_ballots
 from assay.compare.conclusion import Measured, conclude
 from assay.compare.figures import decision_of
+from assay.compare.judging import fill_in
+from assay.compare.pairs import read_pairs
 from assay.models.prompts import quoted
+from assay.models.reply_cache import ReplyCache
 from assay.stats.paired import difference_interval
 from benchmarks.common import CACHE, SHARED, read_rows
 
@@ -72,7 +75,7 @@ def llmbar_counts(rows: list[Row], judge: str) -> dict[str, int]:
         def reply(messages: list[Row], replies: dict[tuple[str, ...], str] = replies) -> str:
             return replies[tuple(part.partition(": ")[2] for part in messages[-1]["content"].split("\n\n"))]
 
-        ballots = judge_ballots(make_ballots(pairs), reply)
+        ballots = fill_in(make_ballots(pairs), reply, ReplyCache(None))
         result = win_rate(pairs, ballots)
         kept = result["order"]["kept"]
         # The published counts take two unreadable votes as the same.

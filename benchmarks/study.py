@@ -14,8 +14,7 @@ import numpy as np
 
 from assay.checks.style import SIGNALS
 from assay.compare.study import Pair, Study, build_study
-from assay.compare.study.analysis import analyse
-from assay.compare.study.graduation import Rated, graduate
+from assay.compare.study.analysis import Rated, analyse, graduate
 from assay.reports.study import describe_study
 from benchmarks.common import SHARED, read_rows
 

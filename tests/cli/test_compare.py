@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from assay import AssayError, InputError
 from assay.cli.main import app
-from assay.compare import read_pairs
+from assay.compare.pairs import read_pairs
 from tests.browser import overflows
 from tests.compare.arms import passages, place_of, sums, voted
 

@@ -1,6 +1,7 @@
 """Small arms and judges whose outcome is known."""
 
-from assay.compare import make_ballots, read_pairs
+from assay.compare.ballots import make_ballots
+from assay.compare.pairs import read_pairs
 
 
 def passages(word, count=20, *, length=10):

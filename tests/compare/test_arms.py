@@ -5,14 +5,22 @@ import pytest
 
 from assay import AssayError, InputError, Policy
 from assay.checks.style.check import RULES
-from assay.compare import Arm, compare_checks, generate_arms, read_prompts
-from assay.compare.wording import table
+from assay.compare import Arm, arms, compare
+from assay.compare.arms import ATTEMPTS, write_arms
+from assay.compare.prompts import read_prompts
+from assay.core.data import load_toml
 from assay.models.replies import Reply
+from assay.models.reply_cache import ReplyCache
 from assay.repair import ScriptedModel
 
 HEDGES = Policy(checks={"style": {"floor": False, "hedges": True}})
 CLEAN, HEDGED = "The ferry left the quay at six.", "The ferry perhaps left the quay today."
 LONG = "The ferry left the quay at six with nine cars, two vans and a horse on its deck."
+
+
+def generate_arms(old, new, prompts=None, *, policy=None, attempts=ATTEMPTS, seed=0, resume_in=None):
+    options = {"policy": policy, "attempts": attempts, "seed": seed, "replies": ReplyCache(resume_in)}
+    return write_arms({"old": old, "new": new}, read_prompts(prompts), **options)
 
 
 def generate(old, new, prompts=("Write.",), **options):
@@ -66,7 +74,7 @@ def test_a_passage_under_the_floor_is_written_again():
 
 
 def test_each_rule_of_the_floor_has_its_advice():
-    assert table("requests")["advice"].keys() == RULES.keys()
+    assert load_toml(arms.__file__, "requests.toml")["advice"].keys() == RULES.keys()
 
 
 def test_an_unmatched_passage_is_written_again_to_the_old_ones_length():
@@ -84,7 +92,7 @@ def test_an_answer_that_checks_judge_gets_one_try_and_never_sees_the_reference()
     prompt = {"question": "How many?", "reference": "4711"}
     pairs, calls = generate("It is 4711.", [Reply(text="It is 4711.", status="cut_off")], [prompt])
     assert calls == [[{"role": "user", "content": "How many?"}]]
-    [regression] = compare_checks(pairs)["regressions"]
+    [regression] = compare([pairs[0].old], [pairs[0].new]).to_dict()["checks"]["regressions"]
     assert regression["new"]["reason"] == "reply_cut_off"
 
 

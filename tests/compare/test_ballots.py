@@ -6,9 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import AssayError, InputError
-from assay.compare import judge_ballots, make_ballots, read_pairs, win_rate
-from assay.compare.judging import read_reply
+from assay.compare import win_rate
+from assay.compare.ballots import make_ballots
+from assay.compare.judging import fill_in, read_reply
+from assay.compare.pairs import read_pairs
 from assay.models.replies import Reply
+from assay.models.reply_cache import ReplyCache
 from assay.repair import ScriptedModel
 from benchmarks.compare import JUDGES, ballot_trial, llmbar_counts
 from tests.compare.arms import number_of, pairs_of, passages, place_of, voted
@@ -145,16 +148,16 @@ def test_a_reply_that_names_no_passage_is_never_a_vote(parts):
 def test_one_failed_call_is_a_missing_ballot_and_is_asked_again_alone():
     ballots = make_ballots(PAIRS)
     first = ScriptedModel(["A", TimeoutError(), *["A"] * 38])
-    assert win_rate(PAIRS, judge_ballots(ballots, first, resume_in="kept"))["missing"] == 1
+    assert win_rate(PAIRS, fill_in(ballots, first, ReplyCache("kept")))["missing"] == 1
     second = ScriptedModel("A")
-    assert win_rate(PAIRS, judge_ballots(ballots, second, resume_in="kept"))["cast"] == 40
+    assert win_rate(PAIRS, fill_in(ballots, second, ReplyCache("kept")))["cast"] == 40
     assert len(second.calls) == 1
 
 
 def test_a_judge_that_has_stopped_answering_stops_the_run():
     judge = ScriptedModel(["A"] * 3)
     with pytest.raises(AssayError, match="gave no reply"):
-        judge_ballots(make_ballots(PAIRS), judge)
+        fill_in(make_ballots(PAIRS), judge, ReplyCache(None))
     assert len(judge.calls) == 8
 
 

@@ -5,8 +5,11 @@ import pytest
 
 from assay import Guard, Policy
 from assay.audit.replay import replay
-from assay.compare import acceptance, check_floor, compare, compare_checks, compare_signals, make_ballots, read_pairs
-from assay.compare.replay import comparison_replayers
+from assay.compare import compare
+from assay.compare.ballots import make_ballots
+from assay.compare.comparison import comparison_replayers
+from assay.compare.conclusion import acceptance
+from assay.compare.pairs import read_pairs
 from assay.ledger import Event
 from tests.compare.arms import number_of, pairs_of, passages, place_of, sums, voted
 
@@ -25,7 +28,7 @@ def test_five_gains_are_not_enough_and_the_summary_says_how_many_more():
 
 
 def test_regressions_are_listed_with_their_faults():
-    [regression] = compare_checks(read_pairs(sums([True, True, False]), sums([True, False, True])))["regressions"]
+    [regression] = compare(sums([True, True, False]), sums([True, False, True])).to_dict()["checks"]["regressions"]
     assert (regression["id"], regression["old"]["answer"], regression["new"]["answer"]) == ("1", "It is 1.", "It is 2.")
     assert regression["new"]["decision"] == "refused" and regression["new"]["faults"]
 
@@ -80,10 +83,10 @@ def test_the_floor_and_the_signals_are_given_by_arm_and_register():
         return [{"id": n, "answer": answer, "register": kinds[n]} for n, answer in enumerate(answers)]
 
     vague, plain = "The idea is perhaps a notion.", "The dog chased the horse."
-    pairs = read_pairs(arm(vague, vague, plain), arm(plain, plain, plain))
-    floor = check_floor(pairs, policy=Policy(checks={"style": {"floor": False, "hedges": True}}))
+    guard = Guard(policy=Policy(checks={"style": {"floor": False, "hedges": True}}))
+    result = compare(arm(vague, vague, plain), arm(plain, plain, plain), guard=guard).to_dict()
+    floor, signals = result["floor"], result["signals"]
     assert (floor["old"]["rules"], floor["old"]["clean"], floor["new"]["clean"]) == ({"hedges": 2}, 1, 3)
-    signals = compare_signals(pairs)
     assert signals["overall"]["concrete_anchor"]["difference"] == pytest.approx(2 / 3)
     assert {name: one["concrete_anchor"]["difference"] for name, one in signals["by_register"].items()} == {
         "narrative": 1,

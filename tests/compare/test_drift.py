@@ -1,6 +1,6 @@
 import pytest
 
-from assay.compare.drift import drift
+from assay.compare.writing import drift
 
 ONE_MOULD = [
     "The cache is like a pantry. It saves time.",

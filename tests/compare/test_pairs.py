@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from assay import InputError
-from assay.compare import compare_checks, read_pairs
-from assay.compare.pairs import count_words, lengths_match
+from assay.compare import compare
+from assay.compare.pairs import count_words, lengths_match, read_pairs
 from tests.compare.arms import passages
 
 
@@ -62,7 +62,7 @@ CALL = {"name": "seats", "arguments": {"bus": 7}}
 )
 def test_an_arm_does_not_win_by_a_column_that_the_other_file_lacks(said, against):
     bare, full = [{"id": 1} | said], [{"id": 1} | said | against]
-    assert [compare_checks(read_pairs(*arms))["both"] for arms in ((bare, full), (full, bare))] == [1, 1]
+    assert [compare(*arms).to_dict()["checks"]["both"] for arms in ((bare, full), (full, bare))] == [1, 1]
 
 
 def test_sources_are_lent_only_to_a_row_that_has_none():

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest, ttest_1samp
 
-from assay.stats.paired import difference_interval, more_pairs_needed, student_interval
+from assay.stats.paired import difference_interval, mcnemar, more_pairs_needed, student_interval
 
 counts = st.integers(0, 40)
 
@@ -44,3 +44,13 @@ def test_students_interval_is_scipys():
     values = [0.1, -0.3, 0.25, 0.4, 0.0, 0.15]
     assert student_interval(values) == pytest.approx(tuple(ttest_1samp(values, 0).confidence_interval()))
     assert student_interval([0.1]) is None
+
+
+@given(st.integers(1, 200), st.integers(0, 200))
+def test_it_is_the_two_sided_binomial_test(one, other):
+    assert float(mcnemar(one, other)) == pytest.approx(binomtest(one, one + other).pvalue)
+    assert mcnemar(one, other) == mcnemar(other, one)
+
+
+def test_no_flips_show_nothing():
+    assert mcnemar(0, 0) == 1

@@ -1,11 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binom
 
 from assay import InputError
-from assay.stats.threshold import NEVER, Bound, CalibrationError, loosest_threshold
+from assay.stats.threshold import NEVER, Bound, CalibrationError, _sizes, loosest_threshold
 from benchmarks.calibration_simulation import DRAWS, WORLDS, simulate
 
 
@@ -68,3 +70,12 @@ def test_the_promise_holds_in_95_draws_of_100(kind, world):
     assert broken <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / draws)
     if (kind, world) == ("admit_at", "falls as the score rises"):
         assert made > 0.5
+
+
+@pytest.mark.parametrize("max_error", [0.01, 0.05, 0.3, 0.9])
+def test_each_size_tested_is_the_least_that_allows_one_more_error(max_error):
+    sizes = np.array(_sizes(20_000, 0, max_error)[:-1])
+    errors = np.arange(len(sizes))
+    assert len(sizes) > 150
+    assert (binom.cdf(errors, sizes, max_error) <= 0.05).all()
+    assert (binom.cdf(errors, sizes - 1, max_error) > 0.05).all()

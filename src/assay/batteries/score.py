@@ -9,7 +9,7 @@ from typing import Literal
 from assay.batteries.results import BatteryResult, Results
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
-from assay.stats.mcnemar import mcnemar
+from assay.stats.paired import mcnemar
 
 Ruling = Literal["ACCEPT", "MARGINAL", "REJECT"]
 

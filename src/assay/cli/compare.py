@@ -40,7 +40,7 @@ from assay.reports.status import progress
 if TYPE_CHECKING:
     from assay.compare.arms import Arm
     from assay.compare.pairs import Pair, Rows, Side
-    from assay.compare.signals import Detector
+    from assay.compare.writing import Detector
 
 SHIPPED = "shipped"
 EXAMPLES = """\b
@@ -74,7 +74,7 @@ def _detector(name: str) -> "Detector":
 
 
 def _arms(names: "Mapping[Side, str]", prompts: str | None, model: Mapping[str, Json]) -> "dict[Side, Arm | Rows]":
-    from assay.compare.recipes import is_recipe, read_recipe
+    from assay.compare.arms import is_recipe, read_recipe
 
     if prompts is None:
         return dict(names)
@@ -84,8 +84,8 @@ def _arms(names: "Mapping[Side, str]", prompts: str | None, model: Mapping[str, 
 
 
 def _answered(names: "Mapping[Side, str]", columns: Mapping[str, str]) -> "list[Pair]":
+    from assay.compare.arms import is_recipe
     from assay.compare.pairs import read_pairs
-    from assay.compare.recipes import is_recipe
 
     try:
         return read_pairs(names["old"], names["new"], columns=columns)
@@ -180,12 +180,11 @@ def compare(
 
     Rows join on `id`. Blind ballots decide where there are any, and otherwise the checks do.
     """
-    from assay.compare.arms import write_arms
+    from assay.compare.arms import endpoint, merged_model_settings, write_arms
     from assay.compare.ballots import make_ballots
     from assay.compare.comparison import CHECK_CRASHED, compare_pairs
     from assay.compare.judging import fill_in
     from assay.compare.prompts import read_prompts
-    from assay.compare.recipes import endpoint, laid_over
     from assay.models.reply_cache import ReplyCache
     from assay.reports.compare_files import key_file, require_exportable, write_ballots
 
@@ -197,7 +196,7 @@ def compare(
     spare([old, new, prompts, ballots, policy, None if no_ledger else ledger], out=out, **exported)
     rules = resolve_policy(policy, only=check_names(only), fast=fast)
     options = {"name": model, "base_url": base_url, "api_key_env": api_key_env}
-    common = laid_over(rules.model.model_dump() if rules.model else {}, options)
+    common = merged_model_settings(rules.model.model_dump() if rules.model else {}, options)
     judging = {"name": judge, "base_url": judge_base_url, "api_key_env": judge_api_key_env}
     if is_mended := bool(rules.repair or rules.panel):
         rules = with_model(rules, model, base_url, api_key_env)
@@ -205,7 +204,7 @@ def compare(
     if ballots and (is_judged or export_ballots):
         raise InputError("--ballots reads votes that were cast elsewhere, so it takes no judge and no --export-ballots")
     judge_model = endpoint(common, judging) if is_judged else None
-    arms = _arms(names, prompts, laid_over(common, {"max_tokens": max_tokens}))
+    arms = _arms(names, prompts, merged_model_settings(common, {"max_tokens": max_tokens}))
     detect = _detector(detector) if detector else None
     guard = Guard(policy=rules, ledger=None if no_ledger else ledger)
 

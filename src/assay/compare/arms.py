@@ -1,10 +1,11 @@
-"""Having models write the arms: each passage again until it is whole, clears the floor and matches in length."""
+"""The arms of a comparison: naming one, and having a model write each passage until it is whole and of fit length."""
 
-import os
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from string import Template
 
-from assay.compare.floor import Floor, floor_of
 from assay.compare.pairs import (
     SIDES,
     Pair,
@@ -17,15 +18,17 @@ from assay.compare.pairs import (
     read_arm,
     require_same_ids,
 )
-from assay.compare.prompts import PromptRows, read_prompts
-from assay.compare.wording import request, table
+from assay.compare.prompts import read_text
+from assay.compare.writing import Floor, floor_of
 from assay.core.case import Case
+from assay.core.data import load_toml
 from assay.core.errors import InputError
-from assay.core.jsontext import digest
+from assay.core.jsontext import Json, digest
 from assay.guard.asking import messages_of
 from assay.guard.policy import PolicyLike, resolve_policy
 from assay.models.async_bridge import at_once
 from assay.models.chat import ChatModel
+from assay.models.endpoint import Endpoint
 from assay.models.errors import ModelError
 from assay.models.functions import ModelLike, as_chat_model
 from assay.models.replies import Message, Reply
@@ -36,6 +39,11 @@ ATTEMPTS = 3
 
 _UNJUDGED = ("no_prose", "not_english")
 """The floor cannot judge code or another language, so no second attempt would clear it."""
+
+MODEL = "model:"
+
+_SYSTEM_PROMPTS = (".txt", ".md")
+_KEYS = ("system", "briefs", "model")
 
 
 @dataclass(frozen=True)
@@ -67,14 +75,14 @@ def _messages(arm: Arm, prompt: Case, place: int, notes: Sequence[str]) -> list[
     return [*messages, {"role": "user", "content": "\n\n".join(filter(None, (asked["content"], " ".join(notes))))}]
 
 
-def _said(reply: Reply) -> Reply:
+def _without_reasoning(reply: Reply) -> Reply:
     text = separate_reasoning(reply.text).answer.strip()
     is_empty = reply.ok and not text and not reply.tool_calls
     return reply.model_copy(update={"text": text, "status": "empty" if is_empty else reply.status})
 
 
 @dataclass(frozen=True)
-class _Draft:
+class _Attempt:
     reply: Reply
     rules: list[str]
     """The rules of the floor that it breaks."""
@@ -91,11 +99,12 @@ class _Draft:
 
     def notes(self, words: int | None) -> list[str]:
         """A model that samples greedily would write the same passage again, unless it is told what was wrong."""
-        advice = table("requests")["advice"]
+        requests = load_toml(__file__, "requests.toml")
+        advice, write = requests["advice"], requests["write"]
         notes = [advice[rule] for rule in self.rules if rule in advice]
         if words is not None:
-            return [*notes, request("write", "length", words=words)]
-        return [*notes, request("write", "cut_off")] if self.reply.status == "cut_off" else notes
+            return [*notes, Template(write["length"]).substitute(words=words)]
+        return [*notes, write["cut_off"]] if self.reply.status == "cut_off" else notes
 
 
 @dataclass
@@ -115,13 +124,13 @@ class _Writer:
         """The best of the drafts. An answer that a check can judge gets one attempt, as it would in service."""
         floor = self.floor if is_writing(prompt) else None
         words = count_words(other.answer or "") or None if other and floor else None
-        drafts: list[_Draft] = []
+        drafts: list[_Attempt] = []
         while not drafts or (floor and drafts[-1].needs_another and len(drafts) < self.attempts):
             messages = _messages(self.arms[side], prompt, place, drafts[-1].notes(words) if drafts else ())
             reply = self._ask(side, prompt, messages, len(drafts))
             written = count_words(reply.text)
             gap = 0 if words is None or lengths_match(words, written) else abs(words - written)
-            drafts.append(_Draft(reply, floor(reply.text) if floor else [], gap))
+            drafts.append(_Attempt(reply, floor(reply.text) if floor else [], gap))
         best = min(drafts, key=lambda draft: draft.shortfall).reply
         extra = prompt.extra | {"attempts": len(drafts), "reply_status": best.status}
         return Case(**prompt.to_dict() | {"answer": best.text, "tool_calls": best.tool_calls, "extra": extra})
@@ -132,7 +141,7 @@ class _Writer:
             seed = int(digest([self.seed, model.settings.seed, prompt.id, attempt])[:7], 16)
             reply = self.replies.ask(model, messages, purpose=side, seed=seed, tools=prompt.tools)
             if reply.status not in NO_REPLY:
-                return _said(reply)
+                return _without_reasoning(reply)
             self.stopped = f"the {side} arm, on `{prompt.id}`: {self.replies.failure(model, reply)}"
         raise ModelError(self.stopped)
 
@@ -175,20 +184,44 @@ def write_arms(
     return join(answers["old"], answers["new"])
 
 
-def generate_arms(
-    old: Arm | Rows,
-    new: Arm | Rows,
-    prompts: PromptRows | None = None,
-    *,
-    policy: PolicyLike = None,
-    attempts: int = ATTEMPTS,
-    seed: int = 0,
-    resume_in: str | os.PathLike[str] | None = None,
-) -> list[Pair]:
-    """Have each `Arm` answer the prompts; the other may be a file of answers. `attempts` caps the calls a passage.
+def is_recipe(name: str) -> bool:
+    return name.startswith(MODEL) or Path(name).suffix.lower() in (*_SYSTEM_PROMPTS, ".toml")
 
-    Replies are kept in the folder `resume_in`, and are not asked for again.
-    """
-    arms: dict[Side, Arm | Rows] = {"old": old, "new": new}
-    replies = ReplyCache(resume_in)
-    return write_arms(arms, read_prompts(prompts), policy=policy, attempts=attempts, seed=seed, replies=replies)
+
+def merged_model_settings(common: Mapping[str, Json], own: Mapping[str, Json]) -> dict[str, Json]:
+    """A model's `own` settings in place of the `common` ones. A key goes only to the server that it was named for."""
+    table = dict(common)
+    if own.get("base_url") not in (None, table.get("base_url")):
+        table.pop("api_key_env", None)
+    return table | {key: value for key, value in own.items() if value is not None}
+
+
+def endpoint(common: Mapping[str, Json], own: Mapping[str, Json]) -> Endpoint:
+    table = merged_model_settings(common, own)
+    if not (table.get("name") and table.get("base_url")):
+        raise InputError("a chat model needs both --model NAME and --base-url URL; there is no default endpoint")
+    return Endpoint(**table)
+
+
+def _recipe_table(name: str) -> dict[str, Json]:
+    if name.startswith(MODEL):
+        return {"model": name.removeprefix(MODEL)}
+    text = read_text(name)
+    if Path(name).suffix.lower() in _SYSTEM_PROMPTS:
+        return {"system": text.strip()}
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def read_recipe(name: str, common: Mapping[str, Json]) -> Arm:
+    """`common` is the `[model]` table that serves where the arm has none of its own."""
+    table = _recipe_table(name)
+    try:
+        if unknown := [key for key in table if key not in _KEYS]:
+            raise InputError(f"unknown key `{unknown[0]}`. An arm has: {', '.join(_KEYS)}")
+        model = table.pop("model", {})
+        return Arm(endpoint(common, model if isinstance(model, dict) else {"name": model}), **table)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None

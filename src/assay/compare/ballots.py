@@ -1,19 +1,30 @@
-"""Blind ballots: each pair in both orders, and what a filled-in one says of the arms."""
+"""Blind ballots: each pair in both orders, and reading the votes and ratings that a person or a model fills in."""
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from assay.compare.marks import ASTRAY, gist, read_choice, read_rating
 from assay.compare.pairs import SIDES, Pair, Side, some
+from assay.core.data import load_toml
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, digest
 from assay.files.columns import NamedColumns, columns_found, fold
 from assay.files.read import read_rows
 from assay.files.rows import BadRow, Row
+
+Choice = Literal["a", "b", "tie"]
+
+WRONG_TEXT = "the row has another ballot's text; were some columns sorted without the others?"
+
+VOTE_WORDS = load_toml(__file__, "votes.toml")
+
+_CHOICES: dict[str, Choice] = {word: choice for choice, words in VOTE_WORDS["votes"].items() for word in words.split()}
+_AROUND = frozenset(VOTE_WORDS["around"]["words"].split())
+_RATING = re.compile(r"(\d(?:[.,]\d+)?)\s*(?:(?:/|out of|of)\s*5|[-.:(]\D*)?")
 
 SCALES = ("momentum", "clarity", "voice_authority", "readability", "trustworthiness")
 FIELDS = ("rationale", "keep", "want_next", *(f"{scale}_{place}" for scale in SCALES for place in "ab"))
@@ -23,6 +34,26 @@ _LONGEST_QUOTED = 80
 _ID = re.compile("b[0-9a-f]{15}")
 
 BallotRows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+
+
+def read_choice(cell: str) -> Choice | None:
+    """None unless the cell says one thing: "not A", "A/B" and "n/a" are no votes."""
+    text = unicodedata.normalize("NFKC", cell).casefold().strip()
+    if text.replace(" ", "").strip("'") in ("=", "a=b", "b=a"):
+        return "tie"
+    said = [word for word in re.findall(r"-?\d+|[^\W\d]+|[?<>]", text) if word not in _AROUND]
+    return _CHOICES.get(said[0]) if len(said) == 1 else None
+
+
+def read_rating(cell: str) -> float | None:
+    found = _RATING.fullmatch(unicodedata.normalize("NFKC", cell).strip().lstrip("'"))
+    rating = float(found[1].replace(",", ".")) if found else 0
+    return rating if 1 <= rating <= 5 else None
+
+
+def letters_of(text: str) -> str:
+    """What is left of a text however it was encoded, wrapped or quoted."""
+    return re.sub("[^a-z0-9]", "", text.lower())
 
 
 @dataclass(frozen=True)
@@ -123,25 +154,25 @@ def _one_of(votes: Sequence[Vote]) -> Vote:
     return filled[0] if all(vote == filled[0] for vote in filled) else Vote("unreadable")
 
 
-def _gists(a: str, b: str) -> tuple[str, str]:
-    return gist(a), gist(b)
+def _letters(a: str, b: str) -> tuple[str, str]:
+    return letters_of(a), letters_of(b)
 
 
 def unblind(pairs: Sequence[Pair], rows: Iterable[Row | BadRow]) -> tuple[list[Votes], list[str]]:
     """The votes on each pair, and the faults of the rows that could not be read or are no ballots."""
     first_of = {ballot_id(pair, first): first for pair in pairs for first in SIDES}
     found: dict[str, list[Vote]] = {id: [] for id in first_of}
-    shown = {ballot_id(pair, a): _gists(*map(pair.text, _order(a))) for pair in pairs for a in SIDES}
-    faults, strangers, every_shown = [], [], set(shown.values()) - {_gists("", "")}
+    shown = {ballot_id(pair, a): _letters(*map(pair.text, _order(a))) for pair in pairs for a in SIDES}
+    faults, strangers, every_shown = [], [], set(shown.values()) - {_letters("", "")}
     for row in rows:
         if isinstance(row, BadRow):
             faults.append(str(row))
             continue
         given = defaultdict(str, {fold(name): cell(value) for name, value in row.values.items()})
-        id, texts = given["id"].lower(), _gists(given["a"], given["b"])
+        id, texts = given["id"].lower(), _letters(given["a"], given["b"])
         if id in found and texts != shown[id] and texts in every_shown:
             found[id].append(Vote("unreadable"))
-            faults.append(f"{row.place}: {ASTRAY}")
+            faults.append(f"{row.place}: {WRONG_TEXT}")
         elif id in found:
             found[id].append(vote := _vote(given, first_of[id]))
             faults += [f"{row.place}: {fault}" for fault in _faults(given, vote)]

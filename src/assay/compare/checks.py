@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
-from assay.compare.figures import decision_of, rounded
+from assay.compare.figures import decision_of
 from assay.compare.pairs import SIDES, Pair, Side
 from assay.core.case import Case
-from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.models.replies import cut_short
-from assay.stats.mcnemar import mcnemar
-from assay.stats.paired import difference_interval
+from assay.stats.paired import difference_interval, mcnemar
 
 Verdicts = Mapping[Side, Sequence[Verdict]]
 
@@ -28,7 +26,7 @@ def check_arms(
     )
     verdicts = []
     for _, verdict in guard.stream(cases, workers=workers):
-        verdicts.append(_held_back(verdict) if _was_unfinished(verdict.extra) else verdict)
+        verdicts.append(_never_admitted(verdict) if _was_unfinished(verdict.extra) else verdict)
         advance()
     return {"old": verdicts[: len(pairs)], "new": verdicts[len(pairs) :]}
 
@@ -41,7 +39,7 @@ def _was_unfinished(extra: Mapping[str, Json]) -> bool:
     return extra.get("reply_status") in ("empty", "cut_off", "refused")
 
 
-def _held_back(verdict: Verdict) -> Verdict:
+def _never_admitted(verdict: Verdict) -> Verdict:
     """Half an answer may be true as far as it goes, so it never counts as admitted."""
     update = {"decision": "unverified", "reason": f"reply_{verdict.extra['reply_status']}"}
     return verdict.model_copy(update=update) if verdict.decision == "admitted" else verdict
@@ -93,11 +91,3 @@ def regressions_of(pairs: Sequence[Pair], verdicts: Verdicts) -> list[dict[str, 
         for pair, old, new in zip(pairs, verdicts["old"], verdicts["new"], strict=True)
         if old.decision == "admitted" != new.decision
     ]
-
-
-def compare_checks(pairs: Sequence[Pair], *, guard: Guard | None = None) -> dict[str, Json]:
-    """The `checks` part of a comparison: the exact McNemar test, the interval of the difference, the regressions."""
-    if not pairs:
-        raise InputError("there are no pairs to check")
-    verdicts = check_arms(pairs, guard or Guard())
-    return {**rounded(summarise_checks(decisions_of(verdicts))), "regressions": regressions_of(pairs, verdicts)}

@@ -1,4 +1,4 @@
-"""A whole comparison: pair the arms, measure them, conclude, and record it."""
+"""A whole comparison: pair the arms, measure them, conclude, record the result, and replay it from the ledger."""
 
 import os
 import warnings
@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 
+from assay.audit.replay import Replayer, Rerun
 from assay.checks.style import Style
 from assay.compare.arms import ATTEMPTS, Arm, is_writing, write_arms
 from assay.compare.ballots import BallotRows, Votes, make_ballots, read_ballots, unblind
 from assay.compare.checks import Verdicts, check_arms, decisions_of, is_unfinished, regressions_of
 from assay.compare.conclusion import VERSION, Measured, conclude
-from assay.compare.drift import drift
-from assay.compare.floor import floor_of
 from assay.compare.judging import fill_in
 from assay.compare.pairs import SIDES, Pair, Rows, Side, asked, column, name_of, read_pairs, some
 from assay.compare.prompts import PromptRows, read_prompts
-from assay.compare.signals import Detector, detect, measure_signals
 from assay.compare.wins import lengths_of, outcome_of
+from assay.compare.writing import Detector, detect, drift, floor_of, measure_signals
 from assay.core.errors import InputError, LedgerError, LedgerWarning, MissingExtraError
 from assay.core.jsontext import Json
 from assay.guard.guard import Guard
@@ -84,7 +83,7 @@ def _lost(pairs: Sequence[Pair], votes: Sequence[Votes]) -> list[dict[str, Json]
     ]
 
 
-def _unfair(pairs: Sequence[Pair], verdicts: Verdicts) -> _Warnings:
+def _arm_warnings(pairs: Sequence[Pair], verdicts: Verdicts) -> _Warnings:
     """What may make the arms differ, or look alike, through no merit of theirs."""
     if count := sum(asked(pair.old) != asked(pair.new) for pair in pairs):
         yield "questions_differ", f"The arms give another question for the same id in {count:,} of {len(pairs):,} rows."
@@ -123,7 +122,7 @@ def compare_pairs(
 ) -> Comparison:
     votes, faults = ([], []) if ballots is None else unblind(pairs, read_ballots(ballots))
     verdicts = check_arms(pairs, guard, workers=workers, advance=advance)
-    notes = list(_unfair(pairs, verdicts))
+    notes = list(_arm_warnings(pairs, verdicts))
     if faults:
         notes.append(("ballots_unread", f"Not read: {some(faults, between='; ', most=3)}."))
     if cost and cost["reused"]:
@@ -196,3 +195,15 @@ def compare(
         ballots = fill_in(make_ballots(pairs, seed=seed), judge, replies)
     names = {side: _name(arm, side) for side, arm in arms.items()}
     return compare_pairs(pairs, names=names, guard=guard, ballots=ballots, detector=detector, cost=replies.cost)
+
+
+def _replay(data: dict[str, Json]) -> Rerun:
+    try:
+        result = conclude(Measured(**data["measured"]))
+    except (ValueError, ArithmeticError, AttributeError) as error:
+        raise InputError(f"its measurements are not those of a comparison: {error}") from None
+    return Rerun(data["result"], result, {KIND: data["version"]}, {KIND: VERSION})
+
+
+def comparison_replayers() -> dict[str, Replayer]:
+    return {KIND: _replay}

@@ -1,4 +1,4 @@
-"""From what was measured to the decision. It reads no text and calls no model, so the ledger can replay it."""
+"""From what was measured to the decision and criteria. It reads no text and calls no model, so it can be replayed."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,12 +6,10 @@ from statistics import fmean
 
 from assay.compare.ballots import Vote
 from assay.compare.checks import summarise_checks
-from assay.compare.criteria import acceptance
 from assay.compare.figures import LEVEL, rounded
-from assay.compare.floor import summarise_floor
 from assay.compare.pairs import SIDES, lengths_match
-from assay.compare.signals import Signals, summarise_detector, summarise_signals
 from assay.compare.wins import Lengths, summarise_votes
+from assay.compare.writing import Signals, summarise_detector, summarise_floor, summarise_signals
 from assay.core.errors import counted
 from assay.core.jsontext import Json
 from assay.stats.paired import more_pairs_needed
@@ -21,6 +19,59 @@ VERSION = "1"
 
 _RESERVATIONS = {"length_bias": "the judge's vote went with length", "ballots_lacking": "some ballots are lacking"}
 """The warnings that could account for a decision, and so belong in its sentence."""
+
+
+def _writing(result: Mapping[str, Json]) -> dict[str, tuple[bool | None, str]]:
+    """Each criterion: whether it holds, and on what."""
+    floor, signals, ballots, drift = (result.get(part) for part in ("floor", "signals", "ballots", "drift"))
+    trust = ballots and ballots["ratings"]["trustworthiness"]
+    found: dict[str, tuple[bool | None, str]] = dict.fromkeys(
+        ("floor_clean", "higher_on_signals", "wins_over_half", "trustworthiness_no_worse", "lower_drift"),
+        (None, ""),
+    )
+    if floor:
+        clean, passages = floor["new"]["clean"], floor["new"]["passages"]
+        found["floor_clean"] = clean == passages, f"{clean:,} of {passages:,} new passages are clean"
+    if signals:
+        mean = signals["overall"]["mean"]
+        found["higher_on_signals"] = mean["difference"] > 0, _moved("their mean", mean["old"], mean["new"])
+    if ballots and ballots["incomplete"] < ballots["prompts"]:
+        # A prompt that lacks a vote might have been lost, so it must not help the new arm over the line.
+        holds = ballots["wins"] > ballots["losses"] + ballots["incomplete"]
+        unjudged = f", with {ballots['incomplete']:,} not judged in both orders" * bool(ballots["incomplete"])
+        found["wins_over_half"] = holds, f"the win rate is {ballots['win_rate']:.1%}{unjudged}"
+    if ballots and trust:
+        is_enough = 2 * trust["prompts"] > ballots["prompts"]
+        rating = f"its rating, on {'only ' * (not is_enough)}{trust['prompts']:,} of {ballots['prompts']:,} prompts,"
+        no_worse = trust["difference"] >= 0 if is_enough else None
+        found["trustworthiness_no_worse"] = no_worse, _moved(rating, trust["old"], trust["new"])
+    if drift:
+        old, new = drift["old"]["score"], drift["new"]["score"]
+        found["lower_drift"] = new < old, _moved("drift", old, new)
+    return found
+
+
+def _moved(what: str, old: float, new: float) -> str:
+    return f"{what} went from {old:.3f} to {new:.3f}"
+
+
+def acceptance(result: Mapping[str, Json]) -> dict[str, Json]:
+    """Whether the new arm `passes`, from a comparison's `floor`, `signals`, `ballots` and `drift`.
+
+    Where the `checks` alone were compared, the one criterion is that they find the new arm better.
+    """
+    checks = result.get("checks")
+    if checks and not any(result.get(part) for part in ("floor", "signals", "ballots", "drift")):
+        detail = f"only the new arm is admitted on {checks['only_new']:,}, and only the old on {checks['only_old']:,}"
+        criteria: dict[str, tuple[bool | None, str]] = {
+            "better_by_the_checks": (checks["decision"] == "better", detail)
+        }
+    else:
+        criteria = _writing(result)
+    return {
+        "passes": all(holds for holds, _ in criteria.values()),
+        "criteria": {name: {"holds": holds, "detail": detail} for name, (holds, detail) in criteria.items()},
+    }
 
 
 @dataclass(frozen=True)
@@ -86,21 +137,21 @@ def _outlook(result: Mapping[str, Json]) -> str:
     return "no prompt told the arms apart"
 
 
-def _leans(test: Mapping[str, Json]) -> bool:
+def _is_significant(test: Mapping[str, Json]) -> bool:
     return bool(test["p_value"] <= LEVEL)
 
 
-def _doubts(ballots: Mapping[str, Json]) -> Iterator[tuple[str, str]]:
+def _ballot_warnings(ballots: Mapping[str, Json]) -> Iterator[tuple[str, str]]:
     """What may have swayed the judge, or is lacking from the count."""
     first, longer, matched = ballots["order"]["first"], ballots["longer"], ballots["matched"]
-    if _leans(first) or (ballots["order"]["flip_rate"] or 0) > 0.5:
+    if _is_significant(first) or (ballots["order"]["flip_rate"] or 0) > 0.5:
         message = (
             f"The judge's vote depended on order: it flipped on {counted(ballots['flips'], 'prompt')}, keeping"
             f" the first passage both times on {first['wins']:,} and the second on {first['losses']:,}."
             " Those decide nothing."
         )
         yield "order_bias", message
-    if _leans(longer):
+    if _is_significant(longer):
         decided = longer["wins"] + longer["losses"]
         kind, kept = ("longer", longer["wins"]) if longer["share"] > 0.5 else ("shorter", longer["losses"])
         message = (
@@ -128,7 +179,7 @@ def conclude(measured: Measured) -> dict[str, Json]:
     votes = [(Vote(**one), Vote(**other)) for one, other in measured.votes or ()]
     ballots = summarise_votes(votes, measured.lengths) if votes else None
     gains, losses = (ballots["wins"], ballots["losses"]) if ballots else (checks["only_new"], checks["only_old"])
-    is_open = not _leans(ballots or checks)
+    is_open = not _is_significant(ballots or checks)
     result = {
         "decision": _decision(checks, ballots),
         "decided_by": "ballots" if ballots else "checks",
@@ -142,7 +193,9 @@ def conclude(measured: Measured) -> dict[str, Json]:
         "signals": measured.signals and summarise_signals(measured.signals, measured.registers),
         "drift": measured.drift,
         "detector": measured.detector and summarise_detector(measured.detector),
-        "warnings": [{"code": code, "message": message} for code, message in (_doubts(ballots) if ballots else ())],
+        "warnings": [
+            {"code": code, "message": message} for code, message in (_ballot_warnings(ballots) if ballots else ())
+        ],
     }
     result = rounded(result)
     return {"decision": result["decision"], "summary": _summary(result), **acceptance(result), **result}

@@ -5,14 +5,13 @@ from statistics import fmean
 
 from assay.core.jsontext import Json
 from assay.stats.binomial import interval
-from assay.stats.mcnemar import mcnemar
-from assay.stats.paired import student_interval
+from assay.stats.paired import mcnemar, student_interval
 
 LEVEL = 0.05
 
 
 def rounded(value: Json) -> Json:
-    """To ten digits, so that another SciPy gives the same record."""
+    """To ten digits, so that another machine gives the same record."""
     if isinstance(value, dict):
         return {key: rounded(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

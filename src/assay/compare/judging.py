@@ -1,19 +1,17 @@
 """A chat model fills in the ballots. A reply that gives no one choice as its own is no vote."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from assay.compare.ballots import FIELDS, cell
-from assay.compare.marks import read_choice
-from assay.compare.wording import request
+from assay.compare.ballots import FIELDS, cell, read_choice
+from assay.core.data import load_toml
 from assay.core.jsontext import Json, dumps, load_at
 from assay.files.columns import fold
 from assay.models.async_bridge import at_once
 from assay.models.errors import ModelError
 from assay.models.functions import ModelLike, as_chat_model
-from assay.models.prompts import quoted
+from assay.models.prompts import fill_prompt, quoted
 from assay.models.replies import Reply
 from assay.models.reply_cache import NO_REPLY, ReplyCache
 from assay.text.reasoning import separate_reasoning
@@ -81,7 +79,7 @@ def fill_in(ballots: Sequence[Mapping[str, Json]], judge: ModelLike, replies: Re
 
     def fill(ballot: Mapping[str, Json]) -> dict[str, Json]:
         parts = {name: quoted(ballot[name]) for name in ("prompt", "a", "b")}
-        messages = [{"role": role, "content": request("judge", role, **parts)} for role in ("system", "user")]
+        messages = fill_prompt(load_toml(__file__, "requests.toml")["judge"], **parts)
         reply = replies.ask(model, messages, purpose=ballot["id"], temperature=model.settings.temperature or 0)
         so_far = failures[:] = [*failures, reply] if reply.status in NO_REPLY else []
         if len(so_far) >= limit:
@@ -89,10 +87,3 @@ def fill_in(ballots: Sequence[Mapping[str, Json]], judge: ModelLike, replies: Re
         return {**ballot, **read_reply(reply)}
 
     return at_once(fill, ballots, model.settings.concurrency)
-
-
-def judge_ballots(
-    ballots: Sequence[Mapping[str, Json]], judge: ModelLike, *, resume_in: str | os.PathLike[str] | None = None
-) -> list[dict[str, Json]]:
-    """The ballots, filled in by a chat model. Replies are kept in the folder `resume_in`, and not asked for again."""
-    return fill_in(ballots, judge, ReplyCache(resume_in))

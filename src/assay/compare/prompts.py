@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from assay.compare.pairs import all_read, by_id, column
-from assay.compare.wording import table
 from assay.core.case import Case
+from assay.core.data import load_toml
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.files.cases import case_of_row
@@ -64,7 +64,7 @@ def _has_header(path: str, columns: _PromptColumns) -> bool:
 def _shipped() -> list[dict[str, str]]:
     return [
         {"id": f"{register}-{number}", "question": question, "register": register}
-        for register, questions in table("prompts").items()
+        for register, questions in load_toml(__file__, "prompts.toml").items()
         for number, question in enumerate(questions, 1)
     ]
 

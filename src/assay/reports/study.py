@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from assay.compare.study.analysis import COUNTS, Analysis
-from assay.compare.study.graduation import CONFIDENCE, LEAST_CORRELATION, Graduation, Trust
+from assay.compare.study.analysis import CONFIDENCE, COUNTS, LEAST_CORRELATION, Analysis, Graduation, Trust
 from assay.compare.study.key import FEWEST_PAIRS
 from assay.reports.calibration import share, table
 from assay.reports.escape import one_line

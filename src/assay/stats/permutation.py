@@ -126,3 +126,12 @@ def permutation_test(strata: Sequence[Stratum], distance: Distance, *, shuffles:
         effect=float(excess[view]) * scale,
         interval=(float(low), float(high)),
     )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given. They hold however the tests depend on each other."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, (len(p_values) - rank) * p_values[index])
+        adjusted[index] = min(1.0, highest)
+    return adjusted

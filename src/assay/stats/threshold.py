@@ -50,10 +50,15 @@ def fewest_rows(max_error: float) -> int:
 
 
 def _sizes(admissible: int, rows: int, max_error: float) -> list[int]:
-    """The counts of admitted rows to test at: each the least that bears one more error, where the test is strongest."""
+    """The counts of admitted rows to test at. The test is strongest at the least that allows each error."""
     sizes: list[int] = []
+    tail = last_term = 1.0  # the chances of at most, and of exactly, len(sizes) errors among `size` rows
     for size in range(1, admissible + 1):
-        if at_most(len(sizes), size, max_error) <= _RISK:
+        tail -= max_error * last_term
+        last_term *= (1 - max_error) * size / (size - len(sizes))
+        if tail <= _RISK:
+            last_term *= max_error / (1 - max_error) * (size - len(sizes)) / (len(sizes) + 1)
+            tail += last_term
             sizes.append(size)
     start = bisect_right(sizes, _START_SHARE * rows) - 1
     return [*sizes[max(0, min(start, _START_ERRORS)) :], admissible]

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from assay.compare.study.analysis import analyse
-from assay.compare.study.graduation import Rated, graduate
+from assay.compare.study.analysis import Rated, analyse, graduate
 from benchmarks.study import kappa_by_statsmodels, rated_study
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from assay.compare.marks import read_choice, read_rating
+from assay.compare.ballots import read_choice, read_rating
 from assay.compare.study.returns import read_returns
 
 ALL_READ = {("rater-1", "new", 1): 40, ("rater-1", "old", -1): 10}

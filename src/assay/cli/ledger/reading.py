@@ -128,7 +128,7 @@ def replay(
     from assay.agents.replay import step_replayers
     from assay.audit import replay as replaying
     from assay.audit.replay import choice_replayers
-    from assay.compare.replay import comparison_replayers
+    from assay.compare.comparison import comparison_replayers
     from assay.reports.ledger import describe_replay, summarise_replays
 
     filters = _filters(since, until, tags=tag, last=last)

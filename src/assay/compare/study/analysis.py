@@ -1,26 +1,115 @@
-"""What a study's votes show: agreement, the preferred arm, and which signals graduate."""
+"""What a study's votes show: agreement, the preferred arm, and which signals graduate to become gates."""
 
+import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from assay.checks.style import SIGNALS
 from assay.compare.figures import decision_of
-from assay.compare.floor import style_of
 from assay.compare.study.folder import Study
-from assay.compare.study.graduation import Graduation, Rated, Trust, graduate, trust_of
-from assay.compare.study.returns import Gap, Vote, read_returns
+from assay.compare.study.key import FEWEST_PAIRS
+from assay.compare.study.returns import Gap, RaterVote, read_returns
+from assay.compare.writing import style_of
 from assay.core.jsontext import Json, plain
 from assay.guard.policy import Policy
-from assay.stats.agreement import fleiss_kappa
 from assay.stats.binomial import interval
-from assay.stats.mcnemar import mcnemar
+from assay.stats.paired import mcnemar
+from assay.stats.ratings import fleiss_kappa, mean_interval, spearman, spearman_interval
+
+LEAST_CORRELATION = 0.4
+CONFIDENCE = 1 - 0.05 / len(SIGNALS)
+"""Bonferroni's correction: all the signals' intervals hold together 95% of the time."""
+TRUST_MARGIN = 0.5
+"""A loss of this much, on the scale of 1 to 5, must be ruled out."""
+FEWEST_TRUST_PAIRS = 10
+
+_GATE_STEPS = 1_000
 
 COUNTS = ("counted", "missing", "unreadable", "conflicting")
 
 _WORTH = {"old": -1, "tie": 0, "new": 1}
+
+
+class Rated(NamedTuple):
+    """One pair: a signal's value for each text, and the raters' means. Above 0 favours the new text."""
+
+    old: float
+    new: float
+    preference: float
+    trust_gain: float | None
+
+
+@dataclass(frozen=True)
+class Trust:
+    mean: float
+    interval: tuple[float, float]
+    pairs: int
+
+    @property
+    def is_no_worse(self) -> bool:
+        """No loss is shown, and none of half a point is possible. Equal trust has a mean below 0 half the time."""
+        return self.interval[1] >= 0 and self.interval[0] > -TRUST_MARGIN
+
+
+@dataclass(frozen=True)
+class SignalGate:
+    at_least: float
+    passes_preferred: float
+    passes_others: float
+    """The shares of this study's winning and losing texts that reach it."""
+
+
+@dataclass(frozen=True)
+class Graduation:
+    signal: str
+    graduates: bool
+    unmet: list[str]
+    """Any of `pairs`, `correlation`, `interval`, `trust_unrated` and `trust`."""
+    spearman: float | None
+    """Of new less old with the raters' preference. None where either never varies."""
+    interval: tuple[float, float] | None
+    trust: Trust | None
+    """Of the text that the signal favours, less that of the other."""
+    gate: SignalGate | None
+
+
+def trust_of(gains: Sequence[float], *, seed: int) -> Trust | None:
+    if len(gains) < FEWEST_TRUST_PAIRS:
+        return None
+    return Trust(fmean(gains), mean_interval(gains, seed=seed), len(gains))
+
+
+def _gate(pairs: Sequence[Rated]) -> SignalGate:
+    """The lowest cut that best parts the preferred texts from the others."""
+    decided = [
+        (pair.new, pair.old) if pair.preference > 0 else (pair.old, pair.new) for pair in pairs if pair.preference
+    ]
+    won, lost = (sorted(side) for side in zip(*decided, strict=True))
+    cuts = sorted({math.floor(value * _GATE_STEPS) / _GATE_STEPS for value in won})
+    cut = max(cuts, key=lambda cut: bisect_left(lost, cut) - bisect_left(won, cut))
+    return SignalGate(cut, *(1 - bisect_left(side, cut) / len(side) for side in (won, lost)))
+
+
+def graduate(signal: str, pairs: Sequence[Rated], *, seed: int = 0) -> Graduation:
+    gains, preferences = [round(pair.new - pair.old, 9) for pair in pairs], [pair.preference for pair in pairs]
+    correlation = spearman(gains, preferences)
+    interval = None if correlation is None else spearman_interval(gains, preferences, confidence=CONFIDENCE, seed=seed)
+    rated = ((gain, pair.trust_gain) for gain, pair in zip(gains, pairs, strict=True) if gain)
+    trust = trust_of([trust if gain > 0 else -trust for gain, trust in rated if trust is not None], seed=seed)
+    met = {
+        "pairs": len(pairs) >= FEWEST_PAIRS,
+        "correlation": correlation is not None and correlation >= LEAST_CORRELATION,
+        "interval": interval is not None and (interval[0] > 0 or interval[1] < 0),
+        "trust_unrated": trust is not None,
+        "trust": trust is None or trust.is_no_worse,
+    }
+    unmet = [criterion for criterion, holds in met.items() if not holds]
+    return Graduation(signal, not unmet, unmet, correlation, interval, trust, None if unmet else _gate(pairs))
 
 
 @dataclass(frozen=True)
@@ -66,7 +155,7 @@ def _preference(means: Sequence[float]) -> Preference:
     return Preference(decision_of(new, old), new, old, tied, share, float(mcnemar(new, old)))
 
 
-def _counts(votes: Iterable[Vote], gaps: Iterable[Gap]) -> dict[str, dict[str, int]]:
+def _counts(votes: Iterable[RaterVote], gaps: Iterable[Gap]) -> dict[str, dict[str, int]]:
     raters: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(COUNTS, 0))
     for rater, kind in [*((vote.rater, "counted") for vote in votes), *((gap.rater, gap.kind) for gap in gaps)]:
         if kind in COUNTS:
@@ -91,7 +180,7 @@ def analyse(study: Study, sheets: Iterable[Path] = (), *, policy: Policy | None 
     policy, seed = policy or Policy(), study.key.seed % 2**32
     style = style_of(policy)
     returns = read_returns(study, sheets)
-    by_pair: dict[str, list[Vote]] = defaultdict(list)
+    by_pair: dict[str, list[RaterVote]] = defaultdict(list)
     for vote in returns.votes:
         by_pair[vote.pair].append(vote)
     means = {pair: fmean(_WORTH[vote.arm] for vote in votes) for pair, votes in by_pair.items()}

@@ -10,10 +10,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from assay.compare.marks import Choice
+from assay.compare.ballots import Choice
 from assay.compare.pairs import some
-from assay.compare.study.key import FEWEST_PAIRS, Key, Pair, rater_name
-from assay.compare.study.rubric import Rubric, shipped_rubric
+from assay.compare.study.key import FEWEST_PAIRS, Pair, Rubric, StudyKey, rater_name, shipped_rubric
 from assay.compare.study.sheets import LONGEST_CELL, as_csv, as_workbook
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import digest
@@ -53,7 +52,7 @@ class Study:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         try:
-            self.key = Key.model_validate_json((self.folder / KEY).read_bytes())
+            self.key = StudyKey.model_validate_json((self.folder / KEY).read_bytes())
         except OSError as error:
             message = f"{folder} is not a study: its {KEY} cannot be read ({error.strerror})"
             raise InputError(f"{message}. `assay study build` makes one") from None
@@ -116,7 +115,7 @@ def _usable(pairs: Iterable[Pair]) -> list[Pair]:
     return found
 
 
-def _files(key: Key) -> Iterator[tuple[str, bytes]]:
+def _files(key: StudyKey) -> Iterator[tuple[str, bytes]]:
     yield f"{SHEETS}/{RUBRIC}", "\n\n".join([f"# {key.rubric.title}", *key.rubric.paragraphs()]).encode() + b"\n"
     for rater in dict.fromkeys(placement.rater for placement in key.ballots):
         rows = [(placement.ballot, *key.shown(placement)) for placement in key.ballots if placement.rater == rater]
@@ -137,7 +136,7 @@ def build_study(
     drawn = sorted(sorted(found, key=lambda pair: digest([seed, "sample", pair.id]))[:sample])
     if len(drawn) < FEWEST_PAIRS:
         raise InputError(f"a study needs at least {FEWEST_PAIRS} pairs, and this would have {len(drawn)}")
-    undealt = Key(seed=seed, rubric=shipped_rubric(), pairs=drawn)
+    undealt = StudyKey(seed=seed, rubric=shipped_rubric(), pairs=drawn)
     ballots = [placement for number in range(1, raters + 1) for placement in undealt.deal(f"rater-{number}")]
     files = dict(_files(undealt.model_copy(update={"ballots": ballots})))
     (path / SHEETS).mkdir(parents=True)

@@ -1,12 +1,13 @@
-"""A study's key: its pairs, and which arm stands on which side of each ballot. Raters never see it."""
+"""A study's key: its rubric, its pairs, and which arm stands on which side of each ballot. Raters never see it."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from assay.compare.pairs import Side
-from assay.compare.study.rubric import Rubric
+from assay.core.data import load_toml
 from assay.core.jsontext import digest
 
 FEWEST_PAIRS = 50
@@ -14,6 +15,24 @@ FEWEST_PAIRS = 50
 # Consonants alone, so that a spreadsheet takes no id for a number, a date or a word to correct.
 _ID_LETTERS = "bcdfghjkmnpqrstvwxz"
 _ID_LENGTH = 10
+
+
+@dataclass(frozen=True)
+class Rubric:
+    title: str
+    instructions: list[str]
+    preference: str
+    trust: str
+    trust_scale: list[str]
+    """What each rating means, from 1 up."""
+
+    def paragraphs(self) -> list[str]:
+        scale = (f"{rating}. {meaning}" for rating, meaning in enumerate(self.trust_scale, 1))
+        return [*self.instructions, self.preference, self.trust, *scale]
+
+
+def shipped_rubric() -> Rubric:
+    return Rubric(**load_toml(__file__, "rubric.toml"))
 
 
 class Pair(NamedTuple):
@@ -39,7 +58,7 @@ def rater_name(typed: str) -> str:
     return " ".join(typed.casefold().split())
 
 
-class Key(BaseModel):
+class StudyKey(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     version: Literal[1] = 1

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.compare.marks import ASTRAY, Choice, gist, read_choice, read_rating
+from assay.compare.ballots import VOTE_WORDS, WRONG_TEXT, Choice, letters_of, read_choice, read_rating
 from assay.compare.study.folder import SHEETS, Study
 from assay.compare.study.key import Placement, rater_name
-from assay.compare.wording import table
 from assay.core.errors import InputError
 from assay.files.columns import NamedColumns, columns_found, fold
 from assay.files.read import read_rows
@@ -17,12 +16,12 @@ from assay.files.rows import BadRow, Row
 
 Kind = Literal["missing", "unreadable", "conflicting", "trust"]
 
-_COLUMNS = table("marks")["columns"]
+_COLUMNS = VOTE_WORDS["columns"]
 _NOT_SHEETS = (".md", ".ini", ".db")
 _SHOWN = 40
 
 
-class Vote(NamedTuple):
+class RaterVote(NamedTuple):
     rater: str
     pair: str
     side: Choice
@@ -52,7 +51,7 @@ class _Mark(NamedTuple):
 
 @dataclass
 class Returns:
-    votes: list[Vote] = field(default_factory=list)
+    votes: list[RaterVote] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     comments: list[dict[str, str]] = field(default_factory=list)
     bad_rows: list[BadRow] = field(default_factory=list)
@@ -80,7 +79,7 @@ class _Reader:
         self.study, self.returns = study, Returns()
         self.columns = _Columns("ballot", _COLUMNS, {})
         self.ballots = {placement.ballot: placement for placement in study.key.ballots}
-        self.gists = {pair.id: {gist(pair.old), gist(pair.new)} for pair in study.key.pairs}
+        self.gists = {pair.id: {letters_of(pair.old), letters_of(pair.new)} for pair in study.key.pairs}
         self.every_gist = set().union(*self.gists.values()) - {""}
         self.marks: dict[tuple[str, str], list[_Mark]] = defaultdict(list)
         """By the ballot, and the person who filled it in."""
@@ -124,7 +123,7 @@ class _Reader:
     def _astray(self, ballot: str, cells: dict[str, str]) -> bool:
         """Whether the row shows another pair's text, as it does once some columns are sorted without the others."""
         own = self.gists[self.ballots[ballot].pair] if ballot in self.ballots else set()
-        return any(shown in self.every_gist and shown not in own for shown in map(gist, (cells["a"], cells["b"])))
+        return any(shown in self.every_gist and shown not in own for shown in map(letters_of, (cells["a"], cells["b"])))
 
     def _add(self, ballot: str, rater: str, mark: _Mark) -> None:
         if ballot not in self.ballots:
@@ -150,7 +149,7 @@ class _Reader:
             said = sorted({mark.comment for _, mark in marks} - {""})
             self.returns.comments += [{"rater": rater, "pair": pair, "comment": comment} for comment in said]
             for result in _settle(rater, placements[0].ballot, marks):
-                if isinstance(result, Vote):
+                if isinstance(result, RaterVote):
                     self.returns.votes.append(result)
                 else:
                     self.returns.gaps.append(result)
@@ -178,7 +177,7 @@ def _trust_gain(marks: list[tuple[Placement, _Mark]]) -> tuple[float | None, str
     return next(iter(gains), None), None
 
 
-def _settle(rater: str, ballot: str, marks: list[tuple[Placement, _Mark]]) -> Iterator[Vote | Gap]:
+def _settle(rater: str, ballot: str, marks: list[tuple[Placement, _Mark]]) -> Iterator[RaterVote | Gap]:
     """Copies of a ballot that agree are one vote. Nothing says which of two that differ is the later."""
     voted = [(placement, mark) for placement, mark in sorted(marks, key=lambda one: one[1]) if mark.preference]
     read = [(one, choice) for one, mark in voted if not mark.is_astray and (choice := read_choice(mark.preference))]
@@ -187,14 +186,14 @@ def _settle(rater: str, ballot: str, marks: list[tuple[Placement, _Mark]]) -> It
     elif not read:
         mark = voted[0][1]
         cause = f"`{mark.preference[:_SHOWN]}` is not A, B or tie"
-        yield Gap("unreadable", rater, ballot, f"{mark.place}: {ASTRAY if mark.is_astray else cause}")
+        yield Gap("unreadable", rater, ballot, f"{mark.place}: {WRONG_TEXT if mark.is_astray else cause}")
     elif len({_arm(*one) for one in read}) > 1:
         places = " and ".join(mark.place for _, mark in voted)
         advice = "Remove the older file; if two people used one sheet, give each copy a `rater` column"
         yield Gap("conflicting", rater, ballot, f"the vote differs between {places}. {advice}")
     else:
         gain, fault = _trust_gain([one for one in marks if not one[1].is_astray])
-        yield Vote(rater, read[0][0].pair, read[0][1], _arm(*read[0]), gain)
+        yield RaterVote(rater, read[0][0].pair, read[0][1], _arm(*read[0]), gain)
         if fault:
             yield Gap("trust", rater, ballot, fault)
 

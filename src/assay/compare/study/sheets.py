@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from assay.compare.study.rubric import Rubric
+from assay.compare.study.key import Rubric
 from assay.core.errors import MissingExtraError
 from assay.files.table_rows import inert
 

@@ -56,7 +56,7 @@ def mount(app: FastAPI, *, study: Path | None = None) -> None:
     console.state.service, console.state.sessions = app.state.service, Sessions()
     console.state.study = None
     if study is not None:
-        from assay.compare.study import Study  # it loads scipy, which no other page needs
+        from assay.compare.study import Study  # slow to import, and no other page needs it
 
         console.state.study = Study(study)
     for part in (overview, listing, entry, review, trying, ballots, signing):
