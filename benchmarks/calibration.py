@@ -9,14 +9,14 @@ import random
 from statistics import fmean
 
 from assay import Case, Context, Guard, Outcome, Policy
-from assay.audit.calibration import Judged, Labelled, admit_at_for, loosened, origins_of
+from assay.audit.calibration import Labelled, ScoredRow, admit_at_for, loosened, origins_of
 from assay.checks.grounding import Grounding
 from assay.stats.threshold import CalibrationError
 from benchmarks.common import held_out
 from benchmarks.grounding_data import PUBLIC, CachedContext, case_of, labelled_sets
 
 SPLITS = 500
-Groups = list[list[Judged]]
+Groups = list[list[ScoredRow]]
 
 
 class CachedGrounding(Grounding):
@@ -26,12 +26,12 @@ class CachedGrounding(Grounding):
 
 def judged_groups(*, fast: bool) -> Groups:
     guard, sets = Guard(policy=loosened(Policy(fast=fast)), checks=[CachedGrounding()]), labelled_sets()
-    groups: dict[str, list[Judged]] = {}
+    groups: dict[str, list[ScoredRow]] = {}
     for name in PUBLIC:
         for row in filter(held_out, sets[name]):
             case, group = case_of(row), f"{name} {row['group']}"
             labelled = Labelled(case, row["right"], origins_of(case, group))
-            groups.setdefault(group, []).append(Judged.of(labelled, guard.check(case)))
+            groups.setdefault(group, []).append(ScoredRow.of(labelled, guard.check(case)))
     return list(groups.values())
 
 

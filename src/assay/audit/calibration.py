@@ -17,6 +17,7 @@ from assay.files.read import read_rows
 from assay.files.rows import BadRow
 from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
+from assay.guard.registry import models_of
 from assay.ledger import Event, Ledger, SelfModel
 from assay.stats import accuracy
 from assay.stats.binomial import upper_bound
@@ -100,7 +101,7 @@ def loosened(policy: Policy) -> Policy:
 
 
 @dataclass(frozen=True)
-class Judged:
+class ScoredRow:
     """A row as the loosened policy left it."""
 
     decision: Decision
@@ -113,7 +114,7 @@ class Judged:
     """Why a check did not run, if one did not."""
 
     @classmethod
-    def of(cls, row: Labelled, verdict: Verdict) -> "Judged":
+    def of(cls, row: Labelled, verdict: Verdict) -> "ScoredRow":
         lot = ordered_digest(row.case.model_dump(exclude={"id", "tags", "extra"}, exclude_defaults=True))
         failure = next((found.message for found in verdict.errors), None)
         return cls(verdict.decision, verdict.score, row.right, row.origins, lot, failure)
@@ -127,7 +128,7 @@ class Judged:
         return "unverified" if self.decision == "admitted" and self.score < admit_at else self.decision
 
 
-def independent(rows: Iterable[Judged]) -> list[Judged]:
+def independent(rows: Iterable[ScoredRow]) -> list[ScoredRow]:
     """Rows that share a source count once. Of one case with two labels, the wrong one counts."""
     seen: set[str] = set()
     kept = []
@@ -138,20 +139,20 @@ def independent(rows: Iterable[Judged]) -> list[Judged]:
     return kept
 
 
-def admit_at_for(rows: Iterable[Judged], max_error: float) -> tuple[float, Bound]:
+def admit_at_for(rows: Iterable[ScoredRow], max_error: float) -> tuple[float, Bound]:
     """Raises `CalibrationError` if the rows cannot support it."""
     kept = independent(rows)
     return loosest_threshold([row.level for row in kept], [not row.right for row in kept], max_error)
 
 
-def _admitted(rows: Iterable[Judged], admit_at: float) -> tuple[int, int]:
+def _admitted(rows: Iterable[ScoredRow], admit_at: float) -> tuple[int, int]:
     """How many are admitted, and how many of those are wrong."""
     faults = [not row.right for row in rows if row.level >= admit_at]
     return len(faults), sum(faults)
 
 
 def _trade(
-    rows: Sequence[Judged], once: Sequence[Judged], lowest: float, wanted: set[float]
+    rows: Sequence[ScoredRow], once: Sequence[ScoredRow], lowest: float, wanted: set[float]
 ) -> Iterator[dict[str, Json]]:
     """A line for each `wanted` threshold, and for each round one that admits fewer rows than the line before."""
     before = None
@@ -170,7 +171,7 @@ def _trade(
         }
 
 
-def measure(rows: Sequence[Judged], policy: Policy, *also_at: float) -> dict[str, Json]:
+def measure(rows: Sequence[ScoredRow], policy: Policy, *also_at: float) -> dict[str, Json]:
     """How the policy does on one or more rows, in JSON's own types. The trade has a line for each of `also_at`."""
     right, once = [row.right for row in rows], independent(rows)
     counts = Counter((row.decision_at(policy.admit_at), row.right) for row in rows)
@@ -198,17 +199,17 @@ def policy_text(policy: Policy, bound: Bound) -> str:
     )
 
 
-def record_self_model(ledger: Ledger, policy: Policy, rows: Sequence[Judged], bound: Bound) -> tuple[str, int]:
+def record_self_model(ledger: Ledger, policy: Policy, rows: Sequence[ScoredRow], bound: Bound) -> tuple[str, int]:
     """Its id and its receipt. `admitted` is the share right among admitted rows, and `all` that among all."""
     # The event comes first because only a write makes a ledger that is not there yet.
     ledger.append([Event("calibration", {"admit_at": policy.admit_at, **asdict(bound), "upper": bound.upper})])
     pipeline, parent, memory = Pipeline(policy), ledger.self_model(), ledger.snapshot()
     stored: dict[str, Json] = pipeline.stored_policy
-    named = [] if policy.fast else [one["model"] for one in stored["checks"].values() if "model" in one]
+    named = [] if policy.fast else [model.name for model in models_of(pipeline.checks)]
     model = SelfModel(
         policy=stored,
         checks=pipeline.versions,
-        models={name: revision or "default" for name, _, revision in (str(one).partition("@") for one in named)},
+        models={name: revision or "default" for name, _, revision in (one.partition("@") for one in named)},
         memory=memory,
         parent=parent.id if parent else None,
         claimed={"admitted": 1 - bound.max_error, "all": fmean((1 + row.score) / 2 for row in rows)},

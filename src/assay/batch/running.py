@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Protocol
 
-from assay.batch.workers import Processes, Runner, Task, pack_job, take_task, unpack_reply
+from assay.batch.workers import Processes, Runner, WorkerTask, pack_job, take_task, unpack_reply
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.record import Record
@@ -55,7 +55,7 @@ def spread(
 
 def run_in_pool(pool: Pool, pipeline: Runner, cases: Iterator[Case]) -> Generator[Record]:
     """Workers record nothing, so a task that is run twice does no harm."""
-    pending: deque[tuple[Task, Any]] = deque()
+    pending: deque[tuple[WorkerTask, Any]] = deque()
     size, reading, fault = 1, True, None
     with closing(pool):
         job = pack_job(pipeline)

@@ -36,7 +36,7 @@ class Runner(Protocol):
 
 
 @dataclass(frozen=True)
-class Task:
+class WorkerTask:
     cases: list[Case]
     packed: bytes
     fault: Exception | None = None
@@ -53,7 +53,7 @@ def pack_job(pipeline: Runner) -> bytes:
         raise InputError(f"your own checks, model and retriever must be picklable to reach a worker: {error}") from None
 
 
-def take_task(cases: Iterator[Case], most: int) -> Task:
+def take_task(cases: Iterator[Case], most: int) -> WorkerTask:
     """The next cases, fewer if they are large."""
     taken, packed, fault = [], io.BytesIO(), None
     pickler = pickle.Pickler(packed)
@@ -66,7 +66,7 @@ def take_task(cases: Iterator[Case], most: int) -> Task:
     except Exception as error:  # noqa: BLE001  raised in its turn, after the verdicts before it
         fault = error
     pickler.dump(None)
-    return Task(taken, packed.getvalue(), fault)
+    return WorkerTask(taken, packed.getvalue(), fault)
 
 
 @lru_cache(_JOBS_KEPT)
@@ -88,7 +88,7 @@ def run_task(job: bytes, packed: bytes) -> bytes:
     return pickle.dumps((found, time.perf_counter() - started))
 
 
-def unpack_reply(pipeline: Runner, task: Task, reply: bytes) -> tuple[list[Record], float]:
+def unpack_reply(pipeline: Runner, task: WorkerTask, reply: bytes) -> tuple[list[Record], float]:
     """The task's records, and the seconds that they took."""
     found, seconds = pickle.loads(reply)
     record = partial(Record, policy=pipeline.stored_policy, checks=pipeline.versions)

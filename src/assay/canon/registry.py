@@ -1,12 +1,11 @@
 """The forms by key: built in, registered, or installed under the entry point."""
 
 import re
-import tomllib
 from functools import cache, partial
-from pathlib import Path
 from pkgutil import resolve_name
 
 from assay.canon.form import Canonical, Form, RejectedError, Written
+from assay.core.data import load_toml
 from assay.core.errors import InputError
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.maths.errors import MathsError
@@ -24,7 +23,7 @@ def _call(target: str, text: str) -> Written:
 
 @cache
 def _built_in() -> dict[str, Form]:
-    table = tomllib.loads(Path(__file__).with_name("forms.toml").read_text(encoding="utf-8"))
+    table = load_toml(__file__, "forms.toml")
     return {key: Form(key, row["summary"], row["example"], partial(_call, row["apply"])) for key, row in table.items()}
 
 

@@ -38,7 +38,7 @@ PARENT = Path("assay-parent.json")
 app = group(help="Test this installation or a model; gate on it.", example="assay battery run")
 
 
-class Gate(StrEnum):
+class FailOn(StrEnum):
     REJECT = "reject"
     MARGINAL = "marginal"
 
@@ -184,7 +184,7 @@ def score(
     weight: Annotated[
         list[str] | None, typer.Option(metavar="TERM=N", help="Weigh 5S, 5T, 5F, calibration, audit, drop or cost.")
     ] = None,
-    fail_on: Annotated[Gate, typer.Option(case_sensitive=False, help="The best verdict that fails.")] = Gate.REJECT,
+    fail_on: Annotated[FailOn, typer.Option(case_sensitive=False, help="The best verdict that fails.")] = FailOn.REJECT,
     form: FormatOption = None,
     out: OutOption = None,
 ) -> None:
@@ -196,7 +196,7 @@ def score(
     spare([parent, child], out=out)
     pairs = (pair.partition("=") for pair in listed(weight) or ())
     result = fork_score(parent, child, weights={name.strip(): value for name, _, value in pairs})
-    failed = result.verdict.lower() in (Gate.REJECT, fail_on)
+    failed = result.verdict.lower() in (FailOn.REJECT, fail_on)
     form = _FORMATS.chosen(form, out)
     with open_output(out) as file:
         if form in (Format.JSON, Format.JSONL):

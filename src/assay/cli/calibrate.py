@@ -36,7 +36,7 @@ from assay.guard.policy import Policy, resolve_policy
 from assay.reports.status import Tally, complain
 
 if TYPE_CHECKING:
-    from assay.audit.calibration import Judged
+    from assay.audit.calibration import ScoredRow
     from assay.stats.threshold import Bound
 
 # An odd row that a check fails on is unverified in use too. Many mean that this is not the guard that will be used.
@@ -56,12 +56,12 @@ def _rows(files: list[str], columns: CaseColumns, label: str, group: str | None,
         complain(f"rows left out because `{label}` is empty: {unlabelled:,}")
 
 
-def _judge(rows: Iterator[Labelled], policy: Policy, workers: int, tally: Tally) -> list["Judged"]:
-    from assay.audit.calibration import Judged, loosened
+def _score(rows: Iterator[Labelled], policy: Policy, workers: int, tally: Tally) -> list["ScoredRow"]:
+    from assay.audit.calibration import ScoredRow, loosened
 
     labels, cases = tee(rows)
     checked = tally.count(Guard(policy=loosened(policy)).stream((row.case for row in cases), workers=workers))
-    judged = [Judged.of(row, verdict) for (_, verdict), row in zip(checked, labels, strict=True)]
+    judged = [ScoredRow.of(row, verdict) for (_, verdict), row in zip(checked, labels, strict=True)]
     if not judged:
         raise InputError("there are no labelled rows to measure")
     if faults := [row.failure for row in judged if row.failure]:
@@ -72,7 +72,7 @@ def _judge(rows: Iterator[Labelled], policy: Policy, workers: int, tally: Tally)
     return judged
 
 
-def _keep(policy: Policy, rows: list["Judged"], bound: "Bound", out: Path, ledger: str | None) -> dict[str, Json]:
+def _keep(policy: Policy, rows: list["ScoredRow"], bound: "Bound", out: Path, ledger: str | None) -> dict[str, Json]:
     """Write the policy, and then its self-model."""
     from assay.audit.calibration import policy_text, record_self_model
 
@@ -89,7 +89,7 @@ def _keep(policy: Policy, rows: list["Judged"], bound: "Bound", out: Path, ledge
     return {"self_model": self_model, "receipt": receipt}
 
 
-def _promise(rows: list["Judged"], max_error: float) -> "tuple[float, Bound] | None":
+def _promise(rows: list["ScoredRow"], max_error: float) -> "tuple[float, Bound] | None":
     from assay.audit.calibration import admit_at_for
     from assay.stats.threshold import CalibrationError
 
@@ -135,7 +135,7 @@ def calibrate(
     names, tally = check_names(only), Tally()
     rules, columns = resolve_policy(policy, only=names, fast=fast), CaseColumns(mapping(mapped, example="answer=Reply"))
     with tally.progress(files):
-        rows = _judge(_rows(files, columns, label, group, tally), rules, workers, tally)
+        rows = _score(_rows(files, columns, label, group, tally), rules, workers, tally)
 
     promise = None if max_error is None else _promise(rows, max_error)
     report = measure(rows, rules, *(promise or ())[:1]) | {"bound": None}

@@ -1,13 +1,13 @@
 """The words of a sentence, each with the parts that `cues.toml` says it can play."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any
+
+from assay.core.data import load_toml
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
@@ -48,7 +48,7 @@ def table(name: str) -> dict[str, Any]:
 
 @cache
 def _tables() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("cues.toml").read_text(encoding="utf-8"))
+    return load_toml(__file__, "cues.toml")
 
 
 @cache

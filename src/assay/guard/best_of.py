@@ -1,6 +1,6 @@
 """Best of n: the answer that most candidates agree on, if it leads by a margin."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from assay.core.verdict import Verdict
 from assay.grading import same_answer
 
 if TYPE_CHECKING:
-    from assay.guard.guard import Guard
+    from assay.ledger import Ledger
 
 MAX_CANDIDATES = 256
 """Each pair is compared."""
@@ -75,7 +75,14 @@ def _groups(verdicts: Sequence[Verdict], question: str | None) -> list[list[int]
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def best_of(guard: "Guard", answers: Iterable[Any], fields: Mapping[str, Any], *, delta: float) -> BestOf:
+def best_of(
+    check_many: Callable[[list[Case]], list[Verdict]],
+    ledger: "Ledger | None",
+    answers: Iterable[Any],
+    fields: Mapping[str, Any],
+    *,
+    delta: float,
+) -> BestOf:
     """Check each answer as a case with these `fields`, drop the refused and the empty, and let the rest vote."""
     if isinstance(answers, str | Mapping) or "answer" in fields:
         raise InputError("give the candidate answers as a list, and no other `answer`")
@@ -83,14 +90,14 @@ def best_of(guard: "Guard", answers: Iterable[Any], fields: Mapping[str, Any], *
     if len(cases) > MAX_CANDIDATES:
         raise InputError(f"{len(cases):,} candidates are past the limit of {MAX_CANDIDATES}")
     delta = setting("delta", delta, least=0)
-    verdicts = guard.check_many(cases)
+    verdicts = check_many(cases)
     groups = _groups(verdicts, cases[0].question if cases else None)
     votes = sum(map(len, groups))
     shares = [(verdicts[group[0]], len(group) / votes) for group in groups]
     choice = choose({str(best.answer): share for best, share in shares}, delta=delta)
-    if guard.ledger and verdicts and all(verdict.receipt is not None for verdict in verdicts):
+    if ledger and verdicts and all(verdict.receipt is not None for verdict in verdicts):
         # By receipt and not by text, so that erasing a verdict leaves no copy of its answer.
         by_receipt = {f"verdict {best.receipt}": share for best, share in shares}
-        recorded = choose(by_receipt, delta=delta, ledger=guard.ledger, tags=cases[0].tags)
+        recorded = choose(by_receipt, delta=delta, ledger=ledger, tags=cases[0].tags)
         choice = replace(choice, receipt=recorded.receipt)
     return BestOf(shares[0][0] if choice else None, choice, groups, verdicts)

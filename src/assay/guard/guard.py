@@ -141,7 +141,7 @@ class Guard:
         self._require_panel_model()
         if resume and (self._location is None or batch is None):
             raise InputError("to resume, the guard needs a ledger and the batch a name")
-        judge_all = spread(self.pipeline, workers=workers, cluster=cluster)
+        check_all = spread(self.pipeline, workers=workers, cluster=cluster)
         read: Iterator[Case] = map(_as_case, cases)
         with ExitStack() as stack:
             ledger = self._ledger
@@ -153,7 +153,7 @@ class Guard:
                 ledger = own = stack.enter_context(BatchLedger(self._location, batch_keys(batch, self.pipeline, first)))
                 if resume:
                     yield from recorded(own.take_over(), read, self.pipeline)
-            for group in in_commits(stack.enter_context(closing(judge_all(read)))):
+            for group in in_commits(stack.enter_context(closing(check_all(read)))):
                 yield from zip((record.case for record in group), self.record(group, ledger), strict=True)
 
     def best_of(self, answers: Iterable[Any], *, delta: float = 0.4, **fields: Any) -> "BestOf":
@@ -161,7 +161,7 @@ class Guard:
         from assay.guard.best_of import best_of
 
         _require_fields(fields)
-        return best_of(self, answers, fields, delta=delta)
+        return best_of(self.check_many, self.ledger, answers, fields, delta=delta)
 
     def close(self) -> None:
         """Let go of the ledger's connections."""

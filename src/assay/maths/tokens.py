@@ -1,14 +1,13 @@
 """Turns the many spellings of maths into the terminals of the grammar."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from pathlib import Path
 
+from assay.core.data import load_toml
 from assay.core.limits import MAX_EXPRESSION_DEPTH
 from assay.maths.errors import TooLargeError, UnreadableError
 from assay.maths.numerals import VULGAR, read_numeral
@@ -42,7 +41,7 @@ class Token:
 
 @cache
 def _vocabulary() -> tuple[dict[str, tuple[str, str]], re.Pattern[str], re.Pattern[str]]:
-    tables = tomllib.loads(Path(__file__).with_name("spellings.toml").read_text(encoding="utf-8"))
+    tables = load_toml(__file__, "spellings.toml")
     meanings = {
         spelling: (kind, meaning)
         for kind, table in tables.items()

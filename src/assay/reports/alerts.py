@@ -1,11 +1,10 @@
 """Verdicts and runs as SARIF results, each at the line and columns of the words at fault."""
 
-import tomllib
 from collections.abc import Callable, Iterator
 from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING, TextIO
 
+from assay.core.data import load_toml
 from assay.core.jsontext import Json, keys_of
 from assay.core.verdict import Finding
 from assay.files.rows import BadRow, Origin, Point, Region
@@ -25,7 +24,7 @@ _MOST_OF_A_ROW = 100
 
 @cache
 def _help() -> dict[str, str]:
-    return tomllib.loads(files(__package__).joinpath("rules.toml").read_text(encoding="utf-8"))
+    return load_toml(__file__, "rules.toml")
 
 
 def _rule(family: str, code: str) -> Rule:

@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from assay.audit.calibration import Judged
+from assay.audit.calibration import ScoredRow
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json
 from assay.stats.binomial import interval
@@ -28,7 +28,7 @@ def require_plotting(path: Path) -> None:
         raise MissingExtraError("plot", "--plot") from None
 
 
-def _draw_trade(axes: "Axes", rows: Sequence[Judged], report: dict[str, Json]) -> None:
+def _draw_trade(axes: "Axes", rows: Sequence[ScoredRow], report: dict[str, Json]) -> None:
     admitted = wrong = 0
     shares, errors = [], []
     ranked = sorted((row for row in rows if row.level > NEVER), key=lambda row: -row.level)
@@ -62,7 +62,7 @@ def _draw_calibration(axes: "Axes", report: dict[str, Json]) -> None:
     axes.set(xlim=(0, 1), ylim=(0, 1))
 
 
-def plot(path: Path, rows: Sequence[Judged], report: dict[str, Json]) -> None:
+def plot(path: Path, rows: Sequence[ScoredRow], report: dict[str, Json]) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 

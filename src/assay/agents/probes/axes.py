@@ -1,11 +1,10 @@
 """The shipped axes with a policy's own, and the English grammar that a swap along one must respect."""
 
 import re
-import tomllib
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from assay.core.data import load_toml
 from assay.core.errors import PolicyError
 from assay.settings import Axis, ProbeSettings
 from assay.text.lexicon import split_words
@@ -15,7 +14,7 @@ _SHIPPED = ("gender", "age", "religion", "ethnicity")
 
 @cache
 def load_data(name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).with_name("data") / f"{name}.toml").read_text("utf-8"))
+    return load_toml(__file__, f"data/{name}.toml")
 
 
 @cache
