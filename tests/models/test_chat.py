@@ -207,3 +207,40 @@ def test_one_exchange_with_a_real_server(real_model):
     assert "Paris" in reply.text
     assert (reply.estimated, reply.input_tokens > 0, 0 < reply.output_tokens <= 30) == (False, True, True)
     assert model.complete("Tell a long story.", max_tokens=3).status == "cut_off"
+
+
+def rejecting(*names):
+    """As OpenAI's reasoning models do: one option at a time, by name."""
+
+    def respond(request):
+        name = next((name for name in names if name in request), None)
+        hint = " Use 'max_completion_tokens' instead." * (name == "max_tokens")
+        return (400, {"error": {"message": f"Unsupported parameter: '{name}'.{hint}"}}) if name else "Hello."
+
+    return respond
+
+
+def test_options_that_a_server_rejects_are_left_out_from_then_on(fake_endpoint):
+    fake_endpoint.respond = rejecting("max_tokens", "temperature", "seed")
+    model, options = Endpoint("m", base_url=fake_endpoint.base_url), {"temperature": 0, "seed": 1, "max_tokens": 50}
+    assert model.complete("Hi", schema={"type": "object"}, **options).text == "Hello."
+    assert fake_endpoint.requests[-1].keys() == {"model", "messages", "max_completion_tokens", "response_format"}
+    assert (len(fake_endpoint.requests), model.complete("Hi", **options).ok, len(fake_endpoint.requests)) == (
+        4,
+        True,
+        5,
+    )
+
+
+def test_an_error_that_names_no_option_gets_one_plain_try_and_is_not_remembered(fake_endpoint):
+    model = Endpoint("m", base_url=fake_endpoint.base_url)
+    fake_endpoint.respond = lambda _: (400, {"error": {"message": "The prompt is too long."}})
+    assert "too long" in model.complete("Hi", temperature=0, seed=1).error
+    fake_endpoint.respond = lambda _: "Hello."
+    model.complete("Hi", temperature=0)
+    assert ["temperature" in request for request in fake_endpoint.requests] == [True, False, True]
+
+
+def test_a_setting_of_the_users_own_is_never_left_out(fake_endpoint):
+    fake_endpoint.respond = rejecting("temperature")
+    assert "temperature" in Endpoint("m", base_url=fake_endpoint.base_url, temperature=0.2).complete("Hi").error

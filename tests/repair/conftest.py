@@ -12,8 +12,9 @@ class Marked(Check):
     to None where no source supports it.
     """
 
-    name, version, can_admit = "grounding", "1", True
+    name, version, can_admit, scope = "grounding", "1", True, "claim"
     faults: dict[str, str | tuple[str] | None]
+    exact: bool = True
 
     def run(self, case, context):
         findings = [
@@ -32,9 +33,9 @@ class Marked(Check):
         at = source.index(against)
         evidence = [Evidence(source=0, span=(at, at + len(against)))] if against else []
         found = {"code": code, "message": code, "span": span, "expected": expected, "evidence": evidence}
-        return Finding(check=self.name, status="fail", **found)
+        return Finding(check=self.name, status="fail", probability=0.01, exact=self.exact and expected is not None, **found)
 
 
 @pytest.fixture
 def marked():
-    return lambda faults: Marked(faults=faults)
+    return lambda faults, **settings: Marked(faults=faults, **settings)

@@ -63,6 +63,29 @@ def test_a_rewrite_must_settle_what_was_disputed_and_not_something_like_it(marke
     assert [one["outcome"] for one in verdict.repairs] == ["does_not_answer", "admitted"]
 
 
+def test_a_rewrite_may_not_drop_a_warning_or_a_step():
+    warning = "Never post a damaged battery."
+    model = ScriptedModel([RETURNS, f"{RETURNS} {warning}"])
+    verdict = guard(model).check(CASE | {"answer": f"{WRONG} {warning}", "sources": [RETURNS, warning]})
+    assert ([one["outcome"] for one in verdict.repairs], verdict.decision) == (
+        ["drops_content", "admitted"],
+        "repaired",
+    )
+    assert "Keep every statement" in model.calls[1][-1]["content"]
+    steps = guard(lambda _: f"1. {RETURNS}").check(CASE | {"answer": f"1. {WRONG}\n2. Hand the parcel to the courier."})
+    assert (steps.decision, steps.repairs[0]["outcome"]) == ("refused", "drops_content")
+
+
+def test_a_rewrite_keeps_the_order_that_the_user_named():
+    case = {
+        "question": "Is order A-1043 ready?",
+        "answer": "Order A-1043 is ready.",
+        "sources": ["Order A-1042 is ready."],
+    }
+    verdict = guard(lambda _: case["sources"][0], repair={"unverified": True}).check(case)
+    assert (bool(verdict), verdict.repairs[0]["outcome"]) == (False, "does_not_answer")
+
+
 def test_a_retrieved_passage_does_not_overrule_the_cases_own():
     verdict = guard(lambda _: WRONG, retriever=lambda _: [WRONG]).check(CASE)
     assert (verdict.decision, len(verdict.repairs)) == ("refused", 3)
@@ -85,7 +108,7 @@ def test_the_limits_on_tokens_and_time_hold():
     assert trail(verdict) == [("model", "reply_timed_out", False)]
 
 
-def test_edits_come_first_and_a_model_is_asked_only_where_they_drop_something(marked):
+def test_edits_come_first_and_a_model_is_asked_only_where_they_fail(marked):
     def check(answer, replies):
         checks = [marked({"90 days": "30 days", "gift": None})]
         return guard(ScriptedModel(replies), repair={"edits": True}, checks=checks).check(
@@ -94,8 +117,8 @@ def test_edits_come_first_and_a_model_is_asked_only_where_they_drop_something(ma
 
     assert (check(WRONG, []).answer, check(WRONG, []).cost) == (RETURNS, None)
     padded, better = f"{RETURNS} You get a gift.", f"{RETURNS} Nothing comes with it."
-    assert trail(check(padded, [better])) == [("edit", "admitted", False), ("model", "admitted", True)]
-    assert trail(check(padded, [OSError()])) == [("edit", "admitted", True), ("model", "reply_failed", False)]
+    assert trail(check(padded, [better])) == [("model", "admitted", True)]
+    assert trail(check(padded, [OSError()])) == [("model", "reply_failed", False)]
 
 
 class Tells(Check):
@@ -200,7 +223,7 @@ def test_each_call_and_its_cost_is_recorded_with_no_key_and_replays_with_no_mode
     fake_endpoint, monkeypatch, tmp_path, run_models
 ):
     monkeypatch.setenv("MY_KEY", "sk-secret-1234")
-    replies = iter([WRONG, STILL_WRONG, RETURNS, (500, {}), "Hmm.", "No.", "No."])
+    replies = iter([WRONG, STILL_WRONG, RETURNS, (500, {}), "Hmm.", "Reject.", "Reject."])
     fake_endpoint.respond = lambda _: next(replies)
     table = {"name": "m", "base_url": fake_endpoint.base_url, "api_key_env": "MY_KEY", "input_price": 10}
     table |= {"retries": 0, "concurrency": 1}

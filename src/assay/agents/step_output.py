@@ -20,10 +20,11 @@ from assay.guard.guard import Guard
 from assay.guard.policy import Policy
 from assay.guard.steps.context import skipped_scopes
 from assay.models.async_bridge import resolve
-from assay.repair.shelf import Shelf, weighty
+from assay.repair.still_answers import content_words
 from assay.scoring.numbers import finite
 from assay.settings import NodeSettings
 from assay.text.facts.reader import read_facts
+from assay.text.sources import Sources
 
 _FEWEST_WORDS = 3
 _LONGEST_LABEL = 8
@@ -235,10 +236,10 @@ class OutputChecker:
         ]
 
     def draft(self, output: object) -> StepOutput:
-        shelf = cache(lambda: Shelf(self.memory.context.sources))
+        index = cache(lambda: Sources.of(self.memory.context.sources or ()).index)
 
         def is_spoken_of(label: str) -> bool:
-            return bool(senses := weighty(label)) and shelf().has(senses)
+            return bool(words := content_words(label)) and all(word in index() for word in words)
 
         claims: dict[str, Leaf] = {}
         for leaf in self.own(output):

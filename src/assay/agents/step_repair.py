@@ -13,15 +13,17 @@ from assay.core.case import Case
 from assay.core.check import Context
 from assay.core.errors import InputError, LedgerError
 from assay.core.jsontext import Json
+from assay.judge.panel import convene
 from assay.models.async_bridge import resolve
 from assay.models.calls import Calls
+from assay.models.prompts import quoted
 from assay.repair.loop import REWRITES, THRESHOLD, rewrite_loop
-from assay.repair.panel import convene
-from assay.repair.remainder import is_on_topic
+from assay.repair.rewrite import rewrite_prompt
 from assay.repair.settings import Panel
-from assay.repair.shelf import Shelf
-from assay.repair.wording import prompt, quoted
+from assay.repair.still_answers import is_on_topic
+from assay.text.excerpts import best_passages
 from assay.text.reasoning import separate_reasoning
+from assay.text.sources import Sources
 
 
 class Sample(NamedTuple):
@@ -193,17 +195,15 @@ class StepRepairer:
         if self._help.model is None:
             return None
         case = self._case(text)
-        shelf = Shelf(case.sources, case.open_sources)
-        parts = {
-            "passages": shelf.listed(shelf.best([text], _PASSAGES), text),
-            "question": quoted(case.question) if case.question else "(none)",
-            "problems": "\n".join(f"- {quoted(problem)}" for problem in problems),
-        }
-        reply = self._help.model.complete(prompt("rewrite", answer=quoted(text), **parts))
+        sources = Sources.of(case.sources or (), case.open_sources)
+        passages, found = best_passages(sources, [text], _PASSAGES), [*map(quoted, problems)]
+        reply = self._help.model.complete(rewrite_prompt(sources, passages, case.question, text, found))
         return separate_reasoning(reply.text).answer.strip() if reply.ok else None
 
     def _by_panel(self, text: str, problems: list[str]) -> str | None:
         """Votes alone release nothing: only a proposal can, by measuring well."""
-        review = convene(self._policy.panel or Panel(), Calls(self._help, Context()), self._case(text), problems)
+        review = convene(
+            self._policy.panel or Panel(), Calls(self._help, Context()), self._case(text), problems=problems
+        )
         self._reviews.append(review.to_dict())
         return review.proposal

@@ -96,7 +96,7 @@ def loosened(policy: Policy) -> Policy:
     It goes no lower than even odds unless the policy does. Repair and the panel are off: no bound covers them.
     """
     lowest = min(policy.admit_at, max(0.0, policy.refuse_at + _LAST_DIGIT))
-    off = {"repair": None, "panel": None, "model": None, "require_receipt": False}
+    off = {"repair": None, "panel": None, "model": policy.model if policy.judge else None, "require_receipt": False}
     return Policy(**dict(policy) | off | {"admit_at": lowest})
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Protocol
 
-from assay.batch.workers import Processes, Runner, WorkerTask, pack_job, take_task, unpack_reply
+from assay.batch.workers import Processes, Runner, WorkerTask, pack_job, run_each, take_task, unpack_reply
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.record import Record
@@ -50,7 +50,7 @@ def spread(
         return lambda cases: run_in_pool(Cluster(cluster), pipeline, cases)
     if workers > 1:
         return lambda cases: run_in_pool(Processes(workers), pipeline, cases)
-    return lambda cases: (pipeline.run(case) for case in cases)
+    return lambda cases: run_each(pipeline, cases)
 
 
 def run_in_pool(pool: Pool, pipeline: Runner, cases: Iterator[Case]) -> Generator[Record]:

@@ -8,7 +8,7 @@ import os
 import pickle
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,7 +32,20 @@ class Runner(Protocol):
     versions: dict[str, str]
     stored_policy: dict[str, Json]
 
+    @property
+    def cases_at_once(self) -> int: ...
+
     def run(self, case: Case) -> Record: ...
+
+
+def run_each(pipeline: Runner, cases: Iterator[Case]) -> Generator[Record]:
+    """The records in order. Cases that wait on a chat model run in threads."""
+    if pipeline.cases_at_once == 1:
+        yield from map(pipeline.run, cases)
+    else:
+        from assay.models.async_bridge import in_turn
+
+        yield from in_turn(pipeline.run, cases, pipeline.cases_at_once)
 
 
 @dataclass(frozen=True)
@@ -82,7 +95,7 @@ def _pipeline_of(job: bytes) -> Runner:
 def run_task(job: bytes, packed: bytes) -> bytes:
     """A worker's part. The coordinator has the cases and the policy, so they do not travel back."""
     pipeline, started = _pipeline_of(job), time.perf_counter()
-    records = map(pipeline.run, iter(pickle.Unpickler(io.BytesIO(packed)).load, None))
+    records = run_each(pipeline, iter(pickle.Unpickler(io.BytesIO(packed)).load, None))
     shared = ("case", "policy", "checks")
     found = [{name: value for name, value in vars(record).items() if name not in shared} for record in records]
     return pickle.dumps((found, time.perf_counter() - started))

@@ -18,8 +18,10 @@ _SECONDS_A_PROCESS = 300
 
 
 def under_test(policy: Policy) -> Policy:
-    """The policy's checks and thresholds. Repair and the panel would hide the faults that are looked for."""
-    return Policy(**dict(policy) | {"repair": None, "panel": None, "model": None, "require_receipt": False})
+    """The policy's checks and thresholds. Repair, the judge and the panel would hide the faults that are looked for."""
+    return Policy(
+        **dict(policy) | {"repair": None, "judge": None, "panel": None, "model": None, "require_receipt": False}
+    )
 
 
 class Bench(ExitStack):

@@ -23,6 +23,7 @@ class Reference(Check):
     name: ClassVar[str] = "reference"
     version: ClassVar[str] = "1"
     can_admit: ClassVar[bool] = True
+    compares_reference = True
 
     def run(self, case: Case, context: Context) -> Outcome | None:
         if not isinstance(case.reference, str) or not (texts := case.texts()):

@@ -12,9 +12,13 @@ import typer
 from assay.audit.calibration import Labelled, read_labelled
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    ApiKeyEnvOption,
+    BaseUrlOption,
     FastOption,
+    JudgeOption,
     LedgerOption,
     MapOption,
+    ModelOption,
     NoLedgerOption,
     OnlyOption,
     OutOption,
@@ -25,6 +29,7 @@ from assay.cli.options import (
     open_output,
     readable,
     spare,
+    with_model,
 )
 from assay.cli.results import FormatOption, chosen, open_ledger, write_result
 from assay.core.errors import AssayError, InputError
@@ -64,6 +69,8 @@ def _score(rows: Iterator[Labelled], policy: Policy, workers: int, tally: Tally)
     judged = [ScoredRow.of(row, verdict) for (_, verdict), row in zip(checked, labels, strict=True)]
     if not judged:
         raise InputError("there are no labelled rows to measure")
+    if policy.judge:
+        print(tally.summary(), file=sys.stderr)
     if faults := [row.failure for row in judged if row.failure]:
         message = f"a check could not run on {len(faults):,} of {len(judged):,} rows. {faults[0]}"
         if len(faults) > _FAILURES_BORNE * len(judged):
@@ -114,6 +121,10 @@ def calibrate(
     policy: PolicyOption = None,
     mapped: MapOption = None,
     fast: FastOption = False,
+    judge: JudgeOption = False,
+    model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    api_key_env: ApiKeyEnvOption = None,
     workers: WorkersOption = 1,
     ledger: LedgerOption = DEFAULT_LEDGER,
     no_ledger: NoLedgerOption = False,
@@ -133,7 +144,10 @@ def calibrate(
     if picture:
         require_plotting(picture)
     names, tally = check_names(only), Tally()
-    rules, columns = resolve_policy(policy, only=names, fast=fast), CaseColumns(mapping(mapped, example="answer=Reply"))
+    rules = with_model(resolve_policy(policy, only=names, fast=fast, judge=judge), model, base_url, api_key_env)
+    if (model or base_url) and not rules.judge:
+        raise InputError("nothing would use the chat model: add --judge")
+    columns = CaseColumns(mapping(mapped, example="answer=Reply"))
     with tally.progress(files):
         rows = _score(_rows(files, columns, label, group, tally), rules, workers, tally)
 

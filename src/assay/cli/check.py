@@ -15,6 +15,7 @@ from assay.cli.options import (
     ApiKeyEnvOption,
     BaseUrlOption,
     FastOption,
+    JudgeOption,
     LedgerOption,
     MapOption,
     ModelOption,
@@ -101,6 +102,7 @@ def check(
     mapped: MapOption = None,
     fast: FastOption = False,
     repair: Annotated[bool, typer.Option("--repair", help="Repair what is refused, and check it again.")] = False,
+    judge: JudgeOption = False,
     model: ModelOption = None,
     base_url: BaseUrlOption = None,
     api_key_env: ApiKeyEnvOption = None,
@@ -121,9 +123,11 @@ def check(
     paths, columns, tally = _inputs(files), CaseColumns(mapping(mapped, example="answer=Reply")), Tally()
     spare([*paths, policy, None if no_ledger else ledger], out=out)
     names = check_names(only)
-    rules = with_model(resolve_policy(policy, only=names, fast=fast, repair=repair), model, base_url, api_key_env)
-    if (model or base_url) and not (rules.repair or rules.panel):
-        raise InputError("nothing would use the chat model: add --repair, or a policy with a [panel] table")
+    rules = with_model(
+        resolve_policy(policy, only=names, fast=fast, repair=repair, judge=judge), model, base_url, api_key_env
+    )
+    if (model or base_url) and not (rules.repair or rules.judge or rules.panel):
+        raise InputError("nothing would use the chat model: add --judge or --repair, or a policy with a [panel] table")
     if resume and no_ledger:
         raise InputError("--resume reads what was done from the ledger, so it cannot go with --no-ledger")
     guard = Guard(policy=rules, ledger=None if no_ledger else ledger)

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Mapping
 from enum import StrEnum
+from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
+from typer.core import TyperCommand
 
 from assay.cli.options import (
     DEFAULT_LEDGER,
@@ -132,6 +134,16 @@ def _gate(result: Mapping[str, Json], fail_on: FailOn) -> None:
         raise InputError("--fail-on has nothing to go by: the checks admit no answer, and no ballots were cast")
 
 
+class CompareCommand(TyperCommand):
+    """`--judge NAME` names the model that fills in ballots. With no name it is `--judge` as on `check`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        is_bare = (arg == "--judge" and after.startswith("--") for arg, after in pairwise([*args, "--"]))
+        return super().parse_args(
+            ctx, ["--judge-doubts" if bare else arg for arg, bare in zip(args, is_bare, strict=True)]
+        )
+
+
 def compare(
     old: Annotated[str, typer.Argument(metavar="OLD", help=_ARM)],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The same, for the arm on trial.")],
@@ -147,8 +159,12 @@ def compare(
     ] = 3,
     judge: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The model that fills in ballots. Without --prompts, --model does."),
+        typer.Option(
+            metavar="NAME",
+            help="The model that fills in ballots. With no NAME, --model settles what the checks leave in doubt.",
+        ),
     ] = None,
+    judge_doubts: Annotated[bool, typer.Option("--judge-doubts", hidden=True)] = False,
     judge_base_url: Annotated[str | None, typer.Option(metavar="URL", help="Its server, if not --base-url.")] = None,
     judge_api_key_env: Annotated[str | None, typer.Option(metavar="VARIABLE", help="Its key's variable.")] = None,
     export_ballots: Annotated[
@@ -194,13 +210,13 @@ def compare(
         require_exportable(export_ballots)
     exported = {"export-ballots": export_ballots, "export-ballots' key": export_ballots and key_file(export_ballots)}
     spare([old, new, prompts, ballots, policy, None if no_ledger else ledger], out=out, **exported)
-    rules = resolve_policy(policy, only=check_names(only), fast=fast)
+    rules = resolve_policy(policy, only=check_names(only), fast=fast, judge=judge_doubts)
     options = {"name": model, "base_url": base_url, "api_key_env": api_key_env}
     common = merged_model_settings(rules.model.model_dump() if rules.model else {}, options)
     judging = {"name": judge, "base_url": judge_base_url, "api_key_env": judge_api_key_env}
-    if is_mended := bool(rules.repair or rules.panel):
+    if guard_asks_model := bool(rules.repair or rules.judge or rules.panel):
         rules = with_model(rules, model, base_url, api_key_env)
-    is_judged = any(judging.values()) or (any(options.values()) and not (prompts or is_mended))
+    is_judged = any(judging.values()) or (any(options.values()) and not (prompts or guard_asks_model))
     if ballots and (is_judged or export_ballots):
         raise InputError("--ballots reads votes that were cast elsewhere, so it takes no judge and no --export-ballots")
     judge_model = endpoint(common, judging) if is_judged else None

@@ -28,7 +28,7 @@ app.command(
     "canon", epilog="Example: assay canon arithmetic@v1 '0.1 + 0.2'", context_settings={"ignore_unknown_options": True}
 )(canon.canon)
 app.command("probe", epilog="Example: assay probe examples/references.csv --out probe.html")(probe.probe)
-app.command("compare", epilog=compare.EXAMPLES)(compare.compare)
+app.command("compare", cls=compare.CompareCommand, epilog=compare.EXAMPLES)(compare.compare)
 app.command("serve", epilog="Example: assay serve --upstream http://localhost:11434/v1")(serve.serve)
 app.add_typer(ledger.app, name="ledger")
 app.add_typer(battery.app, name="battery")

@@ -151,6 +151,9 @@ def spare(read: Iterable[str | Path | None], to_be_made: Path | None = None, /, 
         taken[path.resolve()] = f"written by --{option}"
 
 
+JudgeOption = Annotated[
+    bool, typer.Option("--judge", help="Have the chat model settle what the checks leave in doubt. It costs calls.")
+]
 ModelOption = Annotated[str | None, typer.Option("--model", metavar="NAME", help="A chat model, with --base-url.")]
 BaseUrlOption = Annotated[
     str | None, typer.Option("--base-url", metavar="URL", help="Its OpenAI-compatible server. There is no default.")

@@ -141,6 +141,8 @@ class Check(BaseModel):
     """
     fix: ClassVar[Fix] = "edit"
     """What may repair its faults: an `edit` (or a rewrite), only a model's `rewrite`, or `none`."""
+    compares_reference: ClassVar[bool] = False
+    """Whether its doubts and estimates are about the case's `reference`, so that the judge may settle them."""
     shared_settings: ClassVar[tuple[str, ...]] = ()
     """Settings that it takes, unless its own table has them, from the table of an earlier check that shares them."""
 
@@ -153,6 +155,15 @@ class Check(BaseModel):
     def judges_support(self) -> bool:
         """Whether it admits text claim by claim, on the evidence of the sources."""
         return self.scope == "claim" and self.admits == "text"
+
+    @property
+    def takes_sources_as_open(self) -> bool:
+        """Whether a claim that no source makes is only a doubt to it, and so to the judge in its place."""
+        return False
+
+    def holding_questions(self, case: Case) -> dict[int, str]:
+        """For each call that acts, by index, what to ask the user if the judge objects to it."""
+        return {}
 
     def models(self) -> list[ModelRef]:
         """The local models that it runs, unless the policy is `fast`."""

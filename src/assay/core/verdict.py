@@ -16,8 +16,9 @@ Kind = Literal["contradicted", "unsupported", "citation", "quotation", "cannot_r
 
 _CODES: dict[Kind, str] = {
     "contradicted": """contradicted_claim opposite_word bound_mismatch date_mismatch field_mismatch identifier_mismatch
-        name_mismatch negation_mismatch quantity_mismatch text_mismatch time_mismatch unit_mismatch word_mismatch""",
-    "unsupported": "unsupported_claim unsupported_figure",
+        name_mismatch negation_mismatch quantity_mismatch text_mismatch time_mismatch unit_mismatch word_mismatch
+        judge_contradicted""",
+    "unsupported": "unsupported_claim unsupported_figure judge_unsupported",
     "citation": "mark_supported mark_unchecked unknown_source unsupported_mark wrong_source",
     "quotation": "quote_altered quote_drops_negation quote_found quote_not_found quote_unchecked",
     "cannot_run": "check_crashed model_unavailable repair_crashed",

@@ -5,10 +5,16 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
 from assay.models.calls import FIRST_CALL, Retriever, call_record, retrieved
 from assay.models.chat import ChatModel
+from assay.models.prompts import fill_prompt
 from assay.models.replies import Message
-from assay.repair.wording import prompt
 from assay.text.citations import citation_targets
 from assay.text.reasoning import separate_reasoning
+
+_PROMPT = {
+    "system": "Answer the question briefly, using only the sources. Copy figures, dates and names exactly. "
+    'If the sources do not give the answer, say "I could not find that in the sources."',
+    "user": "Sources:\n$sources\n\nQuestion: $question",
+}
 
 
 def ask(model: ChatModel, fields: dict[str, Json], retriever: Retriever | None) -> tuple[Case, dict[str, Json]]:
@@ -38,5 +44,5 @@ def messages_of(case: Case) -> list[Message]:
         + (document.content if isinstance(document.content, str) else dumps(document.content))
         for document in citation_targets(case.sources, case.open_sources)
     )
-    system, user = prompt("answer", sources=listed or "(none)", question=case.question or "")
+    system, user = fill_prompt(_PROMPT, sources=listed or "(none)", question=case.question or "")
     return [system, *history, user]

@@ -47,8 +47,8 @@ class Guard:
     """Checks cases under one policy, and records each verdict if it has a ledger. Threads may share it.
 
     `policy` is a `Policy` or its TOML file, `ledger` an SQLite file or a PostgreSQL URL, and `checks` are the
-    caller's own, which run beside the built-in ones. `repair` turns repair on, as a `[repair]` table does. `model`
-    rewrites answers and sits on the panel, in place of the policy's `[model]`; `retriever` finds it more passages.
+    caller's own, which run beside the built-in ones. `repair` and `judge` turn those on, as their tables do. `model`
+    judges and rewrites answers, in place of the policy's `[model]`; `retriever` finds it more passages.
     """
 
     def __init__(
@@ -58,10 +58,11 @@ class Guard:
         ledger: str | os.PathLike[str] | None = None,
         checks: Sequence[Check] = (),
         repair: bool = False,
+        judge: bool = False,
         model: ModelLike | None = None,
         retriever: Retriever | None = None,
     ) -> None:
-        policy = resolve_policy(policy, repair=repair)
+        policy = resolve_policy(policy, repair=repair, judge=judge)
         if retriever is not None and not callable(retriever):
             raise InputError(f"a retriever is a function from a query to passages, not {type(retriever).__name__}")
         if model is None and policy.model:
@@ -186,9 +187,9 @@ class Guard:
         return other
 
     def _require_panel_model(self) -> None:
-        if self.policy.panel and self.pipeline.help.model is None:
+        if (self.policy.judge or self.policy.panel) and self.pipeline.help.model is None:
             raise PolicyError(
-                "the policy has a panel but no chat model: add a [model] table, or --model and --base-url"
+                "there is a judge or a panel but no chat model: add a [model] table, or --model and --base-url"
             )
 
     def record(self, records: list[Record], ledger: "Ledger | None" = None) -> list[Verdict]:

@@ -17,6 +17,7 @@ from assay.guard.decide import CheckResult, Examined, decide
 from assay.guard.policy import Policy
 from assay.guard.registry import load_checks, models_of
 from assay.guard.steps.scores import is_run, records_of_working
+from assay.judge.settings import VERSION as JUDGE_VERSION
 from assay.models.calls import Calls, UserModels, first_reply
 from assay.models.errors import ModelError
 from assay.models.replies import cut_short
@@ -25,6 +26,7 @@ from assay.scoring import band
 from assay.text.reasoning import without_reasoning
 
 if TYPE_CHECKING:
+    from assay.guard.judging import Judging
     from assay.guard.steps.recorded import RecordedRun
     from assay.text.document import TextCache
 
@@ -113,6 +115,16 @@ def _unfinished(case: Case, context: Context) -> Iterator[CheckResult]:
         yield _held_back("guard", f"reply_{reply.status}", f"There is no whole answer: {reply.fault}.")
 
 
+def _judged(judging: "Judging", case: Case, results: list[CheckResult], *, is_answer: bool) -> list[CheckResult]:
+    try:
+        return judging.settle(case, results, is_answer=is_answer)
+    except NotRecordedError:
+        raise
+    except Exception as error:  # noqa: BLE001  a crash of any kind is a finding
+        _log.debug("the judge crashed", exc_info=True)
+        return [*results, _held_back("judge", "check_crashed", f"The judge crashed: {type(error).__name__}: {error}")]
+
+
 class Pipeline:
     def __init__(self, policy: Policy, checks: Sequence[Check] = (), help: UserModels | None = None) -> None:
         self.policy, self.help = policy, help or UserModels()
@@ -127,6 +139,8 @@ class Pipeline:
         }
         if policy.repair or policy.panel:
             self.versions["repair"] = VERSION
+        if policy.judge or policy.panel:
+            self.versions["judge"] = JUDGE_VERSION
 
     def __reduce__(self) -> tuple[type["Pipeline"], tuple[Policy, list[Check], UserModels]]:
         """A worker builds its own, from the checks that are installed there."""
@@ -164,34 +178,56 @@ class Pipeline:
             policy.fast, policy.admit_at, policy.refuse_at, dict(recorded or {}), replaying, parsed=parsed, stop=stop
         )
         calls = Calls(help or self.help, context)
+        judging = self._judging(calls, context)
         seen = without_reasoning(case)
-        run = self._follow(seen, context) if is_run(seen) else None
+        run = self._follow(seen, context, judging) if is_run(seen) else None
         last = run.last.model_copy(update={"finish_reason": case.finish_reason}) if run else seen
-        first = self._examine(last, context)
+        first = self._examine(last, context, judging=judging, is_answer=True)
         verdict = first.verdict
         events = [event for result in first.results for event in result.outcome.events]
-        is_whole = all(reply.ok for reply in calls.replies) and bool(seen.answer) and not (run and run.is_held)
-        is_whole = is_whole and not cut_short(case.finish_reason)
+        is_whole = bool(seen.answer) and not (run and run.is_held) and not any(_unfinished(case, context))
         if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
-            verdict = self._mend(last, first, context, calls)
+            verdict = self._repair(last, first, context, calls, judging)
         if run:
             verdict = run.verdict(verdict)
-        if calls.replies:
-            verdict = verdict.model_copy(update={"cost": calls.cost})
+        if calls.cost or judging:
+            verdict = verdict.model_copy(update={"cost": calls.cost, "judge": judging.summary if judging else None})
         return Record(case, verdict, self.stored_policy, self.versions, context.observations, events)
 
-    def _follow(self, case: Case, context: Context) -> "RecordedRun":
+    @property
+    def cases_at_once(self) -> int:
+        """How many cases of a batch to check at once, so that one's wait for the judge does not hold up the rest."""
+        return self.help.model.settings.concurrency if self.policy.judge and self.help.model else 1
+
+    def _judging(self, calls: Calls, context: Context) -> "Judging | None":
+        if self.policy.judge is None:
+            return None
+        from assay.guard.judging import Judging
+
+        return Judging(self.policy.judge, self.policy, self.checks, calls, context)
+
+    def _follow(self, case: Case, context: Context, judging: "Judging | None") -> "RecordedRun":
         from assay.guard.steps.recorded import RecordedRun
 
         context.text_cache()
         with remembering():
-            return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, context, skip))
+            return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, context, skip, judging))
 
-    def _mend(self, case: Case, first: Examined, context: Context, calls: Calls) -> Verdict:
-        from assay.guard.repairing import mend
+    def _repair(
+        self, case: Case, first: Examined, context: Context, calls: Calls, judging: "Judging | None"
+    ) -> Verdict:
+        from assay.guard.repairing import review_and_repair
 
         try:
-            return mend(case, first, lambda new: self._examine(new, context), self.policy, calls, self.checks)
+            return review_and_repair(
+                case,
+                first,
+                lambda new: self._examine(new, context, judging=judging),
+                policy=self.policy,
+                checks=self.checks,
+                calls=calls,
+                parsed=context.text_cache(),
+            )
         except NotRecordedError:
             raise
         except Exception as error:  # noqa: BLE001  the first decision stands, and the batch goes on
@@ -200,7 +236,15 @@ class Pipeline:
             crash = Finding(check="repair", status="undecided", code="repair_crashed", message=message)
             return first.verdict.model_copy(update={"findings": [*first.verdict.findings, crash]})
 
-    def _examine(self, case: Case, context: Context, skip: Container[Scope] = ()) -> Examined:
+    def _examine(
+        self,
+        case: Case,
+        context: Context,
+        skip: Container[Scope] = (),
+        judging: "Judging | None" = None,
+        *,
+        is_answer: bool = False,
+    ) -> Examined:
         said = _claims_of(case)
         by_check = {
             check.name: None if check.scope in skip else _run(check, said if _reads_claims(check) else case, context)
@@ -208,6 +252,8 @@ class Pipeline:
         }
         ran = _without_silence(case, [*filter(None, by_check.values())])
         results = [*_unfinished(case, context), *ran, *_unchecked(case, said, ran)]
+        if judging:
+            results = _judged(judging, said, results, is_answer=is_answer)
         findings = [finding for result in results for finding in result.outcome.findings]
         failed_steps = [found.step for found in findings if found.status == "fail" and found.step is not None]
         ruling = decide(results, self.policy)

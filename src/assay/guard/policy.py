@@ -38,7 +38,7 @@ class Policy(BaseModel):
     scoring: Scoring = Field(default_factory=Scoring)
     breaker: BreakerSettings = Field(default_factory=BreakerSettings)
     model: EndpointSettings | None = None
-    """The chat model that rewrites answers and sits on the panel."""
+    """The chat model that judges, sits on the panel and rewrites answers."""
     repair: Annotated[RepairSettings | None, BeforeValidator(_switch)] = None
     judge: Annotated[JudgeSettings | None, BeforeValidator(_switch)] = None
     panel: Annotated[Panel | None, BeforeValidator(_switch)] = None
@@ -76,7 +76,7 @@ PolicyLike = Policy | str | os.PathLike[str] | None
 
 
 def resolve_policy(
-    policy: PolicyLike, *, only: list[str] | None = None, fast: bool = False, repair: bool = False
+    policy: PolicyLike, *, only: list[str] | None = None, fast: bool = False, repair: bool = False, judge: bool = False
 ) -> Policy:
     """The policy given, read from its file or else the default, with a caller's options laid over it."""
     if isinstance(policy, str | os.PathLike):
@@ -86,4 +86,4 @@ def resolve_policy(
     elif not isinstance(policy, Policy):
         raise PolicyError(f"a policy is an assay.Policy or the path of its TOML file, not {type(policy).__name__}")
     options = {"only": policy.only if only is None else only, "fast": fast or policy.fast}
-    return Policy(**dict(policy) | options | {"repair": policy.repair or repair})
+    return Policy(**dict(policy) | options | {"repair": policy.repair or repair, "judge": policy.judge or judge})

@@ -5,40 +5,72 @@ from collections.abc import Callable, Sequence
 from assay.core.case import Case
 from assay.core.check import Check
 from assay.core.jsontext import Json
-from assay.core.verdict import Finding, Verdict
+from assay.core.verdict import Finding, Status, Verdict
 from assay.guard.decide import Examined
 from assay.guard.policy import Policy
+from assay.judge.panel import Review, all_claims, convene
+from assay.judge.request import Item, claims_at
 from assay.models.calls import Calls
-from assay.repair.editing import by_edits
-from assay.repair.rewriting import by_model, entry_of, outcome_of
+from assay.repair.edits import by_edits
+from assay.repair.rechecking import ADMITTED, CheckedText, Rechecker, Repaired
+from assay.repair.rewrite import by_model, log_entry
 from assay.repair.settings import Panel, RepairSettings
-from assay.repair.settling import put_to_panel
-from assay.repair.trial import ADMITTED, Checked, Mended, Trial
+from assay.repair.still_answers import rewrite_outcome
+from assay.text.document import TextCache
+
+_RESULTS: dict[str | None, tuple[Status, str, str]] = {
+    None: ("undecided", "no_votes", "No vote counts, so the panel has no result."),
+    "reject": ("fail", "panel_rejects", "The panel rejects the answer."),
+    "revise": ("undecided", "panel_revises", "The panel would revise the answer."),
+    "beyond_panel": ("undecided", "beyond_panel", "The panel lets it stand, but no quotation can settle this doubt."),
+    "unquoted": ("undecided", "no_quotation", "The panel lets this stand, but quotes nothing that supports it."),
+    "quoted": ("pass", "quoted", "The panel quotes a passage that supports this."),
+}
 
 
-def mend(
+def review_and_repair(
     case: Case,
     first: Examined,
     examine: Callable[[Case], Examined],
+    *,
     policy: Policy,
-    calls: Calls,
     checks: Sequence[Check],
+    calls: Calls,
+    parsed: TextCache,
 ) -> Verdict:
-    trial = Trial(case, _checked(first), lambda new: _checked(examine(new)), checks)
-    verdict, mended = first.verdict, None
+    rechecker = Rechecker(case, _checked(first, checks), lambda new: _checked(examine(new), checks), parsed)
+    verdict, repaired = first.verdict, None
     if policy.panel and verdict.decision == "unverified":
-        verdict, mended = _by_panel(policy.panel, trial, calls, may_admit=_only_support_is_doubted(case, first, policy))
-    if policy.repair and not mended and _is_worth_repair(verdict, trial, policy.repair):
-        mended = _by_repair(policy.repair, trial, calls)
-    repairs = [entry | {"kept": bool(mended and entry["attempt"] in mended.attempts)} for entry in trial.repairs]
+        may_admit = _only_support_is_doubted(case, first, policy)
+        verdict, repaired = _by_panel(policy.panel, rechecker, calls, may_admit=may_admit)
+    if policy.repair and not repaired and _is_worth_repair(verdict, rechecker, policy.repair):
+        repaired = by_edits(rechecker) if policy.repair.edits else None
+        if not repaired and policy.repair.rewrites and calls.has("model"):
+            repaired = by_model(rechecker, policy.repair, calls)
+    kept = repaired.attempts if repaired else ()
+    repairs = [entry | {"kept": entry["attempt"] in kept} for entry in rechecker.repairs]
     changes: dict[str, Json] = {"repairs": repairs, "panel": verdict.panel}
-    if mended:
-        verdict, changes = mended.verdict, changes | {"decision": "repaired", "original": first.verdict}
+    if repaired:
+        verdict, changes = repaired.verdict, changes | {"decision": "repaired", "original": first.verdict}
     return verdict.model_copy(update=changes)
 
 
-def _checked(examined: Examined) -> Checked:
-    return Checked(examined.verdict, [fault for result in examined.results for fault in result.faults])
+def _checked(examined: Examined, checks: Sequence[Check]) -> CheckedText:
+    """A ruling of the judge speaks for the check whose doubt it settled."""
+    named = {check.name: check for check in checks}
+    results = [(named.get(result.check), result) for result in examined.results]
+    faults = [(check, fault) for check, result in results for fault in result.faults]
+    passes = [(check, one) for check, result in results for one in result.outcome.findings if one.status == "pass"]
+    return CheckedText(examined.verdict, faults, passes)
+
+
+def _is_worth_repair(verdict: Verdict, rechecker: Rechecker, settings: RepairSettings) -> bool:
+    """No new answer can repair a step, a tool call or a check that crashed."""
+    faults = rechecker.first.faults
+    if verdict.errors or any(fault.step is not None or not check or check.fix == "none" for check, fault in faults):
+        return False
+    is_faulted = settings.unverified or any(fault.status == "fail" for _, fault in faults)
+    return verdict.decision == "refused" or (verdict.decision == "unverified" and is_faulted)
 
 
 def _only_support_is_doubted(case: Case, first: Examined, policy: Policy) -> bool:
@@ -57,38 +89,38 @@ def _is_mere_doubt(fault: Finding) -> bool:
     return fault.span is not None and fault.step is None and not is_clash
 
 
-def _by_panel(panel: Panel, trial: Trial, calls: Calls, *, may_admit: bool) -> tuple[Verdict, Mended | None]:
-    verdict = trial.first.verdict
-    heard = put_to_panel(panel, calls, trial, may_admit=may_admit)
-    if heard is None:
+def _by_panel(panel: Panel, rechecker: Rechecker, calls: Calls, *, may_admit: bool) -> tuple[Verdict, Repaired | None]:
+    verdict, answer = rechecker.first.verdict, rechecker.read(rechecker.answer)
+    if not (claims := all_claims(answer, rechecker.case.question)):
         return verdict, None
-    review, findings = heard
+    touched = [claims_at(answer, fault.span or (0, 0)) for _, fault in rechecker.first.faults]
+    doubts = [*dict.fromkeys(item for items in touched for item in items)] if touched and all(touched) else claims
+    review = convene(panel, calls, rechecker.case, doubts)
+    if review.stance == "stands" and may_admit:
+        findings = [_on_claim(claim, review) for claim in doubts]
+    else:
+        findings = [_finding("beyond_panel" if review.stance == "stands" else review.stance)]
     changes: dict[str, Json] = {"panel": review.to_dict(), "findings": [*verdict.findings, *findings]}
     if all(finding.status == "pass" for finding in findings):
         changes |= {"decision": "admitted", "reason": "panel"}
     elif review.stance == "reject":
         changes |= {"decision": "refused", "reason": "panel"}
-    mended = None
+    repaired = None
     if proposal := review.proposal:
-        outcome = outcome_of(trial, proposal)
-        quoted = [passage for vote in review.winners for passage in vote.passages]
-        trial.log("panel", outcome, [entry_of("proposal", trial.answer, proposal, list(dict.fromkeys(quoted)))])
-        mended = Mended(trial.verdict(proposal), range(1, 2)) if outcome == ADMITTED else None
-    return verdict.model_copy(update=changes), mended
+        outcome = rewrite_outcome(rechecker, proposal)
+        quoted = [*dict.fromkeys(place for vote in review.winners for place in vote.evidence)]
+        rechecker.log("panel", outcome, [log_entry("proposal", rechecker.answer, proposal, quoted)])
+        repaired = Repaired(rechecker.checked(proposal).verdict, range(1, 2)) if outcome == ADMITTED else None
+    return verdict.model_copy(update=changes), repaired
 
 
-def _is_worth_repair(verdict: Verdict, trial: Trial, settings: RepairSettings) -> bool:
-    """No new answer can mend a step, a tool call or a check that crashed."""
-    faults = trial.first.faults
-    if verdict.errors or any(fault.step is not None or trial.fix_for(fault) == "none" for fault in faults):
-        return False
-    is_faulted = settings.unverified or any(fault.status == "fail" for fault in faults)
-    return verdict.decision == "refused" or (verdict.decision == "unverified" and is_faulted)
+def _on_claim(claim: Item, review: Review) -> Finding:
+    """Votes alone admit nothing: one of the winners must have a verified quotation for the claim."""
+    rulings = (vote.rulings[claim] for vote in review.winners)
+    evidence = next((ruling.evidence for ruling in rulings if ruling.verdict == "supported"), [])
+    return _finding("quoted" if evidence else "unquoted").model_copy(update={"span": claim.span, "evidence": evidence})
 
 
-def _by_repair(settings: RepairSettings, trial: Trial, calls: Calls) -> Mended | None:
-    """Edits cost nothing, so they come first. Where they drop something, a model may do better."""
-    edited = by_edits(trial) if settings.edits else None
-    if (edited and edited.is_whole) or not (settings.rewrites and calls.has("model")):
-        return edited
-    return by_model(trial, settings, calls) or edited
+def _finding(result: str | None) -> Finding:
+    status, code, message = _RESULTS[result]
+    return Finding(check="panel", status=status, code=code, message=message)

@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import os
 import threading
-from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 _MOST_THREADS = 64
+_AHEAD = 4
 _STARTING = threading.Lock()
 _CALLERS_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 _DEPTH: ContextVar[int] = ContextVar("depth", default=0)
@@ -73,9 +75,26 @@ def at_once(function: Callable[[_T], _R], items: Sequence[_T], most: int) -> lis
     """`function` of each item, in order, in up to `most` threads that keep the caller's context."""
     if len(items) < 2 or most < 2:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(min(most, len(items))) as pool:
-        pending = [pool.submit(copy_context().run, function, item) for item in items]
-        try:
-            return [future.result() for future in pending]
-        finally:
-            pool.shutdown(cancel_futures=True)
+    return list(in_turn(function, iter(items), most, ahead=len(items)))
+
+
+def in_turn(function: Callable[[_T], _R], items: Iterator[_T], most: int, *, ahead: int = _AHEAD) -> Generator[_R]:
+    """`at_once` in flat memory. An error in reading the items is raised after the results of those before it."""
+    pending: deque[Future[_R]] = deque()
+    pool, fault = ThreadPoolExecutor(most), None
+    try:
+        while True:
+            try:
+                pending.append(pool.submit(copy_context().run, function, next(items)))
+            except StopIteration:
+                break
+            except Exception as error:  # noqa: BLE001  raised in its turn
+                fault = error
+                break
+            while pending and (len(pending) > ahead * most or pending[0].done()):
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if fault:
+        raise fault

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from assay.core.check import Context, NotRecordedError
-from assay.core.jsontext import Json, plain
+from assay.core.jsontext import Json, digest, plain
 from assay.models.chat import ChatModel
 from assay.models.replies import Message, Reply, total_cost
 
@@ -15,7 +15,8 @@ Retriever = Callable[[str], Any]
 """From a query to a list of texts or JSON records. It may be async."""
 
 _CHAT, _RETRIEVAL, _HELP = "chat", "retrieval", "help"
-_REPLY_TOKENS = 1_024
+_REPLY_TOKENS = 8_192
+"""A reasoning model thinks within this limit too."""
 
 FIRST_CALL = f"{_CHAT}:answer"
 
@@ -57,20 +58,30 @@ class Calls:
 
     def __init__(self, help: UserModels, context: Context) -> None:
         self._help, self._context = help, context
-        self.replies = [reply] if (reply := first_reply(context.observations)) else []
+        first = first_reply(context.observations)
+        self._replies: dict[str, Reply] = {FIRST_CALL: first} if first else {}
 
     @property
     def cost(self) -> dict[str, Json] | None:
-        return total_cost(self.replies) if self.replies else None
+        return total_cost(self._replies.values()) if self._replies else None
 
     def has(self, helper: str) -> bool:
         """Whether there is a "model" or a "retriever"; in a replay, whether there was."""
         return bool(self._context.observe(_HELP, helper, lambda: getattr(self._help, helper) is not None))
 
     def chat(
-        self, prompts: dict[str, list[Message]], *, expected: int, most: int | None = None, until: float | None = None
+        self,
+        prompts: dict[str, list[Message]],
+        *,
+        expected: int,
+        most: int | None = None,
+        until: float | None = None,
+        schema: Json = None,
     ) -> list[Reply]:
-        """The reply to the prompt for each purpose, all asked at once. A reply may be twice the `expected` tokens."""
+        """The reply to the prompt for each purpose, all asked at once. A reply may be twice the `expected` tokens.
+
+        A reply to a `schema` is a ruling, which should not vary, so its temperature is 0 unless the user set one.
+        """
 
         @cache
         def replies() -> list[Reply]:
@@ -78,17 +89,18 @@ class Calls:
                 raise NotRecordedError("the record holds no reply to this prompt")
             wanted = model.settings.max_tokens or max(_REPLY_TOKENS, 2 * expected)
             timeout = None if until is None else until - time.monotonic()
-            return model.complete_many([*prompts.values()], max_tokens=min(wanted, most or wanted), timeout=timeout)
+            options = {"schema": schema, "temperature": model.settings.temperature or 0} if schema else {}
+            tokens = min(wanted, most or wanted)
+            return model.complete_many([*prompts.values()], max_tokens=tokens, timeout=timeout, **options)
 
         def record(place: int, purpose: str) -> Json:
             return call_record(purpose, prompts[purpose], replies()[place])
 
-        calls = [
-            self._context.observe(_CHAT, [purpose, messages], partial(record, place, purpose))
-            for place, (purpose, messages) in enumerate(prompts.items())
-        ]
-        self.replies += [Reply(**call["reply"]) for call in calls]
-        return self.replies[-len(calls) :]
+        keys = [digest(asked) for asked in prompts.items()]
+        for place, (purpose, messages) in enumerate(prompts.items()):
+            call = self._context.observe(_CHAT, [purpose, messages], partial(record, place, purpose))
+            self._replies[keys[place]] = Reply(**call["reply"])
+        return [self._replies[key] for key in keys]
 
     def retrieve(self, query: str, *, most: int, until: float) -> tuple[list[Json], str | None]:
         """What the user's retriever found, or how it failed."""

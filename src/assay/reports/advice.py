@@ -18,6 +18,8 @@ def _failures(verdict: Verdict) -> Iterator[tuple[str, str]]:
     for error in verdict.errors:
         yield "a model failed" if error.code == "model_unavailable" else f"`{error.check}` could not run", error.message
     yield from (("a model failed", repair["error"]) for repair in verdict.repairs if repair["outcome"] in _NO_REPLY)
+    if verdict.judge and not verdict.judge["faults"].keys().isdisjoint(_NO_REPLY):
+        yield from (("a model failed", one.message) for one in verdict.findings if one.code == "judge_failed")
     if verdict.panel and all(vote["stance"] is None for vote in verdict.panel["votes"]):
         yield from (("a model failed", vote["fault"]) for vote in verdict.panel["votes"])
 

@@ -60,6 +60,8 @@ class Tally:
         self.decisions: Counter[str] = Counter()
         self.bad_rows = 0
         self.unrecorded = 0
+        self._judged: Counter[str] = Counter()
+        self._judge_faults: Counter[str] = Counter()
         self.errors = 0
         """Verdicts on which a check crashed or lost its model."""
         self._advance: Callable[[], None] = lambda: None
@@ -73,8 +75,29 @@ class Tally:
             self.decisions[verdict.decision] += 1
             self.unrecorded += verdict.receipt is None
             self.errors += bool(verdict.errors)
+            self._count_judge(verdict)
             self._advance()
             yield case, verdict
+
+    def _count_judge(self, verdict: Verdict) -> None:
+        if judge := verdict.judge:
+            cost = {name: (verdict.cost or {}).get(name) or 0 for name in ("input_tokens", "output_tokens")}
+            compared = {"compared": judge["agrees"] is not None, "disagreed": judge["agrees"] is False}
+            self._judged.update(cases=1, calls=judge["calls"], tokens=sum(cost.values()), **compared)
+            self._judge_faults.update(judge["faults"])
+
+    def _judge_summary(self) -> str:
+        judged, total = self._judged, self.decisions.total()
+        if not judged:
+            return ""
+        text = (
+            f" The judge saw {judged['cases']:,} ({judged['cases'] / total:.0%}) in {counted(judged['calls'], 'call')}"
+        )
+        text += f"; they took {counted(judged['tokens'], 'token')}."
+        if judged["compared"]:
+            text += f" It disagreed with the local checks on {judged['disagreed']:,} of {judged['compared']:,} sampled."
+        faults = ", ".join(f"{count:,} {fault}" for fault, count in self._judge_faults.most_common())
+        return f"{text} Rulings that did not count: {faults}." if faults else text
 
     @contextmanager
     def progress(self, paths: Iterable[str]) -> Iterator[None]:
@@ -86,4 +109,4 @@ class Tally:
         order = ("admitted", "repaired", "refused", "unverified")
         counts = ", ".join(f"{self.decisions[name]:,} {name}" for name in order if self.decisions[name])
         unread = f" {self.bad_rows:,} could not be read." if self.bad_rows else ""
-        return f"Checked {counted(total, 'case')}{': ' * bool(counts)}{counts}.{unread}"
+        return f"Checked {counted(total, 'case')}{': ' * bool(counts)}{counts}.{unread}{self._judge_summary()}"

@@ -95,14 +95,14 @@ def render_verdict(verdict: Verdict, case: Case | None = None) -> RenderableType
         (f"{_shortened(verdict.id)}  " if verdict.id else "", "bold"),
         (", ".join(facts), "dim"),
     )
-    if verdict.decision == "admitted" and not verdict.panel:
+    if verdict.decision == "admitted" and not (verdict.panel or verdict.judge):
         return heading
     table = Table.grid(padding=(0, 1))
     table.add_column(min_width=11, justify="right", no_wrap=True)
     table.add_column(overflow="fold")
     faulted = verdict.first
     for finding in faulted.findings:
-        if finding.status != "pass" or finding.check == "panel":
+        if finding.status != "pass" or finding.check in ("judge", "panel"):
             _add_finding(table, finding, faulted, case)
     if verdict.panel:
         _add_votes(table, verdict.panel)

@@ -72,6 +72,10 @@ class Tools(Check):
             summed += _summed_up(call, own, was_expected=call.index in compared)
         return Outcome([*summed, *by_call[""]])
 
+    def holding_questions(self, case: Case) -> dict[int, str]:
+        calls, definitions = read_calls(case.tool_calls, schemas_of(case)), definitions_of(case)
+        return {call.index: question_for(call) for call in calls if self.acts(call.name, definitions.get(call.name))}
+
     def acts(self, name: str, definition: Json = None) -> bool:
         """Whether a call of this tool may change anything."""
         return acts(name, self.rules.get(name), definition)

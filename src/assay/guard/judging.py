@@ -1,0 +1,238 @@
+"""Putting what the checks leave in doubt to the judge, and what its verified rulings change."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from assay.core.case import Case
+from assay.core.check import Check, Context, Outcome
+from assay.core.jsontext import Json, digest
+from assay.core.verdict import Finding, Status
+from assay.guard.decide import CheckResult, decide
+from assay.guard.policy import Policy
+from assay.judge.request import Item, JudgeRequest, call_item, claims_at
+from assay.judge.rulings import ItemRuling, consult
+from assay.judge.settings import JudgeSettings
+from assay.models.calls import Calls
+from assay.models.prompts import quoted
+
+_JUDGED = 0.95
+"""The chance that a verified ruling is right."""
+_MOST_ITEMS = 200
+_PASSAGE_CHARS = 200
+_TOO_LONG = ItemRuling(fault="too_long", reason="the answer is too long to put to it")
+_CLAIMS: dict[str | None, tuple[Status, str, str]] = {
+    "supported": ("pass", "judge_supported", "The judge quotes a source that supports this."),
+    "no_claim": ("pass", "judge_no_claim", "The judge finds that this claims nothing."),
+    "contradicted": ("fail", "judge_contradicted", "The judge quotes a source that contradicts this."),
+    "unsupported": ("fail", "judge_unsupported", "The judge finds no source for this."),
+}
+
+Asked = dict[int, list[Item]]
+"""The items for each finding of a result that is put to the judge, by the finding's place."""
+Rulings = Mapping[Item, ItemRuling]
+
+
+class Judging:
+    """The judge's part in one case: its steps, its answer and any repair of that."""
+
+    def __init__(
+        self, settings: JudgeSettings, policy: Policy, checks: Sequence[Check], calls: Calls, context: Context
+    ) -> None:
+        self._settings, self._policy, self._calls, self._context = settings, policy, calls, context
+        self._checks = {check.name: check for check in checks}
+        self._heard: dict[str, Rulings] = {}
+        self._answer: dict[str, Json] = {"local": None, "sampled": False, "agrees": None}
+
+    @property
+    def summary(self) -> dict[str, Json] | None:
+        """What a verdict holds under `judge`."""
+        if not self._heard:
+            return None
+        heard = [[*rulings.values()] for rulings in self._heard.values()]
+        faults = Counter(fault for rulings in heard for fault in {one.fault for one in rulings} if fault)
+        counts = {"calls": sum(_TOO_LONG not in rulings for rulings in heard), "asked": sum(map(len, heard))}
+        return counts | {"faults": dict(sorted(faults.items()))} | self._answer
+
+    def settle(self, case: Case, results: list[CheckResult], *, is_answer: bool) -> list[CheckResult]:
+        """The results with the judge's rulings in them. `is_answer` is false of an earlier step and of a repair."""
+        local = decide(results, self._policy).decision
+        if is_answer:
+            self._answer["local"] = local
+        if any(result.failed_exactly or _cannot_run(result) for result in results):
+            return results
+        asked = [self._doubts(case, result) for result in results]
+        acting = [self._acting_calls(case, result) for result in results]
+        if any(asked + acting) and not any(map(self._is_refusal_final, results, asked)):
+            rulings = self._ask(case, results, asked, [item for calls in acting for item in calls])
+            settled = [self._settled(case, *pair, rulings) for pair in zip(results, asked, strict=True)]
+            held = [_with_objections(result, calls, rulings) for result, calls in zip(settled, acting, strict=True)]
+            return [*held, *_faults_of(rulings)]
+        if is_answer and local != "unverified" and _share_of(case) < self._settings.sample:
+            self._compare(case, results, local)
+        return results
+
+    def _compare(self, case: Case, results: list[CheckResult], local: str) -> None:
+        """Asks about every claim of a decided answer, and changes nothing."""
+        asked = [self._claims(case, result, _estimates(result)) if result.judges_support else {} for result in results]
+        if any(asked):
+            rulings = self._ask(case, results, asked, [])
+            settled = [self._settled(case, *pair, rulings) for pair in zip(results, asked, strict=True)]
+            judged = decide(settled, self._policy).decision
+            is_clear = judged != "unverified" and not any(ruling.fault for ruling in rulings.values())
+            self._answer |= {"sampled": True, "agrees": judged == local if is_clear else None}
+
+    def _doubts(self, case: Case, result: CheckResult) -> Asked:
+        if result.judges_support:
+            return self._claims(case, result, self._unsettled(result))
+        check = self._checks.get(result.check)
+        if not (check and check.compares_reference and case.answer and case.reference):
+            return {}
+        found = enumerate(result.outcome.findings)
+        return {place: [Item("reference", case.answer)] for place, one in found if one.status != "pass"}
+
+    def _unsettled(self, result: CheckResult) -> list[int]:
+        """The places of the claims to ask about. The surest are left out while they are, together, sure enough."""
+        findings, places, confidence = result.outcome.findings, _estimates(result), self._settings.confidence
+        if not result.faults and _chance(result) >= confidence:
+            return []
+        chance, asked = 1.0, []
+        for place in sorted(places, key=lambda place: -_probability(findings[place])):
+            chance *= _probability(findings[place])
+            asked += [place] * (chance < confidence or findings[place].status != "pass")
+        return asked or places
+
+    def _claims(self, case: Case, result: CheckResult, places: Sequence[int]) -> Asked:
+        self._context.case = case
+        spans = ((place, result.outcome.findings[place].span or (0, 0)) for place in sorted(places))
+        return {place: items for place, span in spans if (items := claims_at(self._context.answer, span))}
+
+    def _acting_calls(self, case: Case, result: CheckResult) -> dict[Item, str]:
+        """Each call that would otherwise run, with the question that holds it. Expected calls need no judge."""
+        if result.admits != "tool_calls" or isinstance(case.reference, list) or result.check not in self._checks:
+            return {}
+        doubted = {_call_of(fault) for fault in result.faults}
+        questions, calls = self._checks[result.check].holding_questions(case), case.tool_calls or []
+        return {call_item(at, calls[at]): question for at, question in questions.items() if str(at) not in doubted}
+
+    def _is_refusal_final(self, result: CheckResult, asked: Asked) -> bool:
+        """Whether it refuses the answer whatever the judge might say, or with no doubt worth a call."""
+        if result.score is None or result.score > self._policy.refuse_at:
+            return False
+        failed = (
+            found for found in result.outcome.findings if found.status == "fail" and found.probability is not None
+        )
+        return not asked or any(_probability(found) <= 1 - self._settings.confidence for found in failed)
+
+    def _ask(self, case: Case, results: list[CheckResult], asked: list[Asked], calls: list[Item]) -> Rulings:
+        items = [*dict.fromkeys(item for some in asked for group in some.values() for item in group), *calls]
+        key, most = digest(case.to_dict()), self._settings.source_chars
+        if len(items) > _MOST_ITEMS or len(case.answer or "") > most:
+            return self._heard.setdefault(key, dict.fromkeys(items, _TOO_LONG))
+        self._context.case = case
+        doubted = (result.outcome.findings[at] for result, some in zip(results, asked, strict=True) for at in some)
+        request = JudgeRequest(
+            case,
+            self._context.sources,
+            items,
+            most_passages=most // _PASSAGE_CHARS if len(quoted(case.sources)) > most else None,
+            pointed=[place for found in doubted for place in found.evidence],
+        )
+        (opinion,) = consult(request, self._calls)
+        self._heard[key] = opinion.rulings
+        return opinion.rulings
+
+    def _settled(self, case: Case, result: CheckResult, asked: Asked, rulings: Rulings) -> CheckResult:
+        """A finding gives way only to verified rulings on all that it covers."""
+        verified = {at: items for at, items in asked.items() if not any(rulings[item].fault for item in items)}
+        if not verified:
+            return result
+        is_open = self._checks[result.check].takes_sources_as_open or len({*case.open_sources}) == len(
+            case.sources or ()
+        )
+        items = dict.fromkeys(item for items in verified.values() for item in items)
+        judged = [_finding_of(item, rulings[item], is_open=is_open) for item in items]
+        kept = [found for place, found in enumerate(result.outcome.findings) if place not in verified]
+        findings = sorted([*kept, *judged], key=lambda found: found.span or (0, 0))
+        if not case.tool_calls and all(found.code == "judge_no_claim" for found in findings):
+            findings = [found.model_copy(update={"status": "undecided"}) for found in findings]
+        chance = max(_chance(result), min(_JUDGED, math.prod(map(_probability, kept))))
+        limits = {"fail": 1 - _JUDGED, "undecided": 0.5}
+        chance = min([chance, *(limits.get(found.status, 1) for found in findings if found.check == "judge")])
+        return replace(result, outcome=replace(result.outcome, findings=findings, score=2 * chance - 1))
+
+
+def _finding_of(item: Item, ruling: ItemRuling, *, is_open: bool) -> Finding:
+    """That of a verified ruling. One on a reference gives no reason, since that could tell a repair the answer."""
+    if item.kind == "reference":
+        matches = ruling.verdict == "supported"
+        status: Status = "pass" if matches else "fail"
+        code = "judge_matches_reference" if matches else "judge_wrong_answer"
+        message = f"The judge finds that the answer {'matches' if matches else 'does not match'} the reference."
+        return Finding(check="judge", status=status, code=code, message=message, span=ruling.span)
+    status, code, message = _CLAIMS[ruling.verdict]
+    if ruling.verdict == "unsupported" and (is_open or ruling.is_partial):
+        status = "undecided"
+    message = f"{message} {ruling.reason}".rstrip()
+    return Finding(check="judge", status=status, code=code, message=message, span=item.span, evidence=ruling.evidence)
+
+
+def _with_objections(result: CheckResult, calls: Mapping[Item, str], rulings: Rulings) -> CheckResult:
+    """A call runs only if the judge has shown that it may. An objection holds it, and does not refuse."""
+    findings = list(result.outcome.findings)
+    for item, question in calls.items():
+        ruling, path = rulings[item], f"/tool_calls/{item.call}"
+        place = {"check": "judge", "path": path, "evidence": ruling.evidence}
+        if ruling.verdict == "supported":
+            message = f"The judge finds that the call is allowed. {ruling.reason}".rstrip()
+            findings.append(Finding(status="pass", code="judge_allows", message=message, **place))
+            continue
+        code, message = "judge_objects", f"The judge objects to the call. {ruling.reason}".rstrip()
+        if ruling.fault:
+            code, message = "judge_failed", f"The judge did not clear the call: {ruling.reason.rstrip('.')}."
+        findings = [found for found in findings if _call_of(found) != str(item.call)]
+        findings.append(Finding(status="undecided", code=code, message=message, question=question, **place))
+    return replace(result, outcome=replace(result.outcome, findings=findings)) if calls else result
+
+
+def _faults_of(rulings: Rulings) -> Iterator[CheckResult]:
+    """These report, and hold nothing back: what the checks found stands."""
+    faulty = {
+        ruling.reason: item for item, ruling in reversed([*rulings.items()]) if ruling.fault and item.call is None
+    }
+    messages = {f"The judge's ruling does not count: {why.rstrip('.')}.": item.span for why, item in faulty.items()}
+    if findings := [
+        Finding(check="judge", status="undecided", code="judge_failed", message=message, span=span)
+        for message, span in messages.items()
+    ]:
+        yield CheckResult(Outcome(findings), decisive=False, check="judge")
+
+
+def _estimates(result: CheckResult) -> list[int]:
+    found = enumerate(result.outcome.findings)
+    return [place for place, one in found if not one.exact and one.span is not None and one.step is None]
+
+
+def _chance(result: CheckResult) -> float:
+    return 1.0 if result.score is None else (1 + result.score) / 2
+
+
+def _probability(finding: Finding) -> float:
+    if finding.probability is not None:
+        return finding.probability
+    return {"pass": 1.0, "undecided": 0.5, "fail": 1 - _JUDGED}[finding.status]
+
+
+def _cannot_run(result: CheckResult) -> bool:
+    """A broken check, or half an answer, holds the answer back whatever the judge says."""
+    return any(found.kind == "cannot_run" or found.code.startswith("reply_") for found in result.outcome.findings)
+
+
+def _call_of(finding: Finding) -> str | None:
+    return (finding.path or "").split("/")[2] if finding.is_in_tool_call else None
+
+
+def _share_of(case: Case) -> float:
+    """From 0 to 1, and the same for the same answer in any batch."""
+    return int(digest([case.question, case.answer])[:8], 16) / 16**8

@@ -1,0 +1,170 @@
+"""One request to a judge: the items to rule on, the material that it is shown, and the prompt."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from string import Template
+from typing import Literal
+
+from assay.core.case import Case, ToolCall, Turn
+from assay.core.data import load_toml
+from assay.core.jsontext import Json, digest
+from assay.core.verdict import Evidence, Span
+from assay.judge.quotations import Quotable, decoded
+from assay.models.prompts import fill_prompt, quoted
+from assay.models.replies import Message
+from assay.text.document import Document
+from assay.text.excerpts import best_passages
+from assay.text.markup import squeeze
+from assay.text.passages import Passage
+from assay.text.sources import Sources
+
+ItemKind = Literal["claim", "reference", "call"]
+
+VERDICTS = ("supported", "contradicted", "unsupported", "no_claim")
+STANCES = ("reject", "revise", "stands")
+"""In the order in which they win a tie."""
+
+_TITLES = {"claim": "Claim", "reference": "Candidate", "call": "Call"}
+_MOST_TURNS = 60
+_CONTROL_CHARS = 200
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: ItemKind
+    text: str
+    span: Span | None = None
+    """Of a claim, in the answer."""
+    label: str = ""
+    """The row and column of a claim in a table."""
+    call: int | None = None
+    """The index of a call."""
+
+
+def claims_at(answer: Document, span: Span) -> list[Item]:
+    """The statements that a span touches."""
+    touched = (one for one in answer.statements if one.span[0] < span[1] and span[0] < one.span[1])
+    return [Item("claim", squeeze(one.text), one.span, one.label if one.role == "cell" else "") for one in touched]
+
+
+def call_item(index: int, call: ToolCall) -> Item:
+    return Item("call", _written(call), call=index)
+
+
+def _written(call: ToolCall) -> str:
+    return f"{quoted(call.name)} {quoted(decoded(call.arguments))}"
+
+
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def reply_schema(*, with_stance: bool) -> Json:
+    text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+    verdict = text | {"enum": list(VERDICTS)}
+    ruling = _object(id={"type": "integer"}, quotes=texts, sums=texts, reason=text, verdict=verdict)
+    vote = {"critique": text, "quotations": texts, "stance": text | {"enum": list(STANCES)}}
+    numbers = {"confidence": {"type": "number"}, "proposal": {"type": ["string", "null"]}}
+    return _object(rulings={"type": "array", "items": ruling}, **(vote | numbers if with_stance else {}))
+
+
+class JudgeRequest:
+    """With `most_passages`, sources that have more are shown as their best ones, and `pointed` comes first."""
+
+    def __init__(
+        self,
+        case: Case,
+        sources: Sources,
+        items: Sequence[Item],
+        *,
+        most_passages: int | None = None,
+        pointed: Sequence[Evidence] = (),
+        problems: Sequence[str] = (),
+    ) -> None:
+        self.case, self.sources, self.items, self._problems = case, sources, items, problems
+        self._kinds = list(dict.fromkeys(item.kind for item in items)) or ["claim"]
+        self._excerpts: list[Passage] | None = None
+        if most_passages is not None and len(sources.passages) > most_passages:
+            queries = [*(f"{item.label} {item.text}" for item in items), case.question or ""]
+            self._excerpts = best_passages(sources, queries, most_passages, pointed)
+        seed = int(digest([case.question, case.answer, [item.text for item in items]])[:12], 16)
+        self.control = self._control(seed)
+        place = seed % (len(items) + 1)
+        self.numbered = dict(enumerate([*items[:place], self.control, *items[place:]], 1))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the judge sees all that the assistant saw."""
+        return self._excerpts is None and not self.case.unseen
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        asked = [Turn(content=self.case.question)] if self.case.question else []
+        return [*self.case.history[-_MOST_TURNS:], *asked]
+
+    @cached_property
+    def references(self) -> list[str]:
+        given = self.case.reference if "reference" in self._kinds else None
+        return [given] if isinstance(given, str) else [one for one in given or () if isinstance(one, str)]
+
+    @cached_property
+    def shown_sources(self) -> list[Quotable]:
+        if self._excerpts is None:
+            return [Quotable.of(decoded(one.content), one.index) for one in self.sources.each]
+        return [Quotable.of_passages(index, passages) for index, passages in self._by_source()]
+
+    def messages(self, brief: str | None = None) -> list[Message]:
+        """`brief` is that of a role on a panel, which also gives a stance."""
+        prompts = load_toml(__file__, "prompts.toml")
+        return fill_prompt(
+            prompts,
+            rules="\n\n".join(prompts["rules"][kind] for kind in self._kinds),
+            shape="" if brief is None else prompts["panel"]["shape"],
+            panel="" if brief is None else Template(prompts["panel"]["text"]).substitute(brief=brief),
+            material="\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in self._material() if lines),
+            items="\n".join(f"{number}. {_line(item)}" for number, item in self.numbered.items()),
+        )
+
+    def _material(self) -> Iterator[tuple[str, list[str]]]:
+        if self._kinds != ["reference"]:
+            yield "Sources", list(self._source_lines()) or ["(none)"]
+        if "call" in self._kinds:
+            called = {call.name for call in self.case.tool_calls or ()}
+            named = ((tool, tool.get("function", tool)) for tool in self.case.tools or ())
+            yield "Tools", [quoted(tool) for tool, own in named if isinstance(own, dict) and own.get("name") in called]
+        yield "Conversation", [line for turn in self.turns for line in _turn_lines(turn)]
+        yield "Reference", [quoted(reference) for reference in self.references]
+        if self._kinds != ["reference"] and self.case.answer:
+            yield "The assistant's answer", [quoted(self.case.answer)]
+        yield "Problems already found", [quoted(problem) for problem in self._problems]
+
+    def _source_lines(self) -> Iterator[str]:
+        if self._excerpts is None:
+            yield from (f"S{one.index + 1}: {quoted(decoded(one.content))}" for one in self.sources.each)
+        for index, passages in self._by_source():
+            yield f"S{index + 1} (excerpts): {quoted([passage.reading() for passage in passages])}"
+
+    def _by_source(self) -> Iterator[tuple[int, list[Passage]]]:
+        return ((index, list(some)) for index, some in groupby(self._excerpts or (), lambda one: one.source))
+
+    def _control(self, seed: int) -> Item:
+        """A claim that is added to one of the answer's own is passed by a judge that only skims."""
+        table, kind = load_toml(__file__, "prompts.toml")["control"], self._kinds[0]
+        own = self.items[seed % len(self.items)] if self.items else None
+        text = own.text if own and own.kind == "claim" and len(own.text) <= _CONTROL_CHARS else ""
+        parts = {"name": table["names"][seed % len(table["names"])], "number": 1000 + seed % 8999, "text": text}
+        return Item(kind, Template(table[kind]).substitute(parts).strip())
+
+
+def _line(item: Item) -> str:
+    text = item.text if item.kind == "call" else quoted(item.text)
+    return f"{_TITLES[item.kind]}: {text}" + (f" (in a table, under {quoted(item.label)})" if item.label else "")
+
+
+def _turn_lines(turn: Turn) -> Iterator[str]:
+    who = "user" if turn.role == "user" else "assistant"
+    if turn.content:
+        yield f"{who}: {quoted(turn.content)}"
+    yield from (f"{who} called: {_written(call)}" for call in turn.tool_calls or ())
