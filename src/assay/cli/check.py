@@ -127,7 +127,7 @@ def check(
         resolve_policy(policy, only=names, fast=fast, repair=repair, judge=judge), model, base_url, api_key_env
     )
     if (model or base_url) and not (rules.repair or rules.judge or rules.panel):
-        raise InputError("nothing would use the chat model: add --judge or --repair, or a policy with a [panel] table")
+        raise InputError("nothing would use the chat model: add --repair or --judge, or a policy with a [panel] table")
     if resume and no_ledger:
         raise InputError("--resume reads what was done from the ledger, so it cannot go with --no-ledger")
     guard = Guard(policy=rules, ledger=None if no_ledger else ledger)
