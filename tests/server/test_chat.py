@@ -36,13 +36,13 @@ def test_an_admitted_reply_and_its_request_pass_with_the_fields_that_we_do_not_k
 
 
 def test_a_refusal_is_status_200_with_a_notice(proxy, upstream):
-    upstream.reply = completion(choice(WRONG, tool_calls=[call()]))
+    upstream.reply = completion(choice(WRONG, tool_calls=[call("wipe")]))
     raw = proxy.chat(raw=True, messages=ASKS, tools=TOOLS)
     reply = raw.parse()
     message = reply.choices[0].message
     assert (raw.status_code, raw.headers["x-assay-decision"]) == (200, "refused")
     assert (message.content, message.refusal, message.tool_calls) == (NOTICE, NOTICE, None)
-    assert (reply.choices[0].finish_reason, reply.assay["reason"]) == ("content_filter", "quantity_mismatch")
+    assert (reply.choices[0].finish_reason, reply.assay["decision"]) == ("content_filter", "refused")
     assert reply.usage.total_tokens == USAGE["total_tokens"]
     assert proxy.entries()[reply.assay["receipt"]].data["case"]["answer"] == WRONG
 
@@ -71,6 +71,34 @@ def test_reasoning_is_not_checked_so_it_leaves_only_by_policy(start, upstream):
     sent = start().sent()
     assert sent.count(SOURCE) == 2 and "90 days" not in sent
     assert start(policy={"serve": {"reasoning": "pass"}}).chat().choices[0].message.reasoning_content == WRONG
+
+
+def test_sealed_reasoning_always_leaves_and_the_rest_goes_back_with_its_call(proxy, upstream):
+    sealed = {"type": "reasoning.encrypted", "id": "tool_1", "data": "sealed", "format": "google-gemini-v1"}
+    details, made = [{"type": "reasoning.text", "text": WRONG}, sealed], call() | {"id": "tool_0_x7Kq2LmN8pRt4VwY6zAb"}
+    upstream.reply = completion(choice(None, tool_calls=[made], reasoning=WRONG, reasoning_details=details))
+    message = proxy.chat(messages=ASKS, tools=TOOLS).choices[0].message.to_dict()
+    assert message["reasoning_details"] == [sealed] and "90 days" not in str(message)
+    upstream.reply = completion(choice(WRONG, reasoning_details=details))
+    refused = proxy.chat(messages=[{"role": "user", "content": "Reworded."}, message], tools=TOOLS).choices[0].message
+    assert upstream.bodies[1]["messages"][1] == message | {"reasoning_details": details}
+    assert (refused.content, refused.reasoning_details) == (NOTICE, [sealed])
+
+
+def test_reasoning_does_not_go_into_another_conversation_whose_call_has_the_same_id(proxy, upstream):
+    upstream.reply = completion(choice(None, tool_calls=[call()], reasoning_content="Ada's order."))
+    message = proxy.chat(messages=[{"role": "system", "content": "For Ada."}, *ASKS], tools=TOOLS).choices[0].message
+    proxy.chat(messages=[{"role": "system", "content": "For Bo."}, *ASKS, message], tools=TOOLS)
+    assert "Ada" not in str(upstream.bodies[1])
+
+
+def test_replies_that_keep_passing_with_no_source_are_reported_with_the_remedy(proxy, caplog):
+    for _ in range(6):
+        proxy.chat(given={})
+    assert caplog.text.count("no source came with them") == 1 and "<context>" in caplog.text
+    assert "The last 6 replies" in proxy.http.get("/console/").text
+    proxy.chat()
+    assert "no source came" not in proxy.http.get("/console/").text
 
 
 def test_each_choice_has_its_own_verdict_and_the_reply_has_the_worst(proxy, upstream):

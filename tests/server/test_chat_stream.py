@@ -132,6 +132,18 @@ def test_calls_are_joined_however_a_server_numbers_them(arguments, numbering):
     ]
 
 
+def test_reasoning_that_the_chat_template_opened_does_not_leave(proxy, upstream):
+    upstream.reply = completion(said := f"Happy to help. Hm. </think>{SOURCE} {SOURCE}")
+    assert proxy.chat().choices[0].message.content == f"{SOURCE} {SOURCE}"
+    upstream.reply = [*words(said)[:4], pause := threading.Event(), *words(said)[4:], *ending()]
+    asked = {"messages": [{"role": "system", "content": SOURCE}], "stream": True}
+    for model in ("m", "deepseek-r1:8b"):
+        pause.clear()
+        stream = proxy.client.chat.completions.create(model=model, **asked)
+        pause.set()
+        assert text_of(stream) == f"{SOURCE} {SOURCE}"
+
+
 def test_an_answer_with_a_reference_is_held_whole(proxy, upstream):
     upstream.reply = [*words("Happy to help. It is 41."), *ending()]
     assert text_of(proxy.chat(stream=True, given={"reference": "42"})) == NOTICE

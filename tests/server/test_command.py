@@ -75,6 +75,12 @@ def test_bad_set_up_is_named_before_any_request_is_taken(options, cause):
     assert isinstance(error, AssayError) and cause in str(error) and "secret" not in str(error)
 
 
+def test_a_server_that_cannot_load_its_models_does_not_start():
+    Path("policy.toml").write_text('[checks.grounding]\nmodel = "./no-such-model"\n')
+    error = CliRunner().invoke(app, ["serve", "--port", "0", "--workers", "1", "--policy", "policy.toml"]).exception
+    assert isinstance(error, AssayError) and "no-such-model" in str(error) and "--fast" in str(error)
+
+
 def test_a_port_that_is_taken_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(app, ["serve", "--port", str(taken.getsockname()[1])])

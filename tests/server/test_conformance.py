@@ -42,7 +42,9 @@ def test_right_text_and_calls_pass_and_wrong_ones_give_way_to_a_notice(proxy, up
         assert (got.text, got.calls, got.is_refusal, got.label["decision"]) == (NOTICE, [], True, "refused")
     got = ask(SOURCE, cut_off=True)
     assert (got.text, got.label["reason"]) == (SOURCE, "reply_cut_off")
-    assert len(proxy.entries()) == 4
+    got = ask(WRONG, LOOK_UP)
+    assert (got.text, got.calls, got.is_refusal, got.label["decision"]) == ("", [LOOK_UP], False, "refused")
+    assert len(proxy.entries()) == 5
 
 
 @both_ways
@@ -52,6 +54,8 @@ def test_a_doubted_call_that_acts_comes_back_as_a_question_and_a_read_passes(pro
     got = vendor.ask(proxy, "Be brief.", turns, stream=stream, tools=TOOL_NAMES)
     assert (got.calls, got.is_refusal, got.label["decision"]) == ([], False, "unverified")
     assert "Mallory Quist" in got.text and got.text.endswith("?")
+    agreed = [*turns, *got.turn, {"role": "user", "content": "Yes."}]
+    assert [name for name, _ in vendor.ask(proxy, "Be brief.", agreed, stream=stream, tools=TOOL_NAMES).calls] == ["refund"]
     upstream.reply = vendor.reply("", ("get_order", arguments), stream=stream)
     assert vendor.ask(proxy, "Be brief.", turns, stream=stream, tools=TOOL_NAMES).calls == [("get_order", arguments)]
     assert metrics(proxy)["assay_withheld_total", "held_call"] == 1

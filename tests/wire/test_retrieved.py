@@ -22,7 +22,7 @@ IN_THE_USERS_MESSAGE = {
     "question first": "Use the following retrieved context to answer.\nQuestion: {q} \nContext: {a}\n\n{b} \nAnswer:",
     "unlabelled": "Use the following pieces of context to answer.\n\n{a}\n\n{b}\n\nQuestion: {q}\nHelpful Answer:",
     "ruled": f"Context information is below.\n{RULE}\n{{a}}\n\n{{b}}\n{RULE}\nUse it.\nQuery: {{q}}\nAnswer: ",
-    "indented": "  Given these documents, answer.\n  Documents:\n\n    {a}\n\n    {b}\n\n  Question: {q}\n  Answer:\n  ",
+    "indented": "  Use these documents.\n  Documents:\n\n    {a}\n\n    {b}\n\n  Question: {q}\n  Answer:\n  ",
     "sources": (
         '### Task:\nAnswer from the provided context. Cite a <source> tag (e.g., <source id="1">).\n\n'
         '<context>\n<source id="1" name="a.md">{a}</source>\n<source id="2">{b}</source>\n</context>\n\n{q}'

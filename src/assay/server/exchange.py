@@ -11,7 +11,7 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.core.record import Record
 from assay.core.verdict import Verdict
-from assay.guard.streaming import withholds
+from assay.guard.streaming import releases_calls, withholds
 from assay.models.chat import ChatModel
 from assay.models.replies import cut_short
 from assay.server.errors import bad_reply, bad_request, broken_reply, request_object
@@ -144,6 +144,8 @@ class Exchange:
         if settings.watch:
             return release
         if withholds(verdict, settings):
+            if choice.tool_calls and releases_calls(verdict, settings):
+                return replace(release, text="")
             return replace(release, text=gap + settings.notice, notice=settings.notice, keeps_calls=False)
         release = replace(release, keeps_reasoning=settings.reasoning == "pass")
         if verdict.held:

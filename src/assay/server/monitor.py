@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import get_args
 from urllib.parse import urlsplit
 
@@ -66,11 +67,20 @@ class Monitor:
         self._broken = Counter("assay_check_errors", "Checks that crashed or lost a model.", ["code"], registry=own)
         self._withheld = Counter("assay_withheld", "Replies kept from their client.", ["cause"], registry=own)
         self._unchecked = Counter("assay_without_sources", "Replies passed with nothing to check by.", registry=own)
+        self._judge_calls = Counter("assay_judge_calls", "Calls of the judge.", registry=own)
+        self._judge_faults = Counter("assay_judge_faults", "What the judge left unsettled.", ["reason"], registry=own)
+        self._tokens = Counter("assay_model_tokens", "Tokens of the judge and of repair.", ["side"], registry=own)
+        self._samples = Counter("assay_judge_samples", "Local verdicts that the judge saw.", ["result"], registry=own)
+        self._agreed = self._disagreed = 0
+        share = Gauge("assay_judge_disagreement", "Of the samples, with a 95% interval.", ["bound"], registry=own)
+        for place, bound in enumerate(("estimate", "lower", "upper")):
+            share.labels(bound).set_function(partial(self._disagreement, place))
         self._unchecked_in_a_row, self._warned = 0, -float("inf")
         for counter, labels in (
             (self._decisions, get_args(Decision)),
+            (self._samples, ("agrees", "disagrees")),
             (self._broken, ("check_crashed", "model_unavailable")),
-            (self._withheld, ("refused", "unverified", "check_error", "held_call")),
+            (self._withheld, ("refused", "unverified", "check_error", "held_call", "text_beside_call")),
         ):
             for label in labels:
                 counter.labels(label)
@@ -86,6 +96,8 @@ class Monitor:
         if not release.keeps_calls:
             cause = "check_error" if verdict.errors else verdict.decision if release.notice else "held_call"
             self._withheld.labels(cause).inc()
+        elif verdict.decision == "refused" and release.text is not None:
+            self._withheld.labels("text_beside_call").inc()
         has_evidence = case.sources == [] or len(case.sources or ()) > len(case.open_sources)
         if has_evidence or case.reference or verdict.decision != "unverified":
             self._unchecked_in_a_row = 0
@@ -103,8 +115,25 @@ class Monitor:
             for error in verdict.errors:  # its message may quote the answer, so it is in the ledger alone
                 self._broken.labels(error.code).inc()
                 log.error("the %s check could not run (%s); see entry %s", error.check, error.code, verdict.receipt)
+            self._count_judge(verdict)
             if self._collector:
                 self._collector.emit(verdict, headers)
+
+    def _count_judge(self, verdict: Verdict) -> None:
+        for side in ("input", "output") if verdict.cost else ():
+            self._tokens.labels(side).inc((verdict.cost or {})[f"{side}_tokens"])
+        if (judged := verdict.judge) is None:
+            return
+        self._judge_calls.inc(judged["calls"])
+        for reason, count in judged["faults"].items():
+            self._judge_faults.labels(reason).inc(count)
+        if (agrees := judged.get("agrees")) is not None:
+            self._samples.labels("agrees" if agrees else "disagrees").inc()
+            self._agreed, self._disagreed = self._agreed + agrees, self._disagreed + (not agrees)
+
+    def _disagreement(self, place: int) -> float:
+        total = self._agreed + self._disagreed
+        return (self._disagreed / total, *wilson(self._disagreed, total))[place] if total else float("nan")
 
     def close(self) -> None:
         if self._collector:
