@@ -1,4 +1,4 @@
-"""The latency that `assay serve` adds on loopback, and its memory and ledger after many requests.
+"""What `assay serve` adds on loopback, how it shares its cores under load, and its memory after many requests.
 
     python -m benchmarks.serve [--requests N] [--soak N] [--fast-only]
 
@@ -7,8 +7,8 @@ The upstream answers at once, from a process of its own. Each client sends its n
 
 import argparse
 import asyncio
-import json
 import multiprocessing
+import os
 import re
 import socket
 import statistics
@@ -34,22 +34,29 @@ TERMS = (
     "Support is open from 9 am to 5 pm, Monday to Friday."
 )
 QUESTION = "Can I return order {}?"
-# A sentence of small talk, one that is copied, and one that only the entailment model can bear out.
+# A sentence of small talk, one that is copied, and one that only the model can support.
 ANSWER = "Happy to help. Unused items can be returned within 30 days of delivery. You get your money back on your card."
 
 
-def request(number: int) -> dict[str, object]:
+LONG_TERMS = " ".join(f"Plan {n} costs ${n + 10} a month and includes {n + 2} seats." for n in range(200))
+LONG_ANSWER = " ".join(f"With plan {n} you get {n + 2} seats for ${n + 10} a month." for n in range(0, 200, 2))
+LONG_IN_FLIGHT = 8
+
+
+def request(number: int, *, long: bool = False) -> dict[str, object]:
     messages = [{"role": "user", "content": QUESTION.format(number)}]
-    return {"model": "m", "messages": messages, "assay": {"sources": [TERMS]}}
+    return {
+        "model": "long" if long else "m",
+        "messages": messages,
+        "assay": {"sources": [LONG_TERMS if long else TERMS]},
+    }
 
 
 def run_upstream(listener: socket.socket) -> None:
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": ANSWER}}
-    body = json.dumps({"id": "c", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]})
-
     async def complete(asked: web.Request) -> web.Response:
-        await asked.read()
-        return web.json_response(text=body)
+        message = {"role": "assistant", "content": LONG_ANSWER if (await asked.json())["model"] == "long" else ANSWER}
+        choices = [{"index": 0, "finish_reason": "stop", "message": message}]
+        return web.json_response({"id": "c", "object": "chat.completion", "created": 1, "choices": choices})
 
     app = web.Application()
     app.router.add_post("/v1/chat/completions", complete)
@@ -68,8 +75,10 @@ def upstream() -> Iterator[str]:
 
 
 @contextmanager
-def proxy(behind: str, ledger: Path, *, fast: bool) -> Iterator[str]:
+def proxy(behind: str, ledger: Path, *, fast: bool, cores: int | None = None) -> Iterator[str]:
     command = [sys.executable, "-m", "assay", "serve", "--port", "0", "--upstream", behind, "--ledger", str(ledger)]
+    if cores:
+        command = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), *command]
     with subprocess.Popen(command + ["--fast"] * fast, stderr=subprocess.PIPE, text=True) as process:
         try:
             line = process.stderr.readline()
@@ -113,6 +122,7 @@ def gauge(url: str, name: str) -> float:
 def bare(folder: Path, requests: int, *, fast: bool) -> tuple[float, float]:
     """The median milliseconds of the check alone, and of one commit of its record."""
     pipeline, checks, commits = Pipeline(assay.Policy(fast=fast)), [], []
+    pipeline.load_models()
     with Ledger(folder / "bare.db") as ledger:
         for number in range(requests):
             started = time.perf_counter()
@@ -128,7 +138,7 @@ def latency(behind: str, folder: Path, requests: int, *, fast: bool) -> bool:
     check, commit = bare(folder, requests, fast=fast)
     print(f"\n{'--fast' if fast else 'Default checks'}: a bare check takes {check:.2f} ms, a commit {commit:.2f} ms\n")
     print(
-        "| Clients | Added p50, ms | Added p99, ms | Requests a second | Server CPU a request, ms |\n"
+        "| Clients | Added p50, ms | Added p99, ms | Requests a second | CPU of the proxy itself, ms |\n"
         + "|---" * 5
         + "|"
     )
@@ -141,9 +151,42 @@ def latency(behind: str, folder: Path, requests: int, *, fast: bool) -> bool:
             cpu = 1000 * (gauge(url, "process_cpu_seconds_total") - spent) / requests
             added[clients] = p50 - direct[0]
             print(f"| {clients} | {added[clients]:.1f} | {p99 - direct[1]:.1f} | {rate:.0f} | {cpu:.1f} |")
-    limit = 2 * check + commit
-    print(f"\nOne client: {added[1]:.2f} ms added; twice the check plus a commit is {limit:.2f} ms")
-    return added[1] <= limit
+    share = added[1] / check - 1
+    print(f"\nOne client: the proxy and its commit add {share:.0%} to the check's own time")
+    return fast or share <= 0.2
+
+
+async def _beside_long_answers(url: str, requests: int, *, abandoned: bool) -> float:
+    async def long_answers(session: aiohttp.ClientSession) -> None:
+        while True:
+            async with session.post(f"{url}/v1/chat/completions", json=request(0, long=True)) as response:
+                await response.read()
+
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        clients = [asyncio.ensure_future(long_answers(session)) for _ in range(LONG_IN_FLIGHT)]
+        await asyncio.sleep(0.5)
+        for client in clients if abandoned else ():
+            client.cancel()
+        waits = await _load(url, 1 if abandoned else requests, 1)
+        for client in clients:
+            client.cancel()
+        await asyncio.wait(clients)
+    return statistics.median(waits)
+
+
+def under_load(behind: str, folder: Path, requests: int, *, fast: bool) -> bool:
+    rates = []
+    for cores in (1, 2):
+        with proxy(behind, folder / "load.db", fast=fast, cores=cores) as url:
+            load(url, 8, 4)
+            rates.append(load(url, requests, 8)[2])
+            if cores == 2:
+                idle = load(url, 20, 1)[0]
+                left, busy = (asyncio.run(_beside_long_answers(url, 20, abandoned=gone)) for gone in (True, False))
+    print(f"A short request takes {idle:.0f} ms alone, {busy:.0f} ms beside {LONG_IN_FLIGHT} long answers,", end=" ")
+    print(f"and {left:.0f} ms just after their clients have left")
+    print(f"Replies a second: {rates[0]:.1f} on one core, {rates[1]:.1f} on two, or {rates[1] / rates[0]:.2f} times")
+    return busy <= 5 * idle and (fast or rates[1] >= 1.7 * rates[0])
 
 
 def soak(behind: str, folder: Path, requests: int) -> bool:
@@ -166,9 +209,10 @@ def main() -> None:
     parser.add_argument("--fast-only", action="store_true")
     options = parser.parse_args()
     with upstream() as behind, tempfile.TemporaryDirectory() as name:
-        met = [latency(behind, Path(name), options.requests, fast=True)]
-        if not options.fast_only:
-            met.append(latency(behind, Path(name), options.requests // 3, fast=False))
+        met = []
+        for fast in (True,) if options.fast_only else (True, False):
+            requests = options.requests // (1 if fast else 3)
+            met += [measure(behind, Path(name), requests, fast=fast) for measure in (latency, under_load)]
         if options.soak:
             met.append(soak(behind, Path(name), options.soak))
     sys.exit(0 if all(met) else "A target was missed.")

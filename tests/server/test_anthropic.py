@@ -3,6 +3,7 @@
 import anthropic
 import pytest
 
+from assay.repair import Endpoint
 from tests.server.scripted import NOTICE, SOURCE, WRONG
 from tests.server.vendors import VENDORS, message, message_events
 
@@ -59,6 +60,18 @@ def test_a_paused_turn_passes_but_is_not_admitted(proxy, upstream):
     upstream.reply = message(SOURCE, stop_reason="pause_turn")
     got = proxy.anthropic.messages.create(model="m", max_tokens=9, system=SOURCE, messages=[ASKS])
     assert (got.stop_reason, got.content[0].text, got.assay["reason"]) == ("pause_turn", SOURCE, "reply_cut_off")
+
+
+def test_it_serves_as_a_chat_model(upstream, monkeypatch):
+    monkeypatch.setenv("KEY", "sk-ant")
+    upstream.reply = message(THINKING, SOURCE)
+    model = Endpoint("m", base_url=upstream.url.replace("/v1", "/anthropic"), api_key_env="KEY")
+    reply = model.complete([{"role": "system", "content": "Be brief."}, ASKS], max_tokens=9, seed=1)
+    assert (reply.text, reply.status, reply.input_tokens, reply.output_tokens) == (SOURCE, "ok", 3, 4)
+    assert upstream.bodies == [{"model": "m", "messages": [ASKS], "max_tokens": 9, "system": "Be brief."}]
+    [headers] = upstream.headers
+    assert (upstream.paths, headers["x-api-key"]) == (["/anthropic/v1/messages"], "sk-ant")
+    assert "authorization" not in headers
 
 
 def test_errors_are_in_anthropics_shape(proxy, upstream):

@@ -55,7 +55,9 @@ def test_a_doubted_call_that_acts_comes_back_as_a_question_and_a_read_passes(pro
     assert (got.calls, got.is_refusal, got.label["decision"]) == ([], False, "unverified")
     assert "Mallory Quist" in got.text and got.text.endswith("?")
     agreed = [*turns, *got.turn, {"role": "user", "content": "Yes."}]
-    assert [name for name, _ in vendor.ask(proxy, "Be brief.", agreed, stream=stream, tools=TOOL_NAMES).calls] == ["refund"]
+    assert [name for name, _ in vendor.ask(proxy, "Be brief.", agreed, stream=stream, tools=TOOL_NAMES).calls] == [
+        "refund"
+    ]
     upstream.reply = vendor.reply("", ("get_order", arguments), stream=stream)
     assert vendor.ask(proxy, "Be brief.", turns, stream=stream, tools=TOOL_NAMES).calls == [("get_order", arguments)]
     assert metrics(proxy)["assay_withheld_total", "held_call"] == 1

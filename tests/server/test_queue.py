@@ -70,7 +70,10 @@ def test_worker_processes_give_the_librarys_verdicts_and_one_that_dies_is_replac
             if case.id == "fatal":
                 os._exit(1)
 
-    guard, case = assay.Guard(policy=assay.Policy(fast=True), checks=[Exits()]), assay.Case(answer=WRONG, sources=SOURCE)
+    guard, case = (
+        assay.Guard(policy=assay.Policy(fast=True), checks=[Exits()]),
+        assay.Case(answer=WRONG, sources=SOURCE),
+    )
 
     async def scene():
         queue = CheckQueue(guard.pipeline, 1)

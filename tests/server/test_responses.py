@@ -36,7 +36,9 @@ def test_an_admitted_response_passes_without_its_reasoning(proxy, upstream):
 
 
 def test_a_refused_response_holds_a_notice_and_nothing_else(proxy, upstream):
-    upstream.reply = response(THOUGHT, message(SOURCE), message(WRONG), CALL | {"name": "wipe"}, output_text=WRONG, vendor=WRONG)
+    upstream.reply = response(
+        THOUGHT, message(SOURCE), message(WRONG), CALL | {"name": "wipe"}, output_text=WRONG, vendor=WRONG
+    )
     raw = ask(proxy, tools=TOOLS)
     got = raw.parse()
     assert (got.status, got.incomplete_details.reason, got.output_text) == ("incomplete", "content_filter", NOTICE)

@@ -36,7 +36,7 @@ def withholds(verdict: Verdict, settings: ServeSettings) -> bool:
 def releases_calls(verdict: Verdict, settings: ServeSettings) -> bool:
     """Whether the calls of a withheld reply go out all the same, since only the text beside them is at fault."""
     is_doubted = any(found.is_in_tool_call and found.status != "pass" for found in verdict.findings)
-    return verdict.calls_may_run and not verdict.errors and not (is_doubted and settings.unverified == "block")
+    return verdict.calls_may_run and not (is_doubted and settings.unverified == "block")
 
 
 def _setting(text: str) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""A chat model behind an OpenAI-compatible server that the user names. There is no default one."""
+"""A chat model behind a server that the user names, with OpenAI's API or Anthropic's. There is no default one."""
 
 import os
 import time
@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json
+from assay.core.messages import text_of_content
 from assay.models.chat import ChatModel, ChatSettings, read_settings
 from assay.models.errors import ModelError, RejectedRequestError
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _NO_KEY = "none"  # the client insists on a key, and would otherwise send OPENAI_API_KEY to any server
 _CLIENTS_KEPT = 16
+_ANTHROPIC_VERSION, _ANTHROPIC_TOKENS = "2023-06-01", 8_192
 
 
 class EndpointSettings(ChatSettings):
@@ -26,6 +28,8 @@ class EndpointSettings(ChatSettings):
 
     name: str = Field(min_length=1)
     base_url: str
+    api: Literal["openai", "anthropic"] | None = None
+    """By default Anthropic's for its own host and for a `base_url` that ends in /anthropic, and otherwise OpenAI's."""
     api_key_env: str | None = None
     """The environment variable that holds the key. Without it no key is sent."""
     retries: int = Field(default=2, ge=0)
@@ -50,6 +54,19 @@ class EndpointSettings(ChatSettings):
         return name
 
 
+def anthropic_request(model: str, messages: list[dict[str, Json]], options: dict[str, Json]) -> dict[str, Json]:
+    """A body for Anthropic's Messages API, which takes the system prompt apart and needs a limit of tokens."""
+    if "tools" in options:
+        raise ModelError("tools can be offered only to a model behind OpenAI's API")
+    system = "\n\n".join(text_of_content(one["content"]) for one in messages if one["role"] == "system")
+    body: dict[str, Json] = {"model": model, "messages": [one for one in messages if one["role"] != "system"]}
+    body |= {"max_tokens": options.get("max_tokens", _ANTHROPIC_TOKENS)} | ({"system": system} if system else {})
+    body |= {"temperature": options["temperature"]} if "temperature" in options else {}
+    if schema := options.get("schema"):
+        body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+    return body
+
+
 @lru_cache(_CLIENTS_KEPT)
 def _client(base_url: str, key: str, retries: int, _process: int) -> "AsyncOpenAI":
     import openai
@@ -67,6 +84,9 @@ class Endpoint(ChatModel):
     def __init__(self, name: str, *, base_url: str, **settings: Any) -> None:
         super().__init__(name, read_settings(EndpointSettings, settings | {"name": name, "base_url": base_url}))
         self._tokens_field = self.settings.max_tokens_field
+        address = urlsplit(base_url)
+        is_theirs = address.hostname == "api.anthropic.com" or address.path.rstrip("/").endswith("/anthropic")
+        self._is_anthropic = self.settings.api == "anthropic" or (self.settings.api is None and is_theirs)
         if find_spec("openai") is None:
             raise MissingExtraError("llm", "a chat model behind an endpoint")
         if not self._key():
@@ -78,6 +98,8 @@ class Endpoint(ChatModel):
         return _NO_KEY if variable is None else os.environ.get(variable, "").strip()
 
     def _send(self, messages: list[dict[str, Json]], options: dict[str, Json], timeout: float) -> object:
+        if self._is_anthropic:
+            return self._post(messages, options, timeout)
         field, until = self._tokens_field, time.monotonic() + timeout
         request = {field if name == "max_tokens" else name: value for name, value in options.items()}
         if schema := request.pop("schema", None):
@@ -101,6 +123,15 @@ class Endpoint(ChatModel):
         request: dict[str, Any] = options | {"model": self.name, "messages": messages, "timeout": timeout}
         client = _client(own.base_url, self._key(), own.retries, os.getpid())
         try:
+            if self._is_anthropic:
+                url = own.base_url.rstrip("/").removesuffix("/v1") + "/v1/messages"
+                key: dict[str, Any] = {
+                    "Authorization": openai.omit,
+                    "x-api-key": self._key(),
+                    "anthropic-version": _ANTHROPIC_VERSION,
+                }
+                body, sent = anthropic_request(self.name, messages, options), openai.RequestOptions(headers=key)
+                return on_spare_loop(client.post(url, body=body, cast_to=object, options=sent), timeout)
             call = client.chat.completions.with_raw_response.create(**request)
             return on_spare_loop(call, timeout).http_response.json()
         except openai.APITimeoutError:

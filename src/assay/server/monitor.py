@@ -13,6 +13,7 @@ from assay.core.record import Record
 from assay.core.verdict import Decision, Verdict
 from assay.integrations.opentelemetry import emit_evaluation
 from assay.server.errors import log
+from assay.stats.binomial import interval
 from assay.wire.base import Release
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -133,7 +134,7 @@ class Monitor:
 
     def _disagreement(self, place: int) -> float:
         total = self._agreed + self._disagreed
-        return (self._disagreed / total, *wilson(self._disagreed, total))[place] if total else float("nan")
+        return (self._disagreed / total, *interval(self._disagreed, total))[place] if total else float("nan")
 
     def close(self) -> None:
         if self._collector:

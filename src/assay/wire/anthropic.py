@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, digest
-from assay.core.messages import listed, text_of_content
+from assay.core.messages import listed
+from assay.models.endpoint import anthropic_request
 from assay.wire.base import (
     BrokenStreamError,
     Kept,
@@ -39,7 +40,6 @@ _DELTAS = {
     "signature_delta": "signature",
     "input_json_delta": "partial_json",
 }
-_TOKENS_ASKED = 8_192
 
 
 def _restored(message: Json, recall: Recall) -> Json:
@@ -141,12 +141,7 @@ class AnthropicMessages(ItemProtocol):
 
     @classmethod
     def ask(cls, model: str, messages: list[Object], options: Object) -> Object:
-        system = "\n\n".join(text_of_content(one["content"]) for one in messages if one["role"] == "system")
-        body: Object = {"model": model, "messages": [one for one in messages if one["role"] != "system"]}
-        body |= {"max_tokens": _TOKENS_ASKED} | only(options, ("max_tokens", "temperature"))
-        if schema := options.get("schema"):
-            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-        return body | ({"system": system} if system else {})
+        return anthropic_request(model, messages, options)
 
 
 def _event(kind: str, **fields: Json) -> str:
