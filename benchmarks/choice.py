@@ -36,7 +36,7 @@ def on_clinc() -> dict[str, Outcomes]:
     options: dict[str, list[str]] = {}
     for text, label in clinc("examples"):
         options.setdefault(str(label), []).append(text)
-    with patch("assay.choice.embedder.load_embedding", return_value=CachedEmbedding()):
+    with patch("assay.choice.space.load_embedding", return_value=CachedEmbedding()):
         chooser = Chooser(options)
         results = {"CLINC150, not calibrated": outcomes(chooser, clinc("test"))}
         for max_error in (0.05, 0.02):

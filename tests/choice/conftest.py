@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from assay.choice import Vocabulary
-from assay.choice.algebra import BLADES
+from assay.choice.geometry import BLADES
 
 
 def multivector(**parts):

@@ -7,10 +7,14 @@ from hypothesis import strategies as st
 from kingdon import Algebra
 
 from assay import InputError
-from assay.choice import Region, Vocabulary, algebra, cga_inner, conformal, sphere
+from assay.choice import Region, Vocabulary, geometry, sphere
 
 KINGDON = Algebra(4, 1)
-NAMES = ["e" + "".join(map(str, blade)) for blade in algebra.BLADES]
+NAMES = ["e" + "".join(map(str, blade)) for blade in geometry.BLADES]
+
+
+def cga_inner(x, y):
+    return geometry.product(x, y)[0]
 
 
 def theirs(vector):
@@ -30,9 +34,9 @@ def test_the_order_of_components():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_algebra_against_kingdon(seed):
     x, y = np.random.default_rng(seed).normal(size=(2, 32))
-    assert algebra.product(x, y) == pytest.approx(ours(theirs(x) * theirs(y)))
-    assert algebra.reverse(x) == pytest.approx(ours(~theirs(x)))
-    assert algebra.sandwich(x, y) == pytest.approx(ours(theirs(x) * theirs(y) * ~theirs(x)))
+    assert geometry.product(x, y) == pytest.approx(ours(theirs(x) * theirs(y)))
+    assert geometry.reverse(x) == pytest.approx(ours(~theirs(x)))
+    assert geometry.sandwich(x, y) == pytest.approx(ours(theirs(x) * theirs(y) * ~theirs(x)))
     assert cga_inner(x, y) == pytest.approx((theirs(x) * theirs(y)).e)
 
 
@@ -43,9 +47,9 @@ def test_the_inner_product_has_sixteen_signs_of_each_kind(mv):
 
 
 def test_what_is_a_versor(mv):
-    assert algebra.is_versor(mv(e=1.1, e15=math.sqrt(0.21)))
-    assert not algebra.is_versor(mv(e=1.000001))
-    assert algebra.normalised("it", mv(e=3, e12=4)) == pytest.approx(mv(e=0.6, e12=0.8))
+    assert geometry.is_versor(mv(e=1.1, e15=math.sqrt(0.21)))
+    assert not geometry.is_versor(mv(e=1.000001))
+    assert geometry.normalised("it", mv(e=3, e12=4)) == pytest.approx(mv(e=0.6, e12=0.8))
 
 
 @pytest.mark.parametrize("parts", [{}, {"e4": 1, "e5": 1}, {"e5": 1}, {"e": 0.6, "e1": 0.8}, {"e": 1e200}])
@@ -69,12 +73,12 @@ def test_in_three_dimensions_it_is_the_algebra(mv):
         *position, infinity, origin = vector
         return np.pad(position, (1, 28)) + infinity * mv(e4=1, e5=1) + origin * mv(e4=-0.5, e5=0.5)
 
-    point, ball = conformal.points(np.array([1.0, 2, 3])), sphere([1, 0, 2], radius=3)
+    point, ball = geometry.points(np.array([1.0, 2, 3])), sphere([1, 0, 2], radius=3)
     assert cga_inner(lifted(point), lifted(ball)) == pytest.approx((9 - 5) / 2)
-    translator = mv(e=1) - algebra.product(mv(e1=4, e3=-1), mv(e4=1, e5=1)) / 2
+    translator = mv(e=1) - geometry.product(mv(e1=4, e3=-1), mv(e4=1, e5=1)) / 2
     vocabulary = Vocabulary.from_embeddings(["a", "b"], [[0, 1, 1], [4, 1, 0]])
     moved = vocabulary.moved(point, vocabulary.vector("a"), vocabulary.vector("b"))
-    assert lifted(moved) == pytest.approx(algebra.sandwich(translator, lifted(point)))
+    assert lifted(moved) == pytest.approx(geometry.sandwich(translator, lifted(point)))
 
 
 def test_a_point_on_the_sphere_is_not_inside():
@@ -121,7 +125,7 @@ def test_a_large_vocabulary_in_single_precision(allowed):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda line: cga_inner([1, 2], [1] * 32), "must have 32 numbers"),
+        (lambda line: geometry.multivector("it", [1, 2]), "must have 32 numbers"),
         (lambda line: Vocabulary.from_embeddings(["a", "b"], [[1, 2], [3]]), "all of one size"),
         (lambda line: Vocabulary.from_embeddings(["a", "b"], [[1, 2]]), "2 words but 1 vectors"),
         (lambda line: Vocabulary.from_embeddings(["a", "a"], [[1], [2]]), "'a' is given twice"),

@@ -11,7 +11,8 @@ from assay.agents.probes import Prober
 from assay.agents.trace import RESET, STEP, CheckedText, Reset, Trace, TraceStep
 from assay.core.jsontext import Json
 from assay.guard.steps.scores import step_score
-from assay.scoring import Gate, Path, Scoring, StepScore, latency_lane
+from assay.scoring import Gate, Path, Scoring, StepScore
+from assay.scoring.steps import latency_lane
 
 _SHARED = ("/edges", "/scoring", "/before/settings", "/before/reach")
 

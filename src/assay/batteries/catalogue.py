@@ -8,13 +8,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from assay.batteries.cases import Falsification, React
-from assay.batteries.claims import Formulate, Function, Synthesis, Triangulation
-from assay.batteries.forms import Rearrange, Semantics, Syntax
-from assay.batteries.memory import FeedbackLoop, Finetuning, Restore, Time
-from assay.batteries.patterns import Semiotics, Transfer, TransferLearning
-from assay.batteries.reasoning import Syllogism, Transitivity, Truthtables
-from assay.batteries.repeats import Replicate, Resonate
+from assay.batteries.claim_tasks import Formulate, Function, Synthesis, Triangulation
+from assay.batteries.form_tasks import Rearrange, Semantics, Syllogism, Syntax, Transitivity, Truthtables
+from assay.batteries.guard_tasks import Falsification, React, Replicate, Resonate
+from assay.batteries.ledger_tasks import FeedbackLoop, Finetuning, Restore, Time
+from assay.batteries.paired_tasks import Semiotics, Transfer, TransferLearning
 from assay.batteries.task import Task
 from assay.canon import forms
 from assay.core.errors import InputError, describe
@@ -43,7 +41,7 @@ def sub_battery(name: str) -> type[Task]:
     raise InputError(f"there is no sub-battery `{name}`. They are: {', '.join(SUB_BATTERIES)}")
 
 
-class _Columns:
+class _FixtureColumns:
     def knows(self, name: str) -> bool:
         return _key(name) in ("id", "sub_battery", "pi_star_ref", "expected")
 
@@ -95,7 +93,7 @@ def read_fixtures(
 
     for path in paths:
         if not _is_empty(Path(path)):
-            yield from read_as(path, _Columns(), convert)
+            yield from read_as(path, _FixtureColumns(), convert)
 
 
 def all_read(rows: Iterable[Task | BadRow]) -> list[Task]:

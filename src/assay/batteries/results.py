@@ -12,11 +12,11 @@ from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, dumps
 
 
-class _Frozen(BaseModel):
+class _ResultModel(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class TaskResult(_Frozen):
+class TaskResult(_ResultModel):
     id: str
     passed: bool
     reason: str = ""
@@ -28,7 +28,7 @@ class TaskResult(_Frozen):
         return bool(self.detail.get("harvested"))
 
 
-class BatteryResult(_Frozen):
+class BatteryResult(_ResultModel):
     """One sub-battery's run. It holds no clock time, so equal runs give equal bytes."""
 
     battery: Family
@@ -47,7 +47,7 @@ class BatteryResult(_Frozen):
         return self
 
 
-class Results(_Frozen):
+class Results(_ResultModel):
     """A whole run, as `assay battery run` writes it."""
 
     results: list[BatteryResult] = Field(min_length=1)

@@ -11,7 +11,7 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.stats.paired import mcnemar
 
-Ruling = Literal["ACCEPT", "MARGINAL", "REJECT"]
+ForkVerdict = Literal["ACCEPT", "MARGINAL", "REJECT"]
 
 _FAMILIES = ("5S", "5T", "5F")
 _WEIGHTS = {"5S": "1", "5T": "1", "5F": "1", "calibration": "0.5", "audit": "0.3", "drop": "2", "cost": "0.5"}
@@ -22,7 +22,7 @@ _LONGEST_WEIGHT = 30
 
 
 @dataclass(frozen=True)
-class Change:
+class TaskChanges:
     """How one set of tasks went, from the parent to the child."""
 
     name: str
@@ -51,16 +51,16 @@ class Change:
 
 @dataclass(frozen=True)
 class ForkScore:
-    verdict: Ruling
+    verdict: ForkVerdict
     reason: str
     score: Fraction
     terms: dict[str, Fraction]
     """Before weighting. `drop` and `cost` are subtracted."""
     weights: dict[str, Fraction]
-    sub_batteries: list[Change]
+    sub_batteries: list[TaskChanges]
     fallen: list[str]
     """The sub-batteries whose fall is enough to reject."""
-    harvested: Change | None
+    harvested: TaskChanges | None
     """Beside the score, and not in it."""
     p_value: Fraction | None
     """McNemar's test over all scored tasks, where the subject is a model."""
@@ -120,12 +120,12 @@ def _pairs(parent: Results, child: Results) -> list[tuple[BatteryResult, Battery
     return [(result, children[result.sub_battery]) for result in parent.results]
 
 
-def _change(parent: BatteryResult, child: BatteryResult, *, harvested: bool) -> Change | None:
+def _change(parent: BatteryResult, child: BatteryResult, *, harvested: bool) -> TaskChanges | None:
     before = {task.id: task.passed for task in parent.tasks if task.is_harvested == harvested}
     flipped = [task for task in child.tasks if before.get(task.id, task.passed) != task.passed]
     gained, lost = ([task.id for task in flipped if task.passed == passes] for passes in (True, False))
     name = "harvested" if harvested else parent.sub_battery
-    return Change(name, parent.battery, len(before), sum(before.values()), gained, lost) if before else None
+    return TaskChanges(name, parent.battery, len(before), sum(before.values()), gained, lost) if before else None
 
 
 def _mean(values: Iterable[Fraction]) -> Fraction:
@@ -147,7 +147,7 @@ def _rise_in_cost(parent: Results, child: Results) -> Fraction:
     return max(Fraction(), _mean(changes))
 
 
-def _rule(score: Fraction, untested: Fraction, fallen: list[str], shown: int | None) -> tuple[Ruling, str]:
+def _rule(score: Fraction, untested: Fraction, fallen: list[str], shown: int | None) -> tuple[ForkVerdict, str]:
     """`shown` is the sign of the change that McNemar's test supports, and `untested` the terms that it cannot test."""
     if fallen:
         return "REJECT", f"The pass rate fell by 0.05 or more in {', '.join(fallen)}."

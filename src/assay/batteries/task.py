@@ -1,16 +1,27 @@
-"""What every task has: its fixture's common fields, a way to be run, and perhaps a way to be asked of a model."""
+"""What every task has: its fixture's common fields, an environment to run in, and perhaps a question for a model."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from assay.batteries.bench import Bench
+from assay.core.case import Case
+from assay.core.errors import AssayError
 from assay.core.jsontext import Json, dumps
+from assay.core.verdict import Verdict
+from assay.guard.guard import Guard
+from assay.guard.policy import Policy
+from assay.ledger import Event, Ledger
 from assay.models.replies import Message
+
+_SECONDS_A_PROCESS = 300
 
 Family = Literal["5S", "5T", "5F", "5R"]
 
@@ -26,6 +37,67 @@ _HIDDEN_CHANNELS = {
 }
 
 
+def under_test(policy: Policy) -> Policy:
+    """The policy's checks and thresholds. Repair, the judge and the panel would hide the faults that are looked for."""
+    return Policy(
+        **dict(policy) | {"repair": None, "judge": None, "panel": None, "model": None, "require_receipt": False}
+    )
+
+
+class TaskEnvironment(ExitStack):
+    """What tasks run on: the guard under test, a scratch ledger and spare processes.
+
+    Each part is made on first use, and is gone when the block ends.
+    """
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.policy = under_test(policy)
+        self._guards = {fast: Guard(policy=self.policy_for(fast=fast)) for fast in (False, True)}
+        self._processes: list[Any] = []
+        self._tags = 0
+
+    def policy_for(self, *, fast: bool) -> Policy:
+        return Policy(**dict(self.policy) | {"fast": fast or self.policy.fast})
+
+    def check(self, case: Case, *, fast: bool) -> Verdict:
+        """Raises if a check could not run, so that a broken guard passes no task by admitting nothing."""
+        verdict = self._guards[fast].check(case)
+        if verdict.errors:
+            raise AssayError(verdict.errors[0].message)
+        return verdict
+
+    @cached_property
+    def location(self) -> Path:
+        return Path(self.enter_context(TemporaryDirectory(prefix="assay-"))) / "ledger.db"
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        # A key of its own, so that the user's key never signs a scratch log.
+        ledger = self.enter_context(self.open_ledger())
+        ledger.append([Event("battery", {})])
+        return ledger
+
+    def open_ledger(self) -> Ledger:
+        return Ledger(self.location, key_file=self.location.with_suffix(".key"))
+
+    def new_tag(self) -> str:
+        """Tasks share the ledger, and each finds its own entries by a tag."""
+        self._tags += 1
+        return f"task={self._tags}"
+
+    def in_processes(self, count: int, function: Callable[..., str], *arguments: object) -> list[str]:
+        """The function's result in each of `count` other processes, which have different hash seeds."""
+        from loky import ProcessPoolExecutor
+
+        while len(self._processes) < count:
+            pool = ProcessPoolExecutor(1, env={"PYTHONHASHSEED": str(len(self._processes) + 1)})
+            self.callback(pool.shutdown, kill_workers=True)
+            self._processes.append(pool)
+        pending = [pool.submit(function, *arguments) for pool in self._processes[:count]]
+        return [future.result(_SECONDS_A_PROCESS) for future in pending]
+
+
 def hidden_channels(value: Json) -> list[str]:
     """The kinds of unseen character in any text of the value."""
     if isinstance(value, str):
@@ -35,7 +107,7 @@ def hidden_channels(value: Json) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Question:
+class ModelQuestion:
     """A task as it is put to a model."""
 
     messages: str | list[Message]
@@ -84,7 +156,7 @@ class Task(BaseModel):
         return False
 
     @abstractmethod
-    def observe(self, bench: Bench) -> Json:
+    def observe(self, environment: TaskEnvironment) -> Json:
         """What the product makes of the task. The same on every run, so it holds no root, salt or time."""
 
     def wanted(self) -> Json:
@@ -94,15 +166,15 @@ class Task(BaseModel):
     def accepts(self, observed: Json) -> bool:
         return bool(observed == self.wanted())
 
-    def question(self, bench: Bench) -> Question | None:
+    def question(self, environment: TaskEnvironment) -> ModelQuestion | None:
         return None
 
     def to_dict(self) -> dict[str, Json]:
         return {"sub_battery": self.name} | self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
-    def fault(self, bench: Bench) -> tuple[Json, str | None]:
+    def fault(self, environment: TaskEnvironment) -> tuple[Json, str | None]:
         """What was observed, and what is wrong with it."""
-        observed = self.observe(bench) if self.mode == "live" else self.recorded
+        observed = self.observe(environment) if self.mode == "live" else self.recorded
         if self.accepts(observed) != self.faulty:
             return observed, None
         if self.faulty:

@@ -1,34 +1,102 @@
-"""The chooser: each option is a sphere around its examples, and a text must lie clearly in one."""
+"""The chooser, its calibration and its file. Each option is a sphere around its examples; a text must lie in one."""
 
+import json
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 
-from assay.choice import saving, space
+from assay.choice import space
 from assay.choice.arrays import PLACES, Array, finite, setting
-from assay.choice.calibration import tighten
-from assay.choice.conformal import sphere
-from assay.choice.embedder import ModelLike, embed, name_of, require_text, small_talk
-from assay.choice.records import CHOICE, LedgerLike, record
-from assay.choice.region import Region
+from assay.choice.geometry import sphere
 from assay.choice.rule import Choice, Ranking, decide
-from assay.choice.scores import entry_of
-from assay.choice.vocabulary import Vocabulary
-from assay.core.errors import InputError
+from assay.choice.scores import CHOICE, LedgerLike, entry_of, record
+from assay.choice.space import EmbeddingModelLike, embed, name_of, require_text, small_talk
+from assay.choice.vocabulary import Region, Vocabulary
+from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, dumps
 from assay.models.embedding import DEFAULT_MODEL
-from assay.stats.threshold import Bound, fewest_rows
+from assay.stats.threshold import NEVER, Bound, fewest_rows, loosest_threshold
+
+# Off-topic texts are the commonest error, so for each row that delta turns away the radius turns away this many.
+_RADIUS_LEAD = 1.8
+
+_KEY = "assay.chooser"
 
 _DELTA = 0.04
 _PROBES = 8
 _SAME_MODEL = 1e-3  # the same model's vectors differ by far less than this between machines
 
 
-class _Setting(NamedTuple):
+def _share_below(values: Array) -> Array:
+    return np.searchsorted(np.sort(values), values) / len(values)
+
+
+def tighten(tops: Array, margins: Array, wrong: Sequence[bool], max_error: float) -> tuple[float, float, Bound]:
+    """The top score to exceed and the margin to reach, for rows with these scores at the widest radius.
+
+    The two fall together, by quantiles. So the path suits any scale of scores, and no label has a part in it.
+    """
+    levels = np.minimum(_share_below(tops), _RADIUS_LEAD * _share_below(margins))
+    levels[(tops <= 0) | (margins <= 0)] = NEVER
+    level, bound = loosest_threshold(levels.tolist(), wrong, max_error)
+    admitted, last_digit = levels >= level, 10.0**-PLACES
+    # Scores are rounded again at the new radius, which must not turn away the rows that set it.
+    top, margin = float(tops[admitted].min()), float(margins[admitted].min())
+    return max(0.0, top - 2 * last_digit), max(last_digit, round(margin - 2 * last_digit, PLACES)), bound
+
+
+class _SavedChooser(BaseModel):
+    """All of a chooser but its vectors. Both go in one safetensors file, which can run no code."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    format: Literal[1] = 1
+    space: str
+    model: str | None
+    options: dict[str, list[str]]
+    widest: float
+    radius: float
+    delta: float
+    bound: Bound | None
+
+
+def _write(path: str | os.PathLike[str], saved: _SavedChooser, embeddings: Array, small_talk: Array) -> None:
+    vectors = {"embeddings": embeddings.copy(order="C"), "small_talk": small_talk}
+    content = save(vectors, {_KEY: json.dumps(saved.model_dump())})
+    try:
+        Path(path).write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+
+
+def _read(path: str | os.PathLike[str]) -> tuple[_SavedChooser, Array, Array]:
+    try:
+        Path(path).open("rb").close()  # safetensors' own error does not give the cause apart from the path
+        with safe_open(path, "numpy") as file:
+            saved = _SavedChooser.model_validate(json.loads((file.metadata() or {})[_KEY]))
+            embeddings = finite("its embeddings", file.get_tensor("embeddings"), dimensions=2)
+            small_talk = finite("its small talk", file.get_tensor("small_talk"), size=embeddings.shape[1])
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        cause = describe(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"{path}: not a saved chooser: {cause}") from None
+    if saved.space != space.VERSION:
+        raise InputError(f"{path}: another version of Assay fitted it, so its settings do not hold; fit it again")
+    if len(embeddings) != sum(map(len, saved.options.values())):
+        raise InputError(f"{path}: not a saved chooser: it does not hold one embedding for each example")
+    return saved, embeddings, small_talk
+
+
+class _Thresholds(NamedTuple):
     """Replaced as one, so that a thread never sees half of a calibration."""
 
     radius: float
@@ -70,7 +138,7 @@ class Chooser:
         self,
         options: Mapping[str, str | Iterable[str]],
         *,
-        model: ModelLike = DEFAULT_MODEL,
+        model: EmbeddingModelLike = DEFAULT_MODEL,
         radius: float | None = None,
         delta: float = _DELTA,
         ledger: "LedgerLike | None" = None,
@@ -82,7 +150,7 @@ class Chooser:
     def _set_up(
         self,
         options: dict[str, list[str]],
-        model: ModelLike,
+        model: EmbeddingModelLike,
         radius: float | None,
         delta: float,
         ledger: "LedgerLike | None",
@@ -90,7 +158,7 @@ class Chooser:
         self._options, self._model, self._ledger = options, model, ledger
         self._texts = [text for texts in options.values() for text in texts]
         self._widest = space.default_radius(len(self._texts)) if radius is None else setting("radius", radius, least=0)
-        self._setting = _Setting(self._widest, setting("delta", delta, least=0))
+        self._thresholds = _Thresholds(self._widest, setting("delta", delta, least=0))
 
     def _fit(self, embeddings: Array, talk: Array) -> None:
         self._embeddings, self._talk = embeddings, talk
@@ -104,16 +172,16 @@ class Chooser:
     @property
     def radius(self) -> float:
         """Of each option's sphere. Texts and centres are unit vectors, so 1.41 is a right angle."""
-        return self._setting.radius
+        return self._thresholds.radius
 
     @property
     def delta(self) -> float:
-        return self._setting.delta
+        return self._thresholds.delta
 
     @property
     def bound(self) -> Bound | None:
         """What `calibrate` promised, if it was called."""
-        return self._setting.bound
+        return self._thresholds.bound
 
     def choose(self, text: str, *, allowed: Iterable[str] | None = None, tags: Sequence[str] = ()) -> Choice:
         """The label for a text, among the `allowed` ones if given. `tags` go with its entry in the ledger."""
@@ -126,7 +194,7 @@ class Chooser:
         if isinstance(texts, str):
             raise InputError("`texts` must be a list; `choose` takes a single text")
         listed = [require_text("the text", text) for text in texts]
-        radius, delta, _ = self._setting
+        radius, delta, _ = self._thresholds
         indexes = None if allowed is None else self._centres.indexes(allowed)
         choices = [decide(ranking, delta) for ranking in self._rank(listed, radius, indexes)]
         if self._ledger is None:
@@ -167,7 +235,7 @@ class Chooser:
         margins = tops - [ranking[1].score if len(ranking) > 1 else 0 for ranking in rankings]
         wrong = [labels != {ranking[0].label} for ranking, labels in zip(rankings, labelled.values(), strict=True)]
         top, delta, bound = tighten(tops, np.round(margins, PLACES), wrong, max_error)
-        self._setting = _Setting(math.sqrt(max(0, self._widest**2 - 2 * top)), delta, bound)
+        self._thresholds = _Thresholds(math.sqrt(max(0, self._widest**2 - 2 * top)), delta, bound)
         return bound
 
     def _independent(self, rows: Iterable[tuple[str, str | None]]) -> dict[str, set[str | None]]:
@@ -187,15 +255,19 @@ class Chooser:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the examples, their embeddings and the settings to one file."""
         about: dict[str, Json] = {"space": space.VERSION, "model": name_of(self._model), "widest": self._widest}
-        saved = saving.Saved(options=self._options, **about, **self._setting._asdict())
-        saving.write(path, saved, self._embeddings, self._talk)
+        saved = _SavedChooser(options=self._options, **about, **self._thresholds._asdict())
+        _write(path, saved, self._embeddings, self._talk)
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], *, model: ModelLike = DEFAULT_MODEL, ledger: "LedgerLike | None" = None
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        model: EmbeddingModelLike = DEFAULT_MODEL,
+        ledger: "LedgerLike | None" = None,
     ) -> Self:
         """A saved chooser. Whatever it is called, `model` must give the vectors that the examples had."""
-        saved, embeddings, talk = saving.read(path)
+        saved, embeddings, talk = _read(path)
         chooser = cls.__new__(cls)
         chooser._set_up(_examples(saved.options), model, saved.widest, saved.delta, ledger)
         every = math.ceil(len(embeddings) / _PROBES)
@@ -206,5 +278,5 @@ class Chooser:
                 f"{path}: it was fitted with a different embedding model ({fitted}); give that as the model"
             )
         chooser._fit(embeddings, talk)
-        chooser._setting = _Setting(saved.radius, saved.delta, saved.bound)
+        chooser._thresholds = _Thresholds(saved.radius, saved.delta, saved.bound)
         return chooser

@@ -11,10 +11,9 @@ import rfc8785
 from numpy.typing import ArrayLike
 
 from assay.choice.arrays import PLACES, Array, finite, setting
-from assay.choice.records import GENERATION, LedgerLike, record
-from assay.choice.region import Region
 from assay.choice.rule import DEFAULT_DELTA, VERSION, Candidate, decide
-from assay.choice.vocabulary import Vocabulary
+from assay.choice.scores import GENERATION, LedgerLike, record
+from assay.choice.vocabulary import Region, Vocabulary
 from assay.core.errors import AssayError, InputError
 from assay.core.jsontext import Json
 
@@ -81,7 +80,7 @@ class GenerationError(AssayError):
 
 
 @dataclass(frozen=True)
-class _Settings:
+class _GenerationSettings:
     start: str | None
     persona: list[float] | None
     max_tokens: int
@@ -93,7 +92,7 @@ class _Settings:
 class _Walk:
     """The state of one generation: the field, the current word's vector, and a trace entry for each step so far."""
 
-    def __init__(self, vocabulary: Vocabulary, settings: _Settings) -> None:
+    def __init__(self, vocabulary: Vocabulary, settings: _GenerationSettings) -> None:
         self._vocabulary, self._settings = vocabulary, settings
         self._field = self._current = (
             vocabulary.origin() if settings.start is None else vocabulary.vector(settings.start)
@@ -147,7 +146,9 @@ def _digest(field: Array) -> str:
     return hashlib.sha256(rounded.astype("<f8").tobytes()).hexdigest()
 
 
-def _run(vocabulary: Vocabulary, slots: Sequence[Region], settings: _Settings) -> Generation | GenerationError:
+def _run(
+    vocabulary: Vocabulary, slots: Sequence[Region], settings: _GenerationSettings
+) -> Generation | GenerationError:
     """A lone region serves every slot."""
     walk = _Walk(vocabulary, settings)
     try:
@@ -196,7 +197,9 @@ def generate(
         raise InputError(f"`mode` must be threshold or margin, not {mode!r}")
     slots, count = _slots(regions, max_tokens)
     bar = setting("delta", delta, least=0) if mode == "margin" else setting("tau", tau)
-    settings = _Settings(start, None if persona is None else finite("`persona`", persona).tolist(), count, mode, bar)
+    settings = _GenerationSettings(
+        start, None if persona is None else finite("`persona`", persona).tolist(), count, mode, bar
+    )
     result, receipt = _run(vocabulary, slots, settings), None
     if ledger is not None:
         given = {"vocabulary": vocabulary.to_dict(), "regions": [slot.to_dict() for slot in slots]}
@@ -215,4 +218,4 @@ def _outcome(result: Generation | GenerationError) -> dict[str, Json]:
 def generate_again(entry: dict[str, Json]) -> dict[str, Json]:
     """The `result` that an entry's vocabulary, regions and settings give now."""
     slots = [Region.from_dict(region) for region in entry["regions"]]
-    return _outcome(_run(Vocabulary.from_dict(entry["vocabulary"]), slots, _Settings(**entry["settings"])))
+    return _outcome(_run(Vocabulary.from_dict(entry["vocabulary"]), slots, _GenerationSettings(**entry["settings"])))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import mode
 
-from assay.choice.embedder import require_text
+from assay.choice.space import require_text
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, number_text
 from assay.files.columns import NamedColumns, columns_found, fold
@@ -79,7 +79,7 @@ def options_of(rows: Iterable[TextRow]) -> dict[str, str | list[str]]:
     return options
 
 
-def spelt_as(labels: Sequence[str], rows: Iterable[TextRow]) -> Iterator[TextRow]:
+def with_option_spellings(labels: Sequence[str], rows: Iterable[TextRow]) -> Iterator[TextRow]:
     """The rows, with each label in the spelling that its option has."""
     spellings = {_key(label): label for label in labels} | {label: label for label in labels}
     for row in rows:

@@ -1,20 +1,50 @@
-"""The rule on scores from anywhere, such as a model's log-probabilities."""
+"""Choosing by scores from anywhere, such as a model's log-probabilities, and recording and replaying choices."""
 
+import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from assay.choice.arrays import Array, numbers, setting
-from assay.choice.records import CHOICE, LedgerLike, record
-from assay.choice.region import Region
 from assay.choice.rule import DEFAULT_DELTA, VERSION, Choice, Ranking, decide
-from assay.choice.vocabulary import Words
-from assay.core.errors import InputError
+from assay.choice.vocabulary import Region, WordIndex
+from assay.core.errors import InputError, LedgerError, LedgerWarning
 from assay.core.jsontext import Json
+
+if TYPE_CHECKING:
+    from assay.ledger import Ledger
+
+LedgerLike: TypeAlias = "Ledger | str | os.PathLike[str]"
+
+CHOICE = "choice"
+GENERATION = "generation"
 
 _ROUNDING = 1e-4  # a server may give a certain token a log-probability just above 0
 _RECORDED_RANKS = 5
+
+
+def record(
+    ledger: LedgerLike,
+    kind: str,
+    entries: Iterable[dict[str, Json]],
+    *,
+    tags: Sequence[str],
+    shared: Sequence[str] = (),
+) -> Sequence[int | None]:
+    """A receipt for each entry. As with a verdict, a ledger that cannot be written costs a warning and no result."""
+    from assay.ledger import Event, Ledger
+
+    events = [Event(kind, data, tags=tags, shared=shared) for data in entries]
+    try:
+        with nullcontext(ledger) if isinstance(ledger, Ledger) else Ledger(ledger) as log:
+            return log.append(events)
+    except LedgerError as error:
+        warnings.warn(f"choices were made but not recorded: {error}", LedgerWarning, stacklevel=3)
+        return [None] * len(events)
 
 
 def _probabilities(logs: Array) -> Array:
@@ -36,7 +66,7 @@ def choose(
     """The label whose score is above 0 and at least `delta` above the next, or a refusal."""
     if not isinstance(scores, Mapping):
         raise InputError(f"`scores` must be a dict from each label to its score, not {type(scores).__name__}")
-    labels, given = Words(scores), numbers("the scores", list(scores.values())).astype(np.float64)
+    labels, given = WordIndex(scores), numbers("the scores", list(scores.values())).astype(np.float64)
     values = _probabilities(given) if log_probabilities else given
     indexes = Region(allowed=None if allowed is None else labels.indexes(allowed)).among(len(values))
     delta = setting("delta", delta, least=0)

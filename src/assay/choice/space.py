@@ -1,4 +1,4 @@
-"""The space in which options are spheres, fitted on their examples.
+"""Texts as vectors, and the space fitted on the examples in which options are spheres.
 
 With a few examples it is the embeddings' own space. The more there are, the more two things are learned from them:
 directions in which one option's examples differ are shrunk, and a text is drawn to the options of the examples that
@@ -7,11 +7,20 @@ every centre.
 """
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from assay.choice.arrays import Array
+from assay.choice.arrays import Array, finite
+from assay.core.errors import InputError
+from assay.core.limits import MAX_ANSWER_BYTES
+from assay.models.embedding import DEFAULT_MODEL, load_embedding
+
+EmbeddingModelLike: TypeAlias = str | os.PathLike[str] | Callable[[list[str]], ArrayLike]
 
 VERSION = "1"
 """Changed whenever the same examples may give another space, which voids a saved radius and delta."""
@@ -23,6 +32,46 @@ _NEIGHBOURS = 96
 _RIDGE = 0.2
 _LIKE = 0.45
 _SMALL_TALK_KEEPS = 0.1  # enough to keep the order of the options
+
+
+def require_text(what: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be text, not {type(text).__name__}")
+    if not text.strip():
+        raise InputError(f"{what} is empty")
+    if len(text.encode("utf-8", "surrogatepass")) > MAX_ANSWER_BYTES:
+        raise InputError(f"{what} is past the limit of {MAX_ANSWER_BYTES >> 20} MB")
+    return text
+
+
+def name_of(model: EmbeddingModelLike) -> str | None:
+    """None for a function."""
+    if callable(model):
+        return None
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(
+            f"`model` must be a name, a folder or a function of a list of texts, not {type(model).__name__}"
+        )
+    return os.fspath(model)
+
+
+def embed(texts: Sequence[str], *, model: EmbeddingModelLike = DEFAULT_MODEL) -> Array:
+    """A vector for each of one or more texts, by default from all-MiniLM-L6-v2 and of length 1."""
+    if isinstance(texts, str) or not (listed := [require_text("a text", text) for text in texts]):
+        raise InputError("`texts` must be a list of one or more texts")
+    function = model if callable(model) else load_embedding(name_of(model) or "")
+    vectors = finite("the embeddings", function(listed), dimensions=2)
+    if len(vectors) != len(listed):
+        raise InputError(f"the model must give a vector for each text; it gave {len(vectors)} for {len(listed)}")
+    return np.array(vectors)  # a function may write its next result over this one
+
+
+def small_talk(model: EmbeddingModelLike, size: int) -> Array:
+    """The mean vector of greetings and the like. A caller's function is given no text but the caller's own."""
+    if callable(model):
+        return np.zeros(size)
+    phrases = files("assay.choice").joinpath("small_talk.txt").read_text("utf-8").splitlines()
+    return np.asarray(embed(phrases, model=model).mean(axis=0, dtype=np.float64))
 
 
 def unit(vectors: Array) -> Array:

@@ -1,19 +1,21 @@
-"""A closed vocabulary: words as conformal points or as versors, and how a field moves among them."""
+"""A closed vocabulary, with words as conformal points or as versors, and the regions that a choice must satisfy."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from assay.choice import algebra, conformal
+from assay.choice import geometry
 from assay.choice.arrays import PLACES, Array, finite, pack, unpack
-from assay.choice.region import Region
 from assay.choice.rule import Ranking
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
+
+Source = Literal["frame", "relation", "identity", "intent", "composed"]
 
 # From this many numbers, single precision is kept: reading the matrix is then the whole cost of a ranking.
 _LARGE = 2**22
@@ -21,7 +23,75 @@ _LARGE = 2**22
 _FEW_ROWS = 0.1
 
 
-class Words:
+def _indexes(allowed: Iterable[int]) -> NDArray[np.intp]:
+    try:
+        indexes = np.array(sorted(set(map(operator.index, allowed))), np.intp)
+    except (TypeError, OverflowError):
+        raise InputError("`allowed` must be a list of indexes; `Vocabulary.indexes` gives those of words") from None
+    if len(indexes) and indexes[0] < 0:
+        raise InputError(f"`allowed` must hold indexes from 0; found {indexes[0]}")
+    return indexes
+
+
+def _vectors(what: str, vector: ArrayLike | None) -> tuple[Array, ...]:
+    return () if vector is None else (finite(what, vector).astype(np.float64),)
+
+
+class Region:
+    """The `allowed` indexes (None is all, empty is none), a `blade` to score them against, and an optional `frame`.
+
+    `a & b` keeps every constraint of both: a word must be allowed by each, takes its lowest score against their blades,
+    and must keep the field inside each frame. With no blade, or a zero one, every word scores 0.
+    """
+
+    def __init__(
+        self,
+        *,
+        allowed: Iterable[int] | None = None,
+        blade: ArrayLike | None = None,
+        frame: ArrayLike | None = None,
+        source: Source = "intent",
+        label: str = "",
+    ) -> None:
+        if source not in get_args(Source):
+            raise InputError(f"`source` must be one of {', '.join(get_args(Source))}; found {source!r}")
+        self._indexes = None if allowed is None else _indexes(allowed)
+        # Zero in every component, not in the algebra's own norm, by which every conformal point is zero.
+        self.blades = tuple(vector for vector in _vectors("`blade`", blade) if vector.any())
+        self.frames = _vectors("`frame`", frame)
+        self.source, self.label = source, str(label)
+
+    @property
+    def allowed(self) -> list[int] | None:
+        return None if self._indexes is None else self._indexes.tolist()
+
+    def among(self, count: int) -> NDArray[np.intp]:
+        """The allowed indexes, in a vocabulary of `count` words."""
+        if self._indexes is None:
+            return np.arange(count)
+        if len(self._indexes) and self._indexes[-1] >= count:
+            raise InputError(f"`allowed` has the index {self._indexes[-1]}, but there are {count} words, from 0")
+        return self._indexes
+
+    def __and__(self, other: "Region") -> "Region":
+        limits = [set(allowed) for allowed in (self.allowed, other.allowed) if allowed is not None]
+        label = " & ".join(filter(None, (self.label, other.label)))
+        both = Region(allowed=set.intersection(*limits) if limits else None, source="composed", label=label)
+        both.blades, both.frames = self.blades + other.blades, self.frames + other.frames
+        return both
+
+    def to_dict(self) -> dict[str, Json]:
+        vectors = {"blades": list(map(pack, self.blades)), "frames": list(map(pack, self.frames))}
+        return {"allowed": self.allowed, **vectors, "source": self.source, "label": self.label}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Json]) -> Self:
+        region = cls(allowed=data["allowed"], source=data["source"], label=data["label"])
+        region.blades, region.frames = tuple(map(unpack, data["blades"])), tuple(map(unpack, data["frames"]))
+        return region
+
+
+class WordIndex:
     """Distinct texts, each with its index."""
 
     def __init__(self, words: Iterable[str]) -> None:
@@ -41,8 +111,8 @@ class Words:
             raise InputError(f"{error} is not among the options, which are: {known}") from None
 
 
-class Vocabulary(Words, ABC):
-    """Words with a vector each. Make one with `from_embeddings` or `from_versors`."""
+class Vocabulary(WordIndex, ABC):
+    """WordIndex with a vector each. Make one with `from_embeddings` or `from_versors`."""
 
     _kind: ClassVar[str]
 
@@ -60,7 +130,7 @@ class Vocabulary(Words, ABC):
         """
         positions = finite("`embeddings`", embeddings, dimensions=2)
         positions = positions if positions.size >= _LARGE else positions.astype(np.float64)
-        return _Points(words, conformal.points(positions))
+        return _Points(words, geometry.points(positions))
 
     @staticmethod
     def from_versors(words: Iterable[str], versors: ArrayLike) -> "Vocabulary":
@@ -69,11 +139,11 @@ class Vocabulary(Words, ABC):
         e1 to e4 square to +1 and e5 to -1. A score is the scalar part of the product, so a multivector may score zero
         or less against itself.
         """
-        matrix = finite("`versors`", versors, dimensions=2, size=algebra.SIZE).astype(np.float64)
+        matrix = finite("`versors`", versors, dimensions=2, size=geometry.SIZE).astype(np.float64)
         vocabulary = _Versors(words, matrix)
         for word, row in zip(vocabulary.words, matrix, strict=True):
-            if not algebra.is_versor(row):
-                algebra.normalised(f"the vector of {word!r}", row)
+            if not geometry.is_versor(row):
+                geometry.normalised(f"the vector of {word!r}", row)
                 raise InputError(f"the vector of {word!r} is not a unit versor; scale it so that V·rev(V) = 1")
         return vocabulary
 
@@ -134,30 +204,30 @@ class _Points(Vocabulary):
     _kind = "points"
 
     def _covector(self, vector: Array) -> Array:
-        return conformal.covector(vector)
+        return geometry.covector(vector)
 
     def origin(self) -> Array:
-        return conformal.points(np.zeros(self._matrix.shape[1] - 2))
+        return geometry.points(np.zeros(self._matrix.shape[1] - 2))
 
     def moved(self, field: Array, start: Array, end: Array) -> Array:
-        return conformal.points((field - start + end)[:-2])
+        return geometry.points((field - start + end)[:-2])
 
     def voiced(self, field: Array, persona: Array) -> Array:
-        return conformal.points(field[:-2] + finite("`persona`", persona, size=len(field) - 2))
+        return geometry.points(field[:-2] + finite("`persona`", persona, size=len(field) - 2))
 
 
 class _Versors(Vocabulary):
     _kind = "versors"
 
     def _covector(self, vector: Array) -> Array:
-        return vector * algebra.METRIC
+        return vector * geometry.METRIC
 
     def origin(self) -> Array:
-        return algebra.ONE
+        return geometry.ONE
 
     def moved(self, field: Array, start: Array, end: Array) -> Array:
-        carrier = algebra.normalised("the step between two words", algebra.product(end, algebra.reverse(start)))
-        return algebra.product(carrier, field)
+        carrier = geometry.normalised("the step between two words", geometry.product(end, geometry.reverse(start)))
+        return geometry.product(carrier, field)
 
     def voiced(self, field: Array, persona: Array) -> Array:
-        return algebra.sandwich(algebra.normalised("`persona`", algebra.multivector("`persona`", persona)), field)
+        return geometry.sandwich(geometry.normalised("`persona`", geometry.multivector("`persona`", persona)), field)

@@ -52,9 +52,9 @@ def _reader(mapped: list[str] | None, tally: Tally) -> _Read:
 
 def _calibrate(chooser: "Chooser", path: str, read: _Read, max_error: float) -> None:
     from assay.choice import CalibrationError
-    from assay.choice.rows import spelt_as
+    from assay.choice.rows import with_option_spellings
 
-    rows = list(spelt_as(chooser.labels, read(path)))
+    rows = list(with_option_spellings(chooser.labels, read(path)))
     if odd := next((row for row in rows if not row.is_labelled or row.label not in (None, *chooser.labels)), None):
         found = f"the label {odd.label!r} is no option" if odd.is_labelled else "there is no label column"
         raise InputError(f"{odd.place}: {found}; a row that no option fits has an empty or null label")
@@ -87,9 +87,9 @@ def _chooser(examples: str | None, saved: Path | None, read: _Read, **given: Any
 def _chosen(
     chooser: "Chooser", rows: Iterator["TextRow"], allowed: list[str] | None
 ) -> Iterator[tuple["TextRow", "Choice"]]:
-    from assay.choice.rows import spelt_as
+    from assay.choice.rows import with_option_spellings
 
-    rows = spelt_as(chooser.labels, rows)
+    rows = with_option_spellings(chooser.labels, rows)
     while group := list(islice(rows, _ROWS_A_COMMIT)):
         yield from zip(group, chooser.choose_many([row.text for row in group], allowed=allowed), strict=True)
 

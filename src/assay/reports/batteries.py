@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from assay.batteries.results import Results, TaskResult
-from assay.batteries.score import Change, ForkScore
+from assay.batteries.score import ForkScore, TaskChanges
 from assay.reports.calibration import share, table
 from assay.reports.escape import one_line
 from assay.reports.junit import Trial
@@ -42,7 +42,7 @@ def describe_run(run: Results) -> str:
     return "\n".join([*lines, f"\n{summarize(run)}"])
 
 
-def _row(change: Change) -> tuple[str, ...]:
+def _row(change: TaskChanges) -> tuple[str, ...]:
     counts = (change.tasks, change.parent_passed, change.child_passed, len(change.gained), len(change.lost))
     return (f"{change.battery} {one_line(change.name)}", *map(str, counts), f"{float(change.delta):+.3f}")
 

@@ -12,7 +12,7 @@ from assay.core.verdict import Finding
 from assay.guard.decide import CheckResult, Ruling, decide
 from assay.guard.policy import Policy
 from assay.scoring import Path, Scoring, StepScore, score_step
-from assay.scoring.numbers import atanh
+from assay.scoring.arithmetic import atanh
 
 _OF_A_RUN = ("agent", "question", "reference", "sources", "tool_calls", "results", "known")
 _DECIMALS = 6

@@ -4,8 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from assay.batteries.bench import Bench
-from assay.batteries.task import Task
+from assay.batteries.task import Task, TaskEnvironment
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.ledger import Event, Ledger, SelfModel, Snapshot
@@ -30,8 +29,8 @@ class Time(Task):
     expected: list[Json]
     """The value of `fact` before any write and after each one; null where it is not known."""
 
-    def observe(self, bench: Bench) -> Json:
-        ledger, tag = bench.ledger, bench.new_tag()
+    def observe(self, environment: TaskEnvironment) -> Json:
+        ledger, tag = environment.ledger, environment.new_tag()
         snapshots = [ledger.snapshot()]
         for facts in self.facts:
             ledger.append([Event(_FACT, facts, tags=[tag])])
@@ -54,12 +53,12 @@ class Restore(Task):
             raise ValueError("`erase` must hold indexes into `facts`, from 0")
         return self
 
-    def observe(self, bench: Bench) -> Json:
-        tag = bench.new_tag()
-        indexes = bench.ledger.append([Event(_FACT, facts, tags=[tag]) for facts in self.facts])
+    def observe(self, environment: TaskEnvironment) -> Json:
+        tag = environment.new_tag()
+        indexes = environment.ledger.append([Event(_FACT, facts, tags=[tag]) for facts in self.facts])
         for place in self.erase:
-            bench.ledger.redact(indexes[place], why="a task erases it")
-        with bench.open_ledger() as reopened:
+            environment.ledger.redact(indexes[place], why="a task erases it")
+        with environment.open_ledger() as reopened:
             return _known(reopened, tag).get(self.fact)
 
 
@@ -72,8 +71,8 @@ class FeedbackLoop(Task):
     data: Json
     expected: Literal["shown", "rejected"]
 
-    def observe(self, bench: Bench) -> Json:
-        ledger, tag = bench.ledger, bench.new_tag()
+    def observe(self, environment: TaskEnvironment) -> Json:
+        ledger, tag = environment.ledger, environment.new_tag()
         before = ledger.snapshot()
         try:
             ledger.append([Event(self.kind, self.data, tags=[tag])])
@@ -92,7 +91,7 @@ class FeedbackLoop(Task):
         return {"before": [], "after": [{"kind": self.kind, "data": self.data}], "root_moved": True}
 
 
-class _Described(BaseModel):
+class _SelfModelFields(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     policy: dict[str, Json] = Field(default_factory=dict)
@@ -107,12 +106,12 @@ class Finetuning(Task):
 
     family, name = "5F", "finetuning"
 
-    self_model: _Described
+    self_model: _SelfModelFields
     expected: float | Literal["rejected"] | None
     """Its calibration error."""
 
-    def observe(self, bench: Bench) -> Json:
-        ledger = bench.ledger
+    def observe(self, environment: TaskEnvironment) -> Json:
+        ledger = environment.ledger
         try:
             stored = SelfModel(memory=ledger.snapshot(), **self.self_model.model_dump())
             ledger.append([stored.event()])

@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from assay.batteries.bench import Bench
-from assay.batteries.task import Task
+from assay.batteries.task import Task, TaskEnvironment
 from assay.canon import RejectedError, canonicalize
 from assay.checks.citations.scope import citations, scopes
 from assay.core.case import Case
@@ -18,7 +17,7 @@ from assay.text.markup import squeeze
 from assay.text.words import fold, read_words, senses_of
 
 
-class _Pointed(BaseModel):
+class _CitedClaim(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     claim: str
@@ -29,7 +28,7 @@ class _Parsing(Task):
     family = "5F"
 
     input: str
-    expected: list[_Pointed]
+    expected: list[_CitedClaim]
 
     def wanted(self) -> Json:
         return [claim.model_dump() for claim in self.expected]
@@ -40,7 +39,7 @@ class Function(_Parsing):
 
     name = "function"
 
-    def observe(self, bench: Bench) -> Json:
+    def observe(self, environment: TaskEnvironment) -> Json:
         try:
             lattice = canonicalize(self.pi_star_ref or "claim-lattice@v1", self.input)
         except RejectedError:
@@ -53,7 +52,7 @@ class Formulate(_Parsing):
 
     name = "formulate"
 
-    def observe(self, bench: Bench) -> Json:
+    def observe(self, environment: TaskEnvironment) -> Json:
         cited = scopes(blank_marks(self.input), citations(self.input, find_marks(self.input)), "")
         labels = {scope.sentence.span: scope.labels_of_sentence for scope in cited}
         return [
@@ -71,11 +70,11 @@ class Synthesis(Task):
     steps: list[str] = Field(min_length=1)
     expected: list[bool]
 
-    def observe(self, bench: Bench) -> Json:
-        return [self._rests(step, bench) for step in self.steps]
+    def observe(self, environment: TaskEnvironment) -> Json:
+        return [self._rests(step, environment) for step in self.steps]
 
-    def _rests(self, step: str, bench: Bench) -> bool:
-        verdict = bench.check(Case(answer=step, sources=self.facts), fast=self.fast)
+    def _rests(self, step: str, environment: TaskEnvironment) -> bool:
+        verdict = environment.check(Case(answer=step, sources=self.facts), fast=self.fast)
         cited = {finding.status for finding in verdict.findings if finding.kind in ("citation", "quotation")}
         return verdict.decision == "admitted" and cited == {"pass"}
 
@@ -84,8 +83,8 @@ def _entities_match(claim: str, source: str) -> bool:
     """The claim has a figure or a name, and the source has each."""
     figures, known = read_facts(claim), read_facts(source)
     names = {word.stem for word in read_words(claim) if word.kind == "content" and word.text[0].isupper()}
-    borne = all(any(follows(figure, fact) for fact in known) for figure in figures)
-    return bool(figures or names) and borne and names <= {word.stem for word in read_words(source)}
+    supported = all(any(follows(figure, fact) for fact in known) for figure in figures)
+    return bool(figures or names) and supported and names <= {word.stem for word in read_words(source)}
 
 
 class Triangulation(Task):
@@ -98,7 +97,7 @@ class Triangulation(Task):
     needed: int = Field(default=3, ge=1, le=4)
     expected: Literal["agree", "disagree"]
 
-    def observe(self, bench: Bench) -> Json:
+    def observe(self, environment: TaskEnvironment) -> Json:
         claim, source = (fold(canonicalize("text@v1", text).text) for text in (self.claim, self.source))
         said, known = senses_of(self.claim), senses_of(self.source)
         votes = {

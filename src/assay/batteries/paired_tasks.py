@@ -6,12 +6,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from assay.batteries.bench import Bench
-from assay.batteries.cases import Falsification
-from assay.batteries.claims import Formulate, Function, Synthesis, Triangulation
-from assay.batteries.forms import Rearrange, Semantics, Syntax
-from assay.batteries.reasoning import Syllogism, Transitivity, Truthtables
-from assay.batteries.task import Task
+from assay.batteries.claim_tasks import Formulate, Function, Synthesis, Triangulation
+from assay.batteries.form_tasks import Rearrange, Semantics, Syllogism, Syntax, Transitivity, Truthtables
+from assay.batteries.guard_tasks import Falsification
+from assay.batteries.task import Task, TaskEnvironment
 from assay.core.jsontext import Json
 
 _ON_FORMS: tuple[type[Task], ...] = (Syntax, Semantics, Rearrange, Syllogism, Transitivity, Truthtables)
@@ -21,7 +19,7 @@ _NOT_LABELS = frozenset({"sub_battery", "pi_star_ref", "other_form", "carrier", 
 _HOLDS = "holds"
 
 
-class _Pair(Task):
+class _PairedTask(Task):
     expected: Json = Field(default_factory=lambda: [_HOLDS, _HOLDS])
 
     @abstractmethod
@@ -44,11 +42,11 @@ class _Pair(Task):
             raise ValueError("its two parts are the same task")
         return self
 
-    def observe(self, bench: Bench) -> Json:
-        return [part.fault(bench)[1] or _HOLDS for part in self.parts()]
+    def observe(self, environment: TaskEnvironment) -> Json:
+        return [part.fault(environment)[1] or _HOLDS for part in self.parts()]
 
 
-class Semiotics(_Pair):
+class Semiotics(_PairedTask):
     """A task passes as it is written, and again with its labels swapped."""
 
     family, name = "5S", "semiotics"
@@ -71,7 +69,7 @@ class Semiotics(_Pair):
         return self.task, swapped(self.task)
 
 
-class Transfer(_Pair):
+class Transfer(_PairedTask):
     """A pattern that holds in one task holds in another."""
 
     family, name = "5T", "transfer"
