@@ -1,6 +1,5 @@
 import json
 import math
-from contextlib import nullcontext
 
 import pytest
 from hypothesis import given
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 import assay
 from assay.audit.replay import replay, replayers
 from assay.text.claims import claims
+from assay.text.document import TextCache
 
 FACTS = ["Revenue in Q3 was $4.2 million.", "The company has 120 employees."]
 WRONG = "Revenue in Q3 was $5.2 million."
@@ -432,7 +432,7 @@ def test_what_is_kept_between_steps_changes_no_verdict(monkeypatch):
         reply(PLAIN),
     ]
     kept = assay.check(messages=messages, tools=TOOLS, fast=True)
-    monkeypatch.setattr("assay.guard.pipeline.remembering", nullcontext)
+    monkeypatch.setattr(assay.Context, "text_cache", lambda _: TextCache())
     assert assay.check(messages=messages, tools=TOOLS, fast=True) == kept
 
 

@@ -10,7 +10,6 @@ from assay.core.case import Case
 from assay.core.check import Check, Context, NotRecordedError, Outcome, Scope
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json
-from assay.core.memo import remembering
 from assay.core.record import Record
 from assay.core.verdict import Finding, Verdict
 from assay.guard.decide import CheckResult, Examined, decide
@@ -209,9 +208,7 @@ class Pipeline:
     def _follow(self, case: Case, context: Context, judging: "Judging | None") -> "RecordedRun":
         from assay.guard.steps.recorded import RecordedRun
 
-        context.text_cache()
-        with remembering():
-            return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, context, skip, judging))
+        return RecordedRun(case, self.policy, lambda step, skip: self._examine(step, context, skip, judging))
 
     def _repair(
         self, case: Case, first: Examined, context: Context, calls: Calls, judging: "Judging | None"

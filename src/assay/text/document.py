@@ -1,20 +1,17 @@
 """A model's text, parsed lazily and once for all the checks."""
 
-from bisect import bisect_left
 from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
 from assay.core.jsontext import Json, dumps
-from assay.core.verdict import Span
 from assay.text.citations import Mark, find_marks
 from assay.text.claims import Claim, claims
 from assay.text.facts import Fact, moved
 from assay.text.facts.reader import read_any_language
-from assay.text.markup import blank, blank_code
+from assay.text.markup import blank
 from assay.text.sources import Source, Sources
 from assay.text.statements import Statement, statements
-from assay.text.words import language_of
 
 _KEPT_DOCUMENTS = 16
 """A stream makes a document of each prefix, and needs none of them again."""
@@ -28,10 +25,6 @@ class Document:
         self._claims: dict[str, list[Claim]] = {}
 
     @cached_property
-    def language(self) -> str | None:
-        return language_of(self.text)
-
-    @cached_property
     def marks(self) -> list[Mark]:
         """Its citation markers."""
         return find_marks(self.text, self._ids)
@@ -42,11 +35,6 @@ class Document:
         return blank(self.text, (mark.span for mark in self.marks))
 
     @cached_property
-    def without_code(self) -> str:
-        """The text with underscores for its code and LaTeX."""
-        return blank_code(self.text)
-
-    @cached_property
     def statements(self) -> list[Statement]:
         """Its sentences, list items, headings, table cells and lines of code, without markup or citation markers."""
         return statements(self.unmarked)
@@ -55,10 +43,6 @@ class Document:
     def facts(self) -> list[Fact]:
         """The numbers, amounts, dates, times and identifiers of its statements, in order."""
         return [moved(fact, one.span[0]) for one in self.statements for fact in read_any_language(one.text)]
-
-    def facts_in(self, span: Span) -> list[Fact]:
-        first, last = (bisect_left(self.facts, edge, key=lambda fact: fact.span[0]) for edge in span)
-        return [fact for fact in self.facts[first:last] if fact.span[1] <= span[1]]
 
     def claims(self, question: str | None = None) -> list[Claim]:
         """What it asserts, by the rules that need no model. A heading that only repeats the question is no claim."""

@@ -12,7 +12,6 @@ from itertools import chain, islice, pairwise
 
 from assay.checks.grounding.mentions import Mention, source_mentions
 from assay.core.jsontext import Json
-from assay.core.memo import remembered
 from assay.text.passages import Passage, facts_of, name_field, named_by, passages_of
 from assay.text.words import Word, read_words, sense_list, senses_in_order, senses_of
 
@@ -70,13 +69,11 @@ class Entry:
         return self.passage.source == other.passage.source and abs(self.position - other.position) == 1
 
 
-@remembered
 def _read(source: Json, number: int) -> tuple[list[Passage], Passage | None]:
     passages = passages_of(source, number)
     return passages, name_field(passages)
 
 
-@remembered
 def _entries_of(passages: list[Passage], name: Passage | None, first: int) -> list[Entry]:
     named = named_by(name, passages) if name else passages
     entries = [Entry(passage, position) for position, passage in enumerate(named, first)]

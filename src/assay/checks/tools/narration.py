@@ -12,6 +12,7 @@ from assay.core.json_values import leaves
 from assay.text.claims import claims
 from assay.text.facts import Date, Fact
 from assay.text.facts.reader import read_facts
+from assay.text.markup import blank
 from assay.text.words import Word, read_words, sense_list, senses_of
 
 _NAMING = ("code", "email", "phone")
@@ -24,14 +25,7 @@ def without_narration(case: Case) -> Case:
     announced = [claim.span for claim in found if calls and calls.account_for(claim.text)]
     if len(announced) == len(found) and not pattern("finished").search(case.answer or ""):
         return case.model_copy(update={"answer": None})
-    return case.model_copy(update={"answer": _blanked(case.answer or "", announced)})
-
-
-def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
-    letters = list(text)
-    for start, end in spans:
-        letters[start:end] = " " * (end - start)
-    return "".join(letters)
+    return case.model_copy(update={"answer": blank(case.answer or "", announced)})
 
 
 class _Calls:
@@ -73,7 +67,7 @@ class _Calls:
         if not all(map(self._knows, facts)):
             return False
         announcing = acting = False
-        for clause in pattern("next_clause").split(_blanked(sentence, [fact.span for fact in facts])):
+        for clause in pattern("next_clause").split(blank(sentence, [fact.span for fact in facts])):
             opening = pattern("announcement").match(clause)
             announcing = announcing or opening is not None
             rest = clause[opening.end() :] if opening else clause
