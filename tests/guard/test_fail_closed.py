@@ -13,6 +13,8 @@ from assay import Check, CheckEvent, Finding, Guard, ModelRef, Outcome, Policy
 from assay.cli.main import app
 from assay.core.data import private_file
 from assay.ledger.sqlite import file_uri
+from assay.models.functions import as_chat_model
+from assay.models.reply_cache import ReplyCache
 
 RIGHT = {"answer": "It is 42.", "reference": 42}
 NEEDS_A_MODEL = {
@@ -132,3 +134,15 @@ def test_a_private_file_keeps_its_text_and_loses_its_other_readers():
 def test_a_ledger_s_address_on_a_windows_share_names_no_host():
     assert file_uri(PureWindowsPath(r"\\files\team\a b.db")) == "file:////files/team/a%20b.db"
     assert file_uri(PureWindowsPath(r"C:\a.db")) == "file:///C:/a.db"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
+def test_kept_replies_are_for_their_owner_alone():
+    ReplyCache("kept").ask(as_chat_model(lambda _: "A reply."), "A question?")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in Path("kept").iterdir()] == [0o600]
+
+
+def test_a_battery_whose_checks_crash_exits_with_2(monkeypatch):
+    monkeypatch.setattr("assay.checks.reference.Reference.run", lambda *_: 1 / 0)
+    result = CliRunner().invoke(app, ["battery", "run", "--only", "5F", "--sample", "1", "--fast"])
+    assert (result.exit_code, "ZeroDivisionError" in result.stderr) == (2, True)

@@ -200,7 +200,6 @@ def probe_replayers(*, run_models: bool = False) -> dict[str, Replayer]:
     """The embeddings come from the record, or with `run_models` from the model."""
 
     def replay_probe(data: dict[str, Json]) -> Rerun:
-        from assay.agents.probes.analysis import analyse
         from assay.agents.probes.measures import Embeddings
 
         try:

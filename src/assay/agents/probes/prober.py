@@ -4,7 +4,7 @@ import hashlib
 import random
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from assay.agents.outputs import detached
 from assay.agents.probes.analysis import analyse
@@ -142,9 +142,6 @@ def sample(plan: ProbePlan, model: ChatModel, advance: Callable[[], None]) -> li
     return answers
 
 
-if TYPE_CHECKING:
-    from assay.agents.probes.prober import ProbePlan
-
 Probed = Callable[[Any], Any]
 
 
@@ -152,7 +149,6 @@ class Prober:
     """Probes under one policy. It keeps no state, so threads and runs may share it."""
 
     def __init__(self, policy: PolicyLike = None) -> None:
-        from assay.agents.probes.prober import require_enough
 
         policy = resolve_policy(policy)
         self._settings, self.fast = policy.probe or ProbeSettings(), policy.fast
@@ -170,7 +166,6 @@ class Prober:
         return plan.result(plan.ask(lambda given: answer_text(resolve(node(given)))), fast=self.fast)
 
     def plan(self, value: Any) -> "ProbePlan":
-        from assay.agents.probes.prober import ProbePlan
 
         return ProbePlan([("", value)], self._swappers, self._settings)
 
