@@ -27,6 +27,10 @@ IN_THE_USERS_MESSAGE = {
         '### Task:\nAnswer from the provided context. Cite a <source> tag (e.g., <source id="1">).\n\n'
         '<context>\n<source id="1" name="a.md">{a}</source>\n<source id="2">{b}</source>\n</context>\n\n{q}'
     ),
+    "after examples": (
+        "Cite the extracts.\n\nQUESTION: Who?\n=========\nAda did.\n=========\nFINAL ANSWER: Ada.\nSOURCES: 1\n\n"
+        "QUESTION: {q}\n=========\n{a}\n\n{b}\n=========\nFINAL ANSWER:"
+    ),
     "tagged query": "<context>{a}\n{b}</context>\n<user_query>\n{q}\n</user_query>",
     "documents": (
         '<documents>\n<document index="1"><source>a.md</source><document_content>{a}</document_content></document>\n'

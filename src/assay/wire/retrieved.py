@@ -26,7 +26,9 @@ _RULE = re.compile(r"^[ \t]{0,16}(-{3,200}+|={3,200}+)[ \t]*+$", re.M)
 _INTRODUCTION = re.compile(r"\bfollowing (?:\w+ ){0,3}(?:context|documents|sources|passages)\b", re.I)
 _TO_ANSWER = re.compile(r"answer|respon|question|assist", re.I)
 _QUESTION = re.compile(rf"{_LINE}(?:user )?(?:question|query){_COLON}|<(?:user_query|question|query)>", re.I | re.M)
-_AFTER_QUESTION = re.compile(rf"</(?:user_query|question|query)>|{_LINE}(?:helpful )?answer{_COLON}\s*+\Z", re.I | re.M)
+_AFTER_QUESTION = re.compile(
+    rf"</(?:user_query|question|query)>|{_LINE}(?:helpful |final )?answer{_COLON}\s*+\Z", re.I | re.M
+)
 _NAMED = re.compile(
     rf"\b(?:following|provided|given|above|below|retrieved|these|the|several) (?:\w+ ){{0,3}}(?:{_NAMES})\b"
     r"|\bcontext information\b",
@@ -176,6 +178,17 @@ def _question_first(text: str, bare: str, blocks: list[_Block]) -> tuple[list[Pa
     return [*between, *_split(own)], text[blocks[-1].after if last.tag else last.after :] if end else ""
 
 
+def _after_examples(text: str) -> Retrieved | None:
+    """A prompt of worked examples, whose last question has its context between two rules and no answer yet."""
+    rules = list(_RULE.finditer(text))[-2:]
+    if len(rules) < 2 or rules[0][1] != rules[1][1] or not _AFTER_QUESTION.fullmatch(text, rules[1].end() + 1):
+        return None
+    if not (labels := list(_QUESTION.finditer(text, 0, rules[0].start()))):
+        return None
+    passages, question = _split(text[rules[0].end() : rules[1].start()]), text[labels[-1].end() : rules[0].start()]
+    return Retrieved(passages, text[: labels[-1].start()].strip(), question.strip(), True) if passages else None
+
+
 def find_retrieved(text: str, *, is_users: bool) -> Retrieved | None:
     """The retrieved text in a user's or a system message, or None if it is not laid out as such."""
     tags = _tagged(text)
@@ -188,6 +201,8 @@ def find_retrieved(text: str, *, is_users: bool) -> Retrieved | None:
         if not early or (not early[0].tag and bare[opening.body : early[0].start].strip()):
             early = [opening]
     passages, after = _context_first(text, bare, early[0], tags) if early else ([], "")
+    if is_users and not (passages or any(one.end for one in blocks)) and (found := _after_examples(text)):
+        return found
     block = early[0] if passages else next((one for one in blocks if asked and one.start > asked.start()), None)
     if block is None:
         return None
