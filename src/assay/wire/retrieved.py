@@ -201,7 +201,11 @@ def find_retrieved(text: str, *, is_users: bool) -> Retrieved | None:
         if not early or (not early[0].tag and bare[opening.body : early[0].start].strip()):
             early = [opening]
     passages, after = _context_first(text, bare, early[0], tags) if early else ([], "")
-    if is_users and not (passages or any(one.end for one in blocks)) and (found := _after_examples(text)):
+    if (
+        is_users
+        and not (passages or any(one.end and not one.tag for one in blocks))
+        and (found := _after_examples(text))
+    ):
         return found
     block = early[0] if passages else next((one for one in blocks if asked and one.start > asked.start()), None)
     if block is None:
