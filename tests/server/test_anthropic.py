@@ -4,6 +4,7 @@ import anthropic
 import pytest
 
 from assay.repair import Endpoint
+from assay.server.access import Role
 from tests.server.scripted import NOTICE, SOURCE, WRONG
 from tests.server.vendors import VENDORS, message, message_events
 
@@ -72,6 +73,15 @@ def test_it_serves_as_a_chat_model(upstream, monkeypatch):
     [headers] = upstream.headers
     assert (upstream.paths, headers["x-api-key"]) == (["/anthropic/v1/messages"], "sk-ant")
     assert "authorization" not in headers
+
+
+def test_the_key_may_come_as_x_api_key(start, upstream):
+    upstream.reply, http = message(SOURCE), start(keys={Role.CALL: "callers"}).http
+    statuses = [
+        http.post("/v1/messages", json={"messages": [ASKS]}, headers={"x-api-key": key}).status_code
+        for key in ("callers", "another")
+    ]
+    assert (statuses, "x-api-key" in upstream.headers[0]) == ([200, 401], False)
 
 
 def test_errors_are_in_anthropics_shape(proxy, upstream):

@@ -64,6 +64,7 @@ def test_sigterm_lets_a_stream_finish_and_records_it(upstream):
         ("--upstream http://localhost:1 --upstream-key-env secret", "is not set"),
         ("--upstream-key-env HOME", "goes with --upstream"),
         ("--model m --base-url http://localhost:1", "the server to guard is --upstream"),
+        ("--judge", "needs a chat model"),
         ("--watch --repair", "one mode"),
         ("--ledger file/ledger.db", "ledger"),
         ("--policy file", "unknown key `serve.unverifed`"),

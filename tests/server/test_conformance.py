@@ -6,7 +6,9 @@ import threading
 import pytest
 
 import assay
-from assay.server.access import Role
+from assay.audit.replay import replay, replayers
+from assay.server.access import CREDENTIALS, Role
+from tests.fake_judge import reply_to, ruling
 from tests.server.scripted import BREAK, NOTICE, PATIENCE, SOURCE, UNTIL_HANG_UP, WRONG, Whole, metrics
 from tests.server.vendors import TOOL_NAMES, VENDORS
 
@@ -109,6 +111,30 @@ def test_watching_changes_nothing(start, upstream, vendor, stream):
     assert (got.text, got.calls, got.label["decision"]) == (WRONG, [LOOK_UP], "refused")
 
 
+@both_ways
+def test_the_judge_is_the_requests_own_model_with_its_key_and_protocol(start, upstream, vendor, stream):
+    answer = "Anything that you never opened may go back for a month."
+
+    def reply(body):
+        if len(upstream.bodies) == 1:
+            return vendor.reply(answer, stream=stream)
+        if len(upstream.bodies) == 2:
+            return Whole({"error": {"message": "Slow down."}}, 429, {"retry-after": "0"})
+        prompt = body.get("messages", body.get("input"))[-1]["content"]
+        return vendor.reply(reply_to(prompt, ruling("supported", SOURCE)), stream=False)
+
+    proxy, upstream.reply = start(policy={"judge": True}), reply
+    got = vendor.ask(proxy, "Be brief.", ASKS, stream=stream, extra_body={"assay": {"sources": [SOURCE]}})
+    assert (got.text, got.label["decision"]) == (answer, "admitted")
+    assert (upstream.paths, upstream.bodies[2]["model"]) == ([vendor.path] * 3, "m")
+    assert any(upstream.headers[2].get(name, "").endswith("callers") for name in CREDENTIALS)
+    found = metrics(proxy)
+    assert found["assay_judge_calls_total",] == 1 and found["assay_model_tokens_total", "output"] > 0
+    assert proxy.http.post("/v1/check", json={"answer": answer, "sources": [SOURCE]}).json().get("judge") is None
+    assert [one.status for one in replay(proxy.guard.ledger, proxy.entries(), replayers())] == ["same"] * 2
+    assert "callers" not in str([entry.data for entry in proxy.entries()])
+
+
 def test_a_sentence_leaves_early_and_no_part_of_a_wrong_one_ever_does(proxy, upstream, vendor):
     arrived = threading.Event()
     upstream.reply = vendor.reply(f"{SOURCE} {WRONG}", stream=True, reasoning=THOUGHT)
@@ -136,6 +162,7 @@ def test_what_had_left_of_a_stream_that_stops_is_recorded(proxy, upstream, vendo
     [entry] = proxy.entries()
     assert (entry.data["case"]["answer"], entry.data["verdict"]["reason"]) == (SOURCE, "reply_failed")
     assert f"stopped_by={who}" in entry.tags
+    assert [one.status for one in replay(proxy.guard.ledger, [entry], replayers())] == ["same"]
 
 
 def test_a_held_stream_is_kept_alive(proxy, upstream, vendor, monkeypatch):

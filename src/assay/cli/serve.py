@@ -14,6 +14,7 @@ from assay.cli.options import (
     ApiKeyEnvOption,
     BaseUrlOption,
     FastOption,
+    JudgeOption,
     LedgerOption,
     ModelOption,
     NoLedgerOption,
@@ -59,6 +60,7 @@ def serve(
     repair: Annotated[
         bool, typer.Option("--repair", help="Hold each reply whole, and repair what is refused.")
     ] = False,
+    judge: JudgeOption = False,
     watch: Annotated[bool, typer.Option("--watch", help="Label and record replies, and withhold nothing.")] = False,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most processes that check. By default, one a core.")
@@ -89,10 +91,14 @@ def serve(
     from assay.server.monitor import Collector
     from assay.server.upstream import Upstream
 
-    names = check_names(only)
-    rules = with_model(resolve_policy(policy, only=names, fast=fast, repair=repair), model, base_url, api_key_env)
-    if (model or base_url) and not (rules.repair or rules.panel):
-        raise InputError("--model and --base-url name the model for --repair; the server to guard is --upstream")
+    rules = resolve_policy(policy, only=check_names(only), fast=fast, repair=repair, judge=judge)
+    rules = with_model(rules, model, base_url, api_key_env)
+    if rules.judge and not (rules.model or upstream):
+        raise InputError("the judge needs a chat model: give --upstream, or --model and --base-url")
+    if (model or base_url) and not (rules.judge or rules.repair or rules.panel):
+        raise InputError(
+            "--model and --base-url name the model for --judge or --repair; the server to guard is --upstream"
+        )
     if watch:
         rules = Policy(**dict(rules) | {"serve": rules.serve.model_copy(update={"watch": True})})
     keys, key = Keys.from_environment(os.environ), _upstream_key(upstream_key_env, upstream)

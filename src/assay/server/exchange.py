@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
@@ -26,6 +27,7 @@ _MAY_REASON_FIRST = re.compile(r"\br1\b|qwq|think|reason", re.I)
 """Names of models whose chat template often opens the reasoning. The first reply shows whether it does."""
 _MODELS_KEPT = 1_000
 _OPENING_CHARS = 20
+_NUMBERS = count()
 
 
 def label(*verdicts: Verdict) -> Object:
@@ -71,6 +73,7 @@ class Exchange:
         self.sent_on = raw if sent_on == body else json.dumps(sent_on).encode()
         self.model = body["model"] if isinstance(body.get("model"), str) else ""
         self.is_stream, self.is_recorded = bool(body.get("stream")), False
+        self.number = next(_NUMBERS)
         self.chat_model: ChatModel | None = None
 
     @property
@@ -94,7 +97,7 @@ class Exchange:
             found = self.prompt.answered(choice)
             named = found.case.id or (reply_id if isinstance(reply_id, str) else None)
             case = found.case.model_copy(update={"id": named, "tags": [*found.case.tags, *tags]})
-            return Job(case, found.typed, before.observations, model=self.chat_model)
+            return Job(case, found.typed, before.observations, model=self.chat_model, request=self.number)
 
         with reading_reply():
             jobs = await asyncio.to_thread(lambda: list(map(job, choices, progress)))

@@ -27,7 +27,7 @@ _FIRST_WORKERS = 2
 def size_of(job: Job) -> int:
     case = job.case
     texts = (case.answer, case.question, *(case.sources or ()), *(step.answer for step in case.steps))
-    return sum(len(str(text)) for text in texts if text)
+    return 1 + sum(len(str(text)) for text in texts if text)
 
 
 @dataclass(eq=False)
@@ -61,7 +61,7 @@ class CheckQueue:
             raise error
 
     async def run(self, job: Job, *, size: int | None = None) -> Record:
-        """Cancelling the caller takes the job out of the queue, or stops it."""
+        """Cancelling the caller takes the job out of the queue, or stops it. Size 0 is for one that mostly waits."""
         size = size_of(job) if size is None else size
         ticket = _Ticket(next(self._numbers), job, size, time.monotonic() + size / _CHARS_A_SECOND)
         insort(self._waiting, ticket, key=lambda one: one.due)
@@ -80,7 +80,8 @@ class CheckQueue:
 
     def _has_room(self, running: list[_Ticket], size: int) -> bool:
         longer = [one.size for one in running if one.size >= _SHORT]
-        return len(running) < self._threads and (size < _SHORT or all(size * _OVERTAKES <= one for one in longer))
+        has_thread = not size or sum(one.size > 0 for one in running) < self._threads
+        return has_thread and (size < _SHORT or all(size * _OVERTAKES <= one for one in longer))
 
     def _dispatch(self) -> None:
         for worker in [worker for worker in self._running if not worker.is_alive]:
@@ -89,8 +90,8 @@ class CheckQueue:
         waiting, self._waiting, is_busy = self._waiting, [], False
         for ticket in (one for one in waiting if not one.done.cancelled()):
             free = [worker for worker, running in self._running.items() if self._has_room(running, ticket.size)]
-            ticket.worker = min(free, key=lambda one: sum(job.size + 1 for job in self._running[one]), default=None)
-            is_busy |= ticket.worker is None or bool(self._running[ticket.worker])
+            ticket.worker = min(free, key=lambda one: sum(job.size for job in self._running[one]), default=None)
+            is_busy |= ticket.worker is None or any(one.size for one in self._running[ticket.worker])
             if ticket.worker is None:
                 self._waiting.append(ticket)
                 continue

@@ -69,10 +69,13 @@ class Service:
     async def examine(self, job: Job) -> Record:
         """The local checks run first, so that waiting for a chat model keeps no core from another check."""
         with self.monitor.seconds.time():
-            if self.guard.pipeline.local is self.guard.pipeline:
+            pipeline = self.guard.pipeline
+            if pipeline.local is pipeline or not (pipeline.help.model or job.model):
                 return await self.queue.run(job)
             local = await self.queue.run(replace(job, is_local=True))
-            return await self.queue.run(Job(local.case, (), local.observations, model=job.model), size=0)
+            return await self.queue.run(
+                replace(job, case=local.case, typed=(), observations=local.observations), size=0
+            )
 
     def record(self, records: Sequence[Record], headers: Mapping[str, str]) -> list[Verdict]:
         """Every verdict is recorded through here. It waits for the disk, so it is called on a thread."""

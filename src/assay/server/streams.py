@@ -112,7 +112,7 @@ class StreamedReply:
             if so_far is not None and progress.keeps_commentary is None:
                 await self._exchange.examine_commentary(so_far, progress)
             job = Job(found.case.model_copy(update={"answer": text}), found.typed, progress.observations, is_local=True)
-            record = await self._service.queue.run(job)
+            record = await self._service.queue.run(replace(job, request=self._exchange.number))
             progress.observations = record.observations
             stream.is_held |= progress.keeps_commentary is False
             if passed := stream.release(found.case, record.verdict):

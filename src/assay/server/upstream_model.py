@@ -15,7 +15,7 @@ from assay.server.upstream import Target
 from assay.wire.base import Protocol
 
 _OF_ONE_REQUEST = ("x-stainless-", "trace", "baggage", "content-", "accept", "anthropic-beta")
-_MODELS_KEPT = 256
+_MODELS_KEPT, _CALLS_AT_ONCE = 256, 32
 _RETRIED, _RETRIES = (429, 500, 502, 503, 504, 529), 2
 
 
@@ -36,7 +36,7 @@ def _shared(protocol: type[Protocol], target: Target, name: str) -> "UpstreamMod
 
 class UpstreamModel(ChatModel):
     def __init__(self, protocol: type[Protocol], target: Target, name: str) -> None:
-        super().__init__(name, ChatSettings())
+        super().__init__(name, ChatSettings(concurrency=_CALLS_AT_ONCE))
         self._protocol, self._target = protocol, target
 
     def __reduce__(self) -> tuple[object, tuple[type[Protocol], Target, str]]:

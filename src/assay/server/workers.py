@@ -24,6 +24,7 @@ from assay.core.jsontext import Json
 from assay.core.record import Record
 from assay.guard.pipeline import Pipeline
 from assay.models.chat import ChatModel
+from assay.text.document import TextCache
 
 _SECONDS_A_TURN = 0.0005
 """Python's default of 5 ms would make a short check wait that long for each turn beside a long one."""
@@ -36,6 +37,7 @@ _WARM_UP = {
     "tools": [{"name": "refund", "parameters": {"type": "object"}}],
 }
 """A case for every check, so that the first request does not wait for their imports."""
+_REQUESTS_KEPT = 8
 _DIED = "a worker process died, perhaps for lack of memory; try fewer --workers"
 
 
@@ -49,14 +51,16 @@ class Job:
     """No chat model is asked, and nothing is repaired."""
     model: ChatModel | None = None
     """For this request, where the policy names none."""
+    request: int | None = None
+    """Jobs of one request have the same sources, so a worker parses them once."""
 
-    def run(self, pipeline: Pipeline, stop: threading.Event) -> Record:
+    def run(self, pipeline: Pipeline, stop: threading.Event, parsed: TextCache | None = None) -> Record:
         """A reply that the app's own sources contradict is checked without the sources that a user could have typed."""
         case, observations = self.case, dict(self.observations)
         for group in self.typed if case.answer else ():
             sources = ["" if index in group else source for index, source in enumerate(case.sources or ())]
             own = case.model_copy(update={"sources": sources, "open_sources": list(range(len(sources)))})
-            record = pipeline.local.run(own, observations, partial=True, stop=stop)
+            record = pipeline.local.run(own, observations, partial=True, parsed=parsed, stop=stop)
             observations = record.observations
             if any(
                 one.status == "fail" and one.kind == "contradicted" and one.evidence for one in record.verdict.findings
@@ -64,9 +68,10 @@ class Job:
                 case = own
                 break
         help = replace(pipeline.help, model=pipeline.help.model or self.model)
-        return (pipeline.local if self.is_local else pipeline).run(
-            case, observations, partial=True, help=help, stop=stop
-        )
+        # A case that was posted to the API has no upstream that could judge it.
+        is_local = self.is_local or (pipeline.policy.judge is not None and help.model is None)
+        chosen = pipeline.local if is_local else pipeline
+        return chosen.run(case, observations, partial=True, help=help, parsed=parsed, stop=stop)
 
 
 class Worker(Protocol):
@@ -88,6 +93,7 @@ class ThreadWorker:
     def __init__(self, pipeline: Pipeline) -> None:
         pipeline.load_models()
         self._pipeline, self._stops = pipeline, dict[int, threading.Event]()
+        self._parsed: dict[int | None, TextCache] = {}
         # The queue decides how many jobs run at once.
         self._threads = ThreadPoolExecutor(pipeline.policy.serve.queue, thread_name_prefix="assay-check")
 
@@ -96,12 +102,17 @@ class ThreadWorker:
         return self._threads.submit(self._run, number, job)
 
     def _run(self, number: int, job: Job) -> Record | None:
+        parsed = self._parsed.pop(job.request, None) or TextCache()  # taken out, so that no two threads share it
         try:
-            return job.run(self._pipeline, self._stops[number])
+            return job.run(self._pipeline, self._stops[number], parsed)
         except CheckCancelled:
             return None
         finally:
             del self._stops[number]
+            if job.is_local and job.request is not None:  # another job of its request will follow
+                self._parsed[job.request] = parsed
+                for request in list(self._parsed)[:-_REQUESTS_KEPT]:
+                    self._parsed.pop(request, None)
 
     def cancel(self, number: int) -> None:
         if stop := self._stops.get(number):
