@@ -106,7 +106,7 @@ class JudgeRequest:
 
     @cached_property
     def references(self) -> list[str]:
-        given = self.case.reference if "reference" in self._kinds else None
+        given: Json = self.case.reference if "reference" in self._kinds else None
         return [given] if isinstance(given, str) else [one for one in given or () if isinstance(one, str)]
 
     @cached_property

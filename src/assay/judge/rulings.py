@@ -231,6 +231,6 @@ class RulingVerifier:
     def _assistants(self) -> list[Quotable]:
         """A judge may quote these to explain itself. They are no evidence."""
         case, turns = self._request.case, self._request.turns
-        calls = [call for part in (case, *turns) for call in part.tool_calls or ()]
+        calls = [*(case.tool_calls or ()), *(call for turn in turns for call in turn.tool_calls or ())]
         others = [*(turn.content for turn in turns), *([call.name, call.arguments] for call in calls), case.tools or []]
         return [self._in_answer, *map(Quotable.of, others)]
