@@ -28,7 +28,7 @@ PACKAGES = [
     *(f"assay.{name}" for name in ("agents", "batteries", "canon", "choice", "compare", "ledger", "repair", "scoring")),
     *sorted(f"assay.integrations.{path.stem}" for path in (SOURCE / "integrations").glob("[a-z]*")),
 ]
-MAKE_FINDINGS = ("agents", "checks", "grading", "guard", "maths", "repair")
+MAKE_FINDINGS = ("agents", "checks", "core", "grading", "guard", "maths", "repair")
 
 
 def listed():
@@ -121,7 +121,7 @@ def _texts(node):
 
 
 def finding_codes():
-    """They are read from the source, since no one case makes them all."""
+    """Those of findings and repairs. They are read from the source, since no one case makes them all."""
     files = [file for package in MAKE_FINDINGS for file in (SOURCE / package).rglob("*.py")]
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
     places = _places_of_code(nodes)
