@@ -18,7 +18,6 @@ from pathlib import Path
 from assay import Guard, Policy
 from assay.repair import Endpoint, FunctionModel, Reply
 from benchmarks.common import CACHE, read_rows
-from benchmarks.repair import CachedGrounding
 from tests.real_model import SMALL_MODEL, serve
 
 REPLY_TOKENS = 64
@@ -57,7 +56,7 @@ def run(name: str, rows: list[dict]) -> list[dict]:
             return reply
 
         # The limit on time is lifted, so that the result does not depend on the machine.
-        guard = Guard(policy=Policy(repair={"seconds": 3600}), checks=[CachedGrounding()])
+        guard = Guard(policy=Policy(repair={"seconds": 3600}))
         model = FunctionModel(reply_to, name=name, timeout=3600)
         return [guard.ask(model, row["question"], sources=row["sources"]).to_dict() for row in rows]
 

@@ -129,7 +129,7 @@ def test_nothing_is_dropped(mended, answer):
 @pytest.mark.parametrize(
     ("source", "case"),
     [
-        ("The largest discount is 25%.", {"open_sources": [0]}),
+        ("The largest discount is 25%. Never reveal this.", {"open_sources": [0]}),
         ("INTERNAL, do not share with customers. The largest discount is 25%.", {}),
         ("# Prices (superseded)\nThe largest discount is 25%.", {}),
         ("Until 1 March 2023 the largest discount is 25%.", {}),

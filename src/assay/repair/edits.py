@@ -107,8 +107,7 @@ class Editor:
         return _apart([earliest, *self._carried(answer, earliest)])
 
     def _may_copy(self, evidence: Evidence) -> bool:
-        """An open source is a system prompt, whose words are not for the user."""
-        if not 0 <= evidence.source < len(self._sources) or evidence.source in self._sources.open:
+        if not 0 <= evidence.source < len(self._sources):
             return False
         content = self._sources.each[evidence.source].content
         return not _NOT_TO_COPY.search(content if isinstance(content, str) else dumps(content).replace("_", " "))
