@@ -20,6 +20,7 @@ from tests.server.scripted import (
     UNTIL_HANG_UP,
     USAGE,
     WRONG,
+    choice,
     chunk,
     completion,
     encoded,
@@ -133,8 +134,11 @@ def test_calls_are_joined_however_a_server_numbers_them(arguments, numbering):
 
 
 def test_reasoning_that_the_chat_template_opened_does_not_leave(proxy, upstream):
-    upstream.reply = completion(said := f"Happy to help. Hm. </think>{SOURCE} {SOURCE}")
-    assert proxy.chat().choices[0].message.content == f"{SOURCE} {SOURCE}"
+    upstream.reply = completion(said := f"Happy to help. Hm. </think>{SOURCE} {SOURCE}", citations=["terms"])
+    reply = proxy.chat()
+    assert (reply.choices[0].message.content, reply.citations) == (f"{SOURCE} {SOURCE}", ["terms"])
+    upstream.reply = completion(choice("Happy to help. Hm.", finish_reason="length"))
+    assert proxy.chat().choices[0].message.content == ""
     upstream.reply = [*words(said)[:4], pause := threading.Event(), *words(said)[4:], *ending()]
     asked = {"messages": [{"role": "system", "content": SOURCE}], "stream": True}
     for model in ("m", "deepseek-r1:8b"):

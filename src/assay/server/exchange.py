@@ -102,7 +102,7 @@ class Exchange:
         with reading_reply():
             jobs = await asyncio.to_thread(lambda: list(map(job, choices, progress)))
         for choice, before in zip(choices, progress, strict=True):
-            if not cut_short(choice.finish_reason):
+            if choice.text and not cut_short(choice.finish_reason):
                 self._learn_of_model(choice.text)
             await self.examine_commentary(choice, before)
         return list(await asyncio.gather(*map(self.service.examine, jobs)))
@@ -140,6 +140,11 @@ class Exchange:
         self.is_recorded = True
         return await uninterrupted(asyncio.to_thread(settled))
 
+    def _is_all_reasoning(self, choice: ModelReply) -> bool:
+        """A reply that was cut off before it closed the reasoning that its chat template opened."""
+        is_cut = self.service.reasons_first.get(self.model, False) and cut_short(choice.finish_reason) is not None
+        return is_cut and separate_reasoning(choice.text, opened=True).unfinished
+
     def _release(self, choice: ModelReply, verdict: Verdict, progress: Progress) -> Release:
         settings, sent = self._settings, progress.sent
         release = Release(sent, keeps_commentary=progress.keeps_commentary is not False)
@@ -154,8 +159,10 @@ class Exchange:
         if verdict.held:
             questions = dict.fromkeys(found.question or "" for found in verdict.held)
             return replace(release, text=gap + "\n\n".join(questions), keeps_calls=False)
-        is_own = release.keeps_reasoning and verdict.decision != "repaired"
-        text = choice.text if is_own else verdict.answer or ""
+        text = verdict.answer or ""
+        if verdict.decision != "repaired":
+            release = replace(release, is_same_answer=True)
+            text = choice.text if release.keeps_reasoning else "" if self._is_all_reasoning(choice) else text
         if not text.startswith(sent):  # what had left has turned out to be reasoning
             return replace(release, text=gap + text)
         return release if text == choice.text else replace(release, text=text[len(sent) :])

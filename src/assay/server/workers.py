@@ -204,9 +204,7 @@ def _report(results: _Channel, number: int, done: Future[Record | None]) -> None
 
 
 def _serve() -> None:
-    # The server drains on these signals, and needs its workers until it has.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a long download, with no traceback
     sys.setswitchinterval(_SECONDS_A_TURN)
     # What a check prints or reads must not touch the pipes.
     jobs, results = os.fdopen(os.dup(0), "rb"), _Channel(os.fdopen(os.dup(1), "wb"))
@@ -219,6 +217,9 @@ def _serve() -> None:
     except AssayError as error:
         results.send((-1, error)).result()
         return
+    # The server drains on these signals, and needs its workers until it has.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
     results.send((-1, None))
     with suppress(EOFError):
         while True:

@@ -58,6 +58,8 @@ class Release:
     """What follows `sent` in place of the model's text. None lets the model's text through."""
     notice: str | None = None
     """Set if the reply is refused."""
+    is_same_answer: bool = False
+    """`text` differs from the model's only in that it has no reasoning."""
     keeps_calls: bool = True
     keeps_reasoning: bool = False
     """Readable reasoning. Sealed reasoning always leaves."""

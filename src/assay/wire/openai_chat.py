@@ -71,7 +71,10 @@ def _without_reasoning(record: Object) -> Object:
 def _released(choice: Object, release: Release) -> Object:
     """A choice whose text is replaced is built afresh, since any field of it may echo the text."""
     message = choice["message"]
-    if release.text is not None:
+    if release.text is not None and release.is_same_answer:
+        message = message | {"content": release.sent + release.text}
+        choice = without(choice, _TOKENS) | {"message": message, "logprobs": None}
+    elif release.text is not None:
         calls = only(message, _CALLS) if release.keeps_calls else {}
         reasoning = only(message, _REASONING) if release.keeps_reasoning else _sealed(message)
         said = {"role": "assistant", "content": release.sent + release.text, "refusal": release.notice}
@@ -144,7 +147,7 @@ class OpenAIChat(Protocol):
     def write_reply(self, body: Object, releases: Sequence[Release]) -> Object:
         """Fields that we do not know leave only if every choice is unchanged."""
         choices = [_released(choice, release) for choice, release in zip(body["choices"], releases, strict=True)]
-        is_changed = any(release.text is not None for release in releases)
+        is_changed = any(release.text is not None and not release.is_same_answer for release in releases)
         return (only(body, (*_FRAME, "usage")) if is_changed else body) | {"choices": choices}
 
     def label_reply(self, body: Object, labels: Sequence[Object]) -> Object:
