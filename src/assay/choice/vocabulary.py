@@ -112,7 +112,7 @@ class WordIndex:
 
 
 class Vocabulary(WordIndex, ABC):
-    """WordIndex with a vector each. Make one with `from_embeddings` or `from_versors`."""
+    """Words with a vector each. Make one with `from_embeddings` or `from_versors`."""
 
     _kind: ClassVar[str]
 
