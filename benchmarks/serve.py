@@ -175,16 +175,19 @@ async def _beside_long_answers(url: str, requests: int, *, abandoned: bool) -> f
 
 
 def under_load(behind: str, folder: Path, requests: int, *, fast: bool) -> bool:
-    rates = []
-    for cores in (1, 2):
+    rates, most = [], min(2, len(os.sched_getaffinity(0)))
+    for cores in range(1, most + 1):
         with proxy(behind, folder / "load.db", fast=fast, cores=cores) as url:
             load(url, 8, 4)
             rates.append(load(url, requests, 8)[2])
-            if cores == 2:
+            if cores == most:
                 idle = load(url, 20, 1)[0]
                 left, busy = (asyncio.run(_beside_long_answers(url, 20, abandoned=gone)) for gone in (True, False))
     print(f"A short request takes {idle:.0f} ms alone, {busy:.0f} ms beside {LONG_IN_FLIGHT} long answers,", end=" ")
     print(f"and {left:.0f} ms just after their clients have left")
+    if most < 2:
+        print(f"Replies a second: {rates[0]:.1f} on one core. There is no second core to compare with")
+        return busy <= 5 * idle
     print(f"Replies a second: {rates[0]:.1f} on one core, {rates[1]:.1f} on two, or {rates[1] / rates[0]:.2f} times")
     return busy <= 5 * idle and (fast or rates[1] >= 1.7 * rates[0])
 
