@@ -466,3 +466,15 @@ def test_a_call_that_takes_another_entry_than_the_user_picked_is_in_doubt():
         return assay.check(messages=messages, tools=TOOLS).decision
 
     assert (decision("VS003"), decision("BA117")) == ("admitted", "unverified")
+
+
+@pytest.mark.parametrize(
+    ("step", "quote", "first"),
+    [(0, "the 2019 file", 0), (0, "the 2020 file", None), (7, "file", None), (None, "", None)],
+)
+def test_the_judge_names_the_first_failed_step_only_by_quoting_it(step, quote, first):
+    reply = json.dumps({"reason": "The year is wrong.", "quote": quote, "step": step})
+    guard = assay.Guard(policy=assay.Policy(fast=True), judge=True, model=lambda prompt: reply)
+    steps = [{"agent": "planner", "answer": "Open the 2019 file."}, {"agent": "reader", "answer": "Sales were flat."}]
+    verdict = guard.check({"question": "How were sales in 2024?", "steps": steps})
+    assert (verdict.decision, verdict.first_failed_step, verdict.judge["calls"]) == ("unverified", first, 1)

@@ -8,9 +8,11 @@ from dataclasses import replace
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome
 from assay.core.jsontext import Json, digest
-from assay.core.verdict import Finding, Status
+from assay.core.verdict import Finding, Status, Verdict
 from assay.guard.decide import CheckResult, decide
 from assay.guard.policy import Policy
+from assay.guard.steps.views import steps_of
+from assay.judge.first_fault import first_fault, material_of
 from assay.judge.request import Item, JudgeRequest, call_item, claims_at
 from assay.judge.rulings import ItemRuling, consult
 from assay.judge.settings import JudgeSettings
@@ -72,6 +74,24 @@ class Judging:
         if is_answer and local != "unverified" and _share_of(case) < self._settings.sample:
             self._compare(case, results, local)
         return results
+
+    def with_first_fault(self, case: Case, verdict: Verdict) -> Verdict:
+        """A run that is not admitted, with the step where the judge finds that it went wrong. No decision changes."""
+        steps = steps_of(case)
+        if verdict or verdict.errors or len(steps) < 2:
+            return verdict
+        run = Item("claim", material := material_of(case, steps))
+        if len(material) > self._settings.source_chars:
+            self._heard["run"] = {run: _TOO_LONG}
+            return verdict
+        found, fault = first_fault(material, steps, self._calls)
+        self._heard["run"] = {run: ItemRuling(fault=fault)}
+        if found is None or found.step is None:
+            return verdict
+        certain = (one.step for one in verdict.findings if one.status == "fail" and one.exact and one.step is not None)
+        first = min([found.step, *certain])
+        found = found.model_copy(update={"step": found.step if found.step < len(case.steps) else None})
+        return verdict.model_copy(update={"first_failed_step": first, "findings": [*verdict.findings, found]})
 
     def _compare(self, case: Case, results: list[CheckResult], local: str) -> None:
         """Asks about every claim of a decided answer, and changes nothing."""

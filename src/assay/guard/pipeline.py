@@ -189,6 +189,7 @@ class Pipeline:
             verdict = self._repair(last, first, context, calls, judging)
         if run:
             verdict = run.verdict(verdict)
+            verdict = judging.with_first_fault(seen, verdict) if judging else verdict
         if calls.cost or judging:
             verdict = verdict.model_copy(update={"cost": calls.cost, "judge": judging.summary if judging else None})
         return Record(case, verdict, self.stored_policy, self.versions, context.observations, events)
