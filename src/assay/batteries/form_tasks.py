@@ -16,7 +16,7 @@ from assay.checks.reference import Reference
 from assay.core.case import Case
 from assay.core.check import Context
 from assay.core.jsontext import Json
-from assay.grading.hidden import visible
+from assay.grading.answer import visible
 
 _TRUTH_VALUE = re.compile(r"true|false|[tf10]", re.IGNORECASE)
 _FILLER = re.compile(r"[\W_]*")

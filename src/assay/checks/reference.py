@@ -8,8 +8,8 @@ from assay.core.verdict import Finding, Status
 from assay.grading import Grade, grade, joined, place
 
 _MAX_QUOTED = 60
-# One in five such refusals may be a right answer in other words.
-_UNCERTAIN_SCORE = -0.6
+# Of the outcomes that rest on reading words, about 99 in 100 passes are right, and 4 in 5 refusals.
+_UNCERTAIN_SCORES: dict[Status, float] = {"pass": 0.98, "fail": -0.6}
 _STATUS: dict[bool | None, tuple[Status, str]] = {
     True: ("pass", "matches_reference"),
     False: ("fail", "wrong_answer"),
@@ -21,12 +21,12 @@ class Reference(Check):
     """Finds the answer that the model gave, and compares it exactly with the case's `reference`."""
 
     name: ClassVar[str] = "reference"
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     can_admit: ClassVar[bool] = True
     compares_reference = True
 
     def run(self, case: Case, context: Context) -> Outcome | None:
-        if not isinstance(case.reference, str) or not (texts := case.texts()):
+        if not isinstance(case.reference, str | tuple) or not (texts := case.texts()):
             return None
         texts = texts[-1:] if case.answer is not None else texts
         result = grade(joined(texts), case.reference, case.question)
@@ -36,12 +36,12 @@ class Reference(Check):
             check=self.name,
             status=status,
             code=code if status == "pass" else result.outcome.code or code,
-            exact=status == "pass" or (status == "fail" and result.certain),
+            exact=status != "undecided" and result.certain,
             message=_message(result),
             span=span,
             step=step,
         )
-        return Outcome([finding], _UNCERTAIN_SCORE if status == "fail" and not finding.exact else None)
+        return Outcome([finding], None if finding.exact else _UNCERTAIN_SCORES.get(status))
 
 
 def _message(result: Grade) -> str:

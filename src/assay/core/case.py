@@ -119,9 +119,12 @@ class Turn(_Frozen):
         return {"content": turn} if isinstance(turn, str) else turn
 
 
-def _reference(value: object) -> str | list[ToolCall] | None:
-    """Expected tool calls are objects that name a tool; anything else is kept as text."""
+def _reference(value: object) -> str | tuple[str, ...] | list[ToolCall] | None:
+    """Expected tool calls are objects that name a tool, and texts or numbers are alternatives. The rest is text."""
     items = _list(value) or []
+    if items and not isinstance(value, str) and all(type(item) in (str, int, float, Decimal) for item in items):
+        texts = tuple(text for item in items if (text := _text(item)) is not None)
+        return texts if texts[1:] else next(iter(texts), None)
     is_record = isinstance(value, Mapping) and value.keys() <= _NAMING  # as an extraction task's `{"name": "Ada"}` is
     if items and not is_record and all(isinstance(item, dict) and _names_a_call(item) for item in items):
         return [ToolCall.model_validate(item) for item in items]
@@ -141,7 +144,8 @@ class _Fields(_Frozen):
     id: Text = None
     question: Text = None
     answer: Text = None
-    reference: Annotated[str | list[ToolCall] | None, BeforeValidator(_reference)] = None
+    reference: Annotated[str | tuple[str, ...] | list[ToolCall] | None, BeforeValidator(_reference)] = None
+    """The right answer, a tuple of answers of which any one is right, or a list of the calls that are expected."""
     sources: Annotated[list[Json] | None, BeforeValidator(_sources)] = None
     """Texts or JSON records. None means that there are none to check against; `[]`, that none was found."""
     open_sources: list[int] = []

@@ -4,9 +4,9 @@ from dataclasses import replace
 from fractions import Fraction
 
 from assay.core.comparison import EQUAL
-from assay.grading.cues import plain_tokens, table, tagged
-from assay.grading.question import Question, root
-from assay.grading.value import Value
+from assay.grading.question import Question
+from assay.grading.scanner import Value
+from assay.grading.words import plain_tokens, root, table, tagged
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse
 from assay.maths.tree import Apply, Chain, Number, bare, is_apply, is_chain, times
 from assay.text.facts import Date, Fact, Quantity, Time, Unit
@@ -20,6 +20,7 @@ _NO_UNIT = Comparison(None, "it gives no unit, or one that is not known", "unit_
 _ROUNDED = Comparison(None, "one may be the other rounded", "rounded")
 _VAGUE = Comparison(None, "it can be read in more than one way", "ambiguous_answer")
 _STRICT = ("more_than", "less_than")
+_FLOAT_DIGITS = 15
 _NOON = 43_200
 _YEARS = range(1000, 3000)
 
@@ -189,10 +190,21 @@ def _compare_numbers(given: Value, number: Node, wanted: Value, wanted_number: N
     else:
         outcome = equivalent(number, wanted_number)
     if outcome.equal is False:
+        if _is_printed_float(given, number, wanted_number) or _is_printed_float(wanted, wanted_number, number):
+            return EQUAL
         hedged = given.approximate or (given.quantity is not None and given.quantity.bound == "about")
         if (hedged and is_rounding(given, number, wanted_number)) or is_rounding(wanted, wanted_number, number):
             return _ROUNDED
     return outcome
+
+
+def _is_printed_float(written: Value, number: Node, exact: Node) -> bool:
+    """Whether a decimal is a fraction or an irrational number to all the digits that a program would print."""
+    quantity = written.quantity
+    if not quantity or quantity.step >= 1 or abs(quantity.value) < quantity.step * 10 ** (_FLOAT_DIGITS - 1):
+        return False
+    slack = max(quantity.step, abs(quantity.value) / 10**_FLOAT_DIGITS)
+    return is_rounding(replace(written, fact=replace(quantity, step=2 * slack)), number, exact)
 
 
 def is_rounding(written: Value, number: Node, exact: Node) -> bool:
@@ -255,7 +267,7 @@ def _compare_nouns(given: Value, wanted: Value, question: Question, context: str
         return None
     said = {root(token.text) for token in plain_tokens(context)}
     missing = {root(noun) for noun in wanted.nouns} - said
-    for pair in table("names")["opposites"]:
+    for pair in table("words")["opposites"]:
         one, other = ({root(word) for word in side.split()} for side in pair)
         for own, opposite in ((one, other), (other, one)):
             if missing & own and not said & own:

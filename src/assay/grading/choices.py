@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from assay.grading.amounts import compare_values
-from assay.grading.cues import NOTHING, Token, listed, plain_tokens, tagged
-from assay.grading.focus import IN_PASSING, is_offered
-from assay.grading.mention import Mention
-from assay.grading.names import Phrase
-from assay.grading.numeric import SEVERAL
-from assay.grading.passage import Sentence
-from assay.grading.question import Question, root
-from assay.grading.scanner import scan
-from assay.grading.value import Value
+from assay.grading.mentions import SEVERAL, Mention
+from assay.grading.phrases import Phrase, Words
+from assay.grading.question import Question
+from assay.grading.scanner import Value, scan
+from assay.grading.words import NOTHING, Sentence, Token, listed, plain_tokens, root, tagged
 from assay.maths import Comparison, MathsError
 from assay.text.lexicon import LETTER
 from assay.text.plain import BOX, flatten
 
 _LETTER = re.compile(rf"(?<![{LETTER}\d_'’°\\.-])\(?([A-Ja-j])(?![{LETTER}\d_'’+#]|-\w|\.\w)\)?")
+_LETTERS = re.compile(r"\b[A-J]{2,10}\b")
 _BEFORE_OPTION_TEXT = re.compile(r"[\s).:,–—-]{0,4}\(?(?:[Tt]he |[Aa]n? )?")
 _NAMES_A_THING = re.compile(r"(?i)(?:vitamin|type|point|plan|class|group|hepatitis|grade|figure|°) ?\Z")
 _PRONOUNS = frozenset(["i", "you", "he", "she", "it", "we", "they", "it's", "that's", "there"])
@@ -72,6 +69,10 @@ class ChoiceTarget:
 
     def _letters(self, sentence: Sentence) -> Iterator[Mention]:
         text, options = sentence.flat.text, self.question.options
+        for run in _LETTERS.finditer(text, sentence.start, sentence.end) if self.plural else ():
+            if list(run[0]) == sorted(set(run[0]) & set(options or "ABCDE")):
+                items = [Mention(at, at + 1, frozenset(text[at]), {"label"}) for at in range(*run.span())]
+                yield Mention(*run.span(), frozenset(run[0]), {"label"}, items=items)
         for found in _LETTER.finditer(text, sentence.start, sentence.end):
             letter, start = found[1], found.start()
             if (options and letter.upper() not in options) or _NAMES_A_THING.search(text, max(start - 10, 0), start):
@@ -85,9 +86,10 @@ class ChoiceTarget:
                 yield Mention(start, found.end(), frozenset(letter.upper()), {"label"})
 
     def _texts(self, sentence: Sentence) -> Iterator[Mention]:
+        words = Words(sentence, self.question)
         for letter, text in self.question.options.items():
             if letter not in self._option_values and len(text) > 1:
-                yield from (Mention(*place, frozenset(letter)) for place in Phrase(text).places(sentence))
+                yield from (Mention(*place, frozenset(letter)) for place in words.spans(Phrase(text, self.question)))
         for mention in scan(sentence)[-_MAX_VALUES:] if self._option_values else ():
             letters = frozenset(
                 letter for letter, value in self._option_values.items() if self._is(mention.value, value)
@@ -112,16 +114,7 @@ class ChoiceTarget:
             return Comparison(None, "its letter and its words name different choices", "ambiguous_answer")
         if len(letters) > 1 and (mention.alternatives or not self.plural):
             return SEVERAL
-        equal = letters == self.letters and all(item.value for item in items)
-        by_words = not any(item.traits & {"label", "value"} for item in items)
-        return (
-            IN_PASSING
-            if equal
-            and by_words
-            and "on_topic" not in mention.traits
-            and not is_offered(mention, sentence, self.question)
-            else Comparison(equal)
-        )
+        return Comparison(letters == self.letters and all(item.value for item in items))
 
 
 def polarity(word: str) -> bool | None:

@@ -1,46 +1,106 @@
 """Holds an answer against a reference, by the quickest way that is safe."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
+from decimal import Decimal
 from itertools import accumulate
 
-from assay.core.comparison import Comparison
+from assay.core.comparison import EQUAL, Comparison
+from assay.core.jsontext import Json, number_text
 from assay.core.limits import MAX_EXPRESSION_CHARS
-from assay.grading.hidden import visible
-from assay.grading.result import Grade
-from assay.grading.shortcut import SHORT_QUESTION, is_spelled_alike, plain_result
+from assay.core.verdict import Span
+from assay.grading.answer import Grade, answer_field, read_json, run_ons, visible
+from assay.grading.marked_answer import FORMULA, plain_result, settle
 
-_DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,99}|[1-9]\d{0,2}(?:,\d{3}){2,9})(?:\.(?:\d\d?|\d{4,20}))?", re.ASCII)
-_FRACTION = re.compile(r"(-?)(?:\\[dt]?frac\{(\d{1,99})\}\{([1-9]\d{0,99})\}|(\d{1,99})/([1-9]\d{0,99}))", re.ASCII)
-# These letters are no units. The x of "5 x 10^3" is a sign, and two together may be a word.
-_CLOSED = re.compile(r"(?:[-+\d(){}^ ]|[nxyz](?![a-z]| ?\d)|\\(?:[dt]?frac|sqrt|pi)\b)+", re.ASCII)
-_TYPESET = re.compile(r"[\\^]")
-_FORMULA = re.compile(r"[-+\d(\\](?!text|math)[^<>]*")
+_SYMBOLS = re.compile(r"[][(){}<>|/\\*#@&^~+=_ -]+")
+_LAST_SYMBOLS = re.compile(
+    r"(?P<box>\\boxed\{)?(?P<said>[][(){}<>|/#@&^~+=-][][(){}<>|/*#@&^~+=_ -]*?)(?(box)\})[\s.`$]*(?:\*\*\.?)?\s*\Z"
+)
+_MAX_SYMBOLS = 400
 _PARTS_EXPRESSIONS = re.compile(r"[=,;:\n]|(?<![\\a-zA-Z])[^\W\d]{3}|\d \d")
 _DEPTHS = {"{": 1, "}": -1}
+_NOT_GIVEN = Comparison(None, "it does not give its signs as the answer", "no_answer")
 _TOO_LARGE = Comparison(None, f"it is an expression of more than {MAX_EXPRESSION_CHARS:,} characters", "too_large")
 
 
-def grade(answer: str, reference: str, question: str | None = None) -> Grade:
+def grade(answer: str, reference: str | Sequence[str], question: str | None = None) -> Grade:
+    """Of several references, any one is right. The answer ends where it runs on into a question of its own."""
+    references = [reference] if isinstance(reference, str) else list(reference)
     text = visible(answer)
+    for end, is_alike in run_ons(text, question):
+        result = _grade(text[:end], references, question)
+        if not (is_alike and result.outcome.code == "no_answer"):
+            return result
+    return _grade(text, references, question)
+
+
+def _grade(text: str, references: list[str], question: str | None) -> Grade:
     if len(text) > MAX_EXPRESSION_CHARS and _is_past_the_limit(text):
         return Grade(_TOO_LARGE)
     plain = plain_result(text)
     if plain:
         (start, end), after = plain
-        wanted = reference[1:-1] if reference.count("$") == 2 and reference[0] == reference[-1] == "$" else reference
-        if (equal := _settle(text[start:end], wanted.strip(), after, question)) is not None:
-            return Grade(Comparison(equal), (start, end), text[start:end])
+        outcomes = {settle(text[start:end], reference, after, question) for reference in references}
+        if True in outcomes or outcomes == {False}:
+            return Grade(Comparison(True in outcomes), (start, end), text[start:end])
+    if outcome := _compare_json(text, references):
+        return Grade(outcome, _whole(text), text.strip())
 
     # The readers of sentences and units take a tenth of a second to load.
     from assay.grading.reading import grade_by_reading
 
-    if plain and not after and _FORMULA.fullmatch(text, start, end):
-        result = grade_by_reading(f"\\boxed{{{text[start:end]}}}", reference, question)
+    if field := answer_field(text):
+        return replace(_grade(field.text, references, question), span=field.span)
+    if len(references) == 1 and (result := _grade_symbols(text, references[0])):
+        return result
+    if plain and not after and FORMULA.fullmatch(text, start, end):
+        result = grade_by_reading(f"\\boxed{{{text[start:end]}}}", references, question)
         if result.outcome.equal is not None:
             return replace(result, span=(start, end))
-    return grade_by_reading(text, reference, question)
+    result = grade_by_reading(text, references, question)
+    return replace(result, span=_whole(text)) if result.said and not result.span else result
+
+
+def _whole(text: str) -> Span:
+    start = len(text) - len(text.lstrip())
+    return start, max(len(text.rstrip()), start)
+
+
+def _compare_json(text: str, references: list[str]) -> Comparison | None:
+    """An object against an object, or an array against the references as one array."""
+    if len(references) > 1 and isinstance(given := read_json(text.strip().strip("`").removeprefix("json")), list):
+        items = [item if isinstance(item, str) else _typed(item) for item in given]
+        wanted = [
+            one if isinstance(item, str) else _typed(read_json(one))
+            for item, one in zip(given, references, strict=False)
+        ]
+        return Comparison(len(given) == len(references) and items == wanted)
+    records = [record for one in references if one.startswith("{") and isinstance(record := read_json(one), dict)]
+    if not any(records):
+        return None
+    if not isinstance(given := read_json(text.strip().strip("`").removeprefix("json")), dict):
+        return Comparison(None, "it is not a JSON object, as the reference is", "no_answer")
+    return Comparison(_typed(given) in map(_typed, records))
+
+
+def _typed(value: Json) -> Json:
+    """Python holds True equal to 1, and 0.1 to many decimals near it."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    return (value,) if isinstance(value, bool) else Decimal(number_text(value)) if isinstance(value, float) else value
+
+
+def _grade_symbols(text: str, reference: str) -> Grade | None:
+    """A reference such as `> ) ]`. The signs that end the answer count if a number in their place would."""
+    if not _SYMBOLS.fullmatch(reference) or not (found := _LAST_SYMBOLS.search(text, max(len(text) - _MAX_SYMBOLS, 0))):
+        return None
+    placed = _grade(f"{text[: found.start('said')]}7{text[found.end('said') :]}", ["7"], None)
+    is_same = "".join(found["said"].split()) == "".join(reference.split())
+    outcome = (EQUAL if is_same else Comparison(False)) if placed.outcome.equal else _NOT_GIVEN
+    return Grade(outcome, found.span("said"), found["said"], placed.certain)
 
 
 def _is_past_the_limit(text: str) -> bool:
@@ -49,49 +109,6 @@ def _is_past_the_limit(text: str) -> bool:
     depths = accumulate(_DEPTHS.get(sign, 0) for sign in said[: MAX_EXPRESSION_CHARS + 1])
     is_open = not box or min(depths, default=0) >= 0
     return is_open and len(said) > MAX_EXPRESSION_CHARS + 1 and not _PARTS_EXPRESSIONS.search(said.strip())
-
-
-def _settle(said: str, wanted: str, after: str, question: str | None) -> bool | None:
-    """What can be told without units or rounding; None leaves it to a full reading."""
-    if _DECIMAL.fullmatch(wanted) and _DECIMAL.fullmatch(amount := said.removeprefix("\\$").removeprefix("$")):
-        same = amount == wanted or Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
-        return None if _begins_with_unit(after) or (amount != said and not same) else same
-    if _begins_with_unit(after) or not _FORMULA.fullmatch(said):
-        return None
-    if is_spelled_alike(said, wanted):
-        return True
-    equal = _compare_closed(said, wanted)
-    # An equal value in another form may only repeat a short question.
-    return None if equal and question and len(question) <= SHORT_QUESTION else equal
-
-
-def _compare_closed(said: str, wanted: str) -> bool | None:
-    """Fractions, surds and polynomials. Without LaTeX, 3-5 may be a range."""
-    one, other = _rational(said), _rational(wanted)
-    if one is not None and other is not None:
-        return one == other
-    if not (_CLOSED.fullmatch(said) and _CLOSED.fullmatch(wanted)) or not _TYPESET.search(said + wanted):
-        return None
-    from assay.maths import MathsError, equivalent, parse
-
-    try:
-        return equivalent(parse(said), parse(wanted)).equal
-    except MathsError:
-        return None
-
-
-def _rational(text: str) -> Fraction | None:
-    if parts := _FRACTION.fullmatch(text):
-        return Fraction(int(parts[1] + (parts[2] or parts[4])), int(parts[3] or parts[5]))
-    return Fraction(text) if _DECIMAL.fullmatch(text) and "." not in text and "," not in text else None
-
-
-def _begins_with_unit(words: str) -> bool:
-    if not words:
-        return False
-    from assay.text.facts.reader import read_facts
-
-    return read_facts(f"2 {words[:40]}")[0].text != "2"
 
 
 def same_answer(one: str, other: str, *, question: str | None = None) -> bool | None:

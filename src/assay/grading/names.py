@@ -1,244 +1,252 @@
-"""A reference that is a word or a name, or a list of them."""
+"""Grades a short answer: a word, a name, a list of them, or a date or figure that is looked up and not worked out.
+
+The reference is looked for first. Only then is it asked whether the answer asserts it, denies it or offers rivals.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby, islice, pairwise
 
-from assay.core.comparison import EQUAL, every, some
-from assay.grading.cues import Token, fold, listed, plain_tokens, singular, table
-from assay.grading.focus import IN_PASSING, is_offered, note_focus
-from assay.grading.mention import Mention
-from assay.grading.numeric import SEVERAL
-from assay.grading.passage import Sentence
-from assay.grading.question import Question, root
-from assay.maths import Comparison
-from assay.text.lexicon import split_words
+from assay.core.comparison import EQUAL, Comparison
+from assay.grading.assertion import NOT_ASSERTED, Clause, clause_roots
+from assay.grading.mentions import AMBIGUOUS, DENIED, NO_ANSWER, OTHER_ORDER, SEVERAL, Mention, Said, read_stances
+from assay.grading.phrases import Phrase, Words
+from assay.grading.question import Question
+from assay.grading.words import NOTHING, Sentence, is_content, listed, root
 from assay.text.plain import BOX
 
-_ARTICLES = frozenset({"the", "a", "an"})
-_PARTICLES = frozenset({"of", "de", "da", "del", "van", "von", "der", "la", "le", "du", "al", "bin"})
-_NOUN_TAGS = frozenset({"label", "total", "applied_before", "applied_after"})
-_INFLECTED = re.compile(r"\w{2,}(?:ed|ly|[^isu]s)")
-_PARTICIPLE = re.compile(r"\w{3,}(?:ed|ing)")
-_BEFORE_A_VERB = ("You ", " you ", "I ", "We ", " we ", "They ", " they ", " can ", " will ", " would ", " should ")
+Judged = tuple[Comparison, Said | None]
+
+_MAX_SENTENCES, _MAX_CANDIDATES = 40, 96
 _ITEM_BREAK = re.compile(r",? and |,? & |[,;] ")
-_REMARK = re.compile(r" \(([^()]+)\)$")
-_SIGNS = "+#∅"
-OTHER_WORDS = Comparison(False, "", "text_mismatch")
+_IN_PASSING = frozenset({"subordinate", "distanced", "aside", "bracketed"})
+_PLACES = frozenset({"alone", "after_copula", "subject", "after_preposition"})
+_RESTARTS = frozenset({"answer", "chosen", "retraction", "rethinking"})
+_OTHER_NAME = Comparison(False, "", "text_mismatch")
+_OTHER_WORDS = Comparison(None, "it gives other words, which may mean the same", "other_wording")
 _IN_PART = Comparison(None, "it names a part of the reference, or more than it", "partial_match")
+_MANY = Comparison(None, "it lists several answers", "hedged")
 
 
-def _is_word(token: Token) -> bool:
-    return token.text[0].isalnum() or token.text in _SIGNS
+@dataclass
+class Candidate:
+    """A phrase or a value of the answer, or a list of them. Those that match a reference have the trait "right"."""
 
-
-def key_of(text: str) -> tuple[str, ...]:
-    """The words of a phrase, without what does not change its meaning."""
-    words = [fold(token.text) for token in plain_tokens(text.replace("&", " and ")) if _is_word(token)]
-    return tuple(words[1:] if words[1:] and words[0] in _ARTICLES and not text.startswith("A ") else words)
-
-
-@dataclass(frozen=True)
-class Phrase:
-    text: str
-
-    @cached_property
-    def key(self) -> tuple[str, ...]:
-        return key_of(self.text)
-
-    @cached_property
-    def is_name(self) -> bool:
-        return any(word[0].isupper() for word in self.text.removeprefix("The ").removeprefix("A ").split())
-
-    @cached_property
-    def spellings(self) -> list[tuple[str, ...]]:
-        """Itself, its synonyms, and each half of "Mumbai (Bombay)"."""
-        remark = _REMARK.search(self.text)
-        texts = [self.text, *((self.text[: remark.start()], remark[1]) if remark and remark[1].istitle() else ())]
-        texts += [self.text[: remark.start()]] if remark else []
-        keys = [tuple(map(singular, key_of(text))) for text in texts]
-        for line in table("names")["synonyms"]:
-            group = [tuple(map(singular, key_of(entry))) for entry in split_words(line)]
-            keys += group if keys[0] in group else []
-        keys += [key[1:] for key in keys if key[1:] and key[0] == "a" and self.text[2:3].islower()]
-        return sorted(filter(None, set(keys)), key=lambda key: (-len(key), key))
-
-    def places(self, sentence: Sentence) -> Iterator[tuple[int, int]]:
-        words = [token for token in sentence.words if _is_word(token) or token.text == "&"]
-        keys = ["and" if token.text == "&" else singular(fold(token.text)) for token in words]
-        at = 0
-        while at < len(words):
-            key = next(
-                (key for key in self.spellings if key[0] == keys[at] and tuple(keys[at : at + len(key)]) == key), ()
-            )
-            if key:
-                yield words[at].start, words[at + len(key) - 1].end
-            at += len(key) or 1
-
-    def is_spelled(self, text: str) -> bool:
-        """Case matters only in a symbol, where Co is not CO. A name has no plural."""
-        if (
-            len(self.text) <= 2
-            and self.text.isascii()
-            and text != self.text
-            and not (text.islower() or self.text.islower())
-        ):
-            return False
-        key = key_of(text)
-        if "".join(key) == "".join(self.key):
-            return not any(map(str.isdigit, key)) or key == self.key
-        plural_name = (
-            self.is_name and text[:1].isupper() and tuple(map(singular, self.key)) == tuple(map(singular, key))
-        )
-        return tuple(map(singular, key)) in self.spellings and not plural_name
-
-
-class NameTarget:
-    def __init__(self, text: str, question: Question) -> None:
-        self._whole = Phrase(text)
-        items = [item.strip("\"' ") for item in _ITEM_BREAK.split(text.strip("[]{}"))]
-        self._items = [Phrase(item) for item in items if key_of(item)]
-        self._question = question
+    mention: Mention
+    sentence: Sentence
+    question: Question
 
     @property
-    def plural(self) -> bool:
-        return len(self._items) > 1
+    def said(self) -> Said:
+        return Said(self.mention, self.sentence)
 
-    def mentions(self, sentence: Sentence) -> list[Mention]:
-        """Each phrase that the question does not hold. The reference is one, whatever small words are in it."""
-        places = list(self._whole.places(sentence))
-        if not places and self.plural:
-            places = sorted(place for item in self._items for place in item.places(sentence))
-        spans: list[list[int]] = []
-        for start, end, known in self._pieces(sentence, places):
-            if spans and (start < spans[-1][1] or self._joins(sentence, spans[-1], start, end, known)):
-                spans[-1][1:] = max(end, spans[-1][1]), spans[-1][2] or known
-            else:
-                spans.append([start, end, known])
-        text = sentence.flat.text
-        mentions = [Mention(start, end, text[start:end]) for start, end, _ in spans]
+    @property
+    def items(self) -> list[Mention]:
+        return self.mention.items or [self.mention]
+
+    def count(self, trait: str) -> int:
+        return sum(trait in item.traits for item in self.items)
+
+    @cached_property
+    def clause(self) -> Clause:
+        return Clause(self.mention, self.sentence, self.question)
+
+    @cached_property
+    def near(self) -> set[str]:
+        return clause_roots(*self.said)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether its clause does nothing but give it as the answer: "Paris", "it is Paris", "the capital is Paris"."""
+        if self.near:
+            return self.near <= self.question.roots
+        lead, traits = [token for token in self.clause.lead if "filler" not in token.tags], self.mention.traits
+        if "alone" in traits:
+            return not self.sentence.flat.text.endswith("ly", 0, self.mention.end)  # "Similarly, ..."
+        is_pronoun = any(token.text in listed("plain", "subject") or token.text == "that" for token in lead[:1])
+        return (is_pronoun and "after_copula" in traits and len(lead) < 3) or (not lead and "after_contrast" in traits)
+
+    @cached_property
+    def fit(self) -> float:
+        """The share of the question that the words beside it say back."""
+        if self.mention.traits & {"marked", "bold"} or (self.is_plain and not self.near):
+            return 1
+        return len(self.near & self.question.topic) / max(len(self.question.topic), 1)
+
+    @property
+    def is_beside(self) -> bool:
+        """Whether it is only compared with the answer, or is the former or second of its kind."""
+        lead, rest, roots = self.clause.lead, self.clause.rest, self.question.roots
+        words = [*pairwise(lead), *pairwise([*rest[:4], NOTHING])]
+        qualifiers = [
+            word
+            for word, after in words
+            if word.text in listed("words", "qualifiers") and (not after.text.isalpha() or root(after.text) in roots)
+        ]
+        return any(
+            root(word.text) not in roots
+            for word in (*qualifiers, *(one for one in lead[-2:] if "comparing" in one.tags))
+        )
+
+    @property
+    def is_offered(self) -> bool:
+        return self.mention.stance == "asserted" and not self.mention.traits & _IN_PASSING
+
+
+def candidates(
+    sentences: list[Sentence], find: Callable[[Sentence], list[Mention]], question: Question
+) -> list[Candidate]:
+    """Those from the last marked answer or correction on. A long answer is read only at its start."""
+    read = sentences[:_MAX_SENTENCES]
+    if any(sentence.has(BOX) or sentence.says(_RESTARTS) for sentence in sentences[_MAX_SENTENCES:]):
+        read = sentences[-_MAX_SENTENCES:]
+    each = (
+        Candidate(mention, sentence, question)
+        for sentence in read
+        for mention in read_stances(sentence, find(sentence), question)
+    )
+    found = list(islice(each, _MAX_CANDIDATES))
+    marked = [one for one in found if one.mention.stance == "asserted" and "marked" in one.mention.traits]
+    starts = [min(one.mention.start for one in marked if one.sentence is marked[-1].sentence)] if marked else []
+    for token in (token for sentence in read if sentence.says(_RESTARTS) for token in sentence.tokens):
+        is_turn = "rethinking" in token.tags and token.text not in ("actually", "moment", "should be")
+        starts += [token.start] if is_turn or "retraction" in token.tags else []
+    return [one for one in found if one.mention.start >= max(starts, default=0)]
+
+
+def judge(own: Candidate, found: list[Candidate]) -> Comparison:
+    """What the answer does with a candidate that holds the reference."""
+    mention, question, others = own.mention, own.question, len(own.items) - own.count("right")
+    if mention.alternatives and others and mention.stance in ("asserted", "tentative"):
+        return SEVERAL if own.is_plain and (own.count("rival") or "alone" in mention.traits) else _MANY
+    if mention.stance != "asserted" or own.is_beside or not own.clause.asserts:
+        return NOT_ASSERTED
+    if others == len(own.items):
+        return _IN_PART
+    if _is_guessing(own, others):
+        return SEVERAL if "alone" in mention.traits and question.asks("single") else _MANY
+    for other in found:
+        is_later = other.mention.start > mention.start
+        if other.count("right"):
+            if is_later and other.mention.stance == "denied" and other.is_plain:
+                return AMBIGUOUS
+        elif (
+            other.mention.stance == "tentative"
+            and is_later
+            and other.sentence is own.sentence
+            and not other.clause.rest
+        ):
+            return AMBIGUOUS
+        elif other.is_offered and other.count("rival") and _displaces(other, own):
+            return AMBIGUOUS if own.is_plain else NOT_ASSERTED
+    return EQUAL
+
+
+def _is_guessing(own: Candidate, others: int) -> bool:
+    """A list is a row of guesses if it is long, or if the question asks for one thing. "Paris, France" is neither."""
+    question, is_bare = own.question, bool(own.mention.traits & {"alone", "marked"})
+    if not own.is_plain or question.asks("several"):
+        return others > (2 if is_bare else 5)
+    if " and " in own.sentence.flat.text[own.mention.start : own.mention.end]:
+        return others > (0 if question.asks("single") or not question.given else 2 + 3 * question.asks("where"))
+    return others > 1 + question.asks("where")
+
+
+def _displaces(rival: Candidate, own: Candidate) -> bool:
+    """Whether the rival is put forward as the answer, and the reference no more so."""
+    is_beside, traits, lead = rival.sentence is own.sentence, own.mention.traits, own.clause.lead
+    if is_beside and rival.mention.start > own.mention.start and "after_contrast" in rival.mention.traits:
+        shares_subject = any("copula" in token.tags for token in rival.clause.lead[:1])
+        return not own.is_plain and (rival.fit >= own.fit or shares_subject)
+    if not rival.is_plain or own.question.asks("several") or (own.near - rival.near) & own.question.topic:
+        return False
+    if own.is_plain:  # two answers, given in the same way
+        return not is_beside and rival.fit >= own.fit and rival.mention.traits & _PLACES == traits & _PLACES
+    # It may be said of the rival, be another name for it, or be a place or a member that the rival holds.
+    is_predicate = any("copula" in token.tags for token in lead) and not (own.near and "alone" in rival.mention.traits)
+    is_apposed = is_beside and not own.clause.rest and not own.near
+    if is_predicate or is_apposed or own.question.asks("where") or any(word.text.startswith("includ") for word in lead):
+        return False
+    return "alone" in rival.mention.traits or (not own.fit and rival.fit >= (0.3 if is_beside else 0.5))
+
+
+class NameGrader:
+    """Any one of `references` is right."""
+
+    def __init__(self, references: Sequence[str], question: Question) -> None:
+        self._question = question
+        self._wholes = [Phrase(text, question) for text in references]
+        lists = ([item.strip("\"' ") for item in _ITEM_BREAK.split(text.strip("[]{}"))] for text in references)
+        self._lists = [[Phrase(item, question) for item in items if item] for items in lists if len(items) > 1]
+
+    def grade(self, sentences: list[Sentence]) -> Judged:
+        found = candidates(sentences, self._find, self._question)
+        held = [one for one in found if any(item.value in self._wholes for item in one.items)]
+        judged = [(judge(one, found), one) for one in held]
+        results: list[Judged] = [(outcome, one.said) for outcome, one in judged if outcome is not NOT_ASSERTED]
+        results += filter(None, (self._grade_list(items, found) for items in self._lists))
+        return max(results, key=lambda result: bool(result[0].equal)) if results else self._without(found, held)
+
+    def _find(self, sentence: Sentence) -> list[Mention]:
+        mentions = Words(sentence, self._question).mentions(
+            [*self._wholes, *(one for items in self._lists for one in items)]
+        )
+        wants_name = any(whole.is_name for whole in self._wholes)
         for mention in mentions:
-            if mention.value.lower().endswith(("'s", "’s")) and text[mention.end + 1 : mention.end + 2].isalpha():
-                mention.traits.add("operand")  # an owner of the answer
+            is_right = mention.value in self._wholes and "partial" not in mention.traits
+            is_rival = not mention.value and (
+                "proper" in mention.traits or not wants_name or "capital" in mention.traits
+            )
+            mention.traits |= {"right"} if is_right else {"rival"} if is_rival else set()
         return mentions
 
-    def _pieces(self, sentence: Sentence, places: list[tuple[int, int]]) -> list[tuple[int, int, bool]]:
-        pieces = [(start, end, True) for start, end in places]
-        starts, ends = {start for start, _ in places}, {end for _, end in places}
-        text, tokens = sentence.flat.text, sentence.tokens
-        # A reference such as "Oxygen" has its capital only from standing alone, and is a plain word in a sentence.
-        by_capitals = self._whole.is_name and not any(text[start].islower() for start in starts)
-        for index, token in enumerate(tokens):
-            if not _is_word(token):
-                continue
-            capital = text[token.start].isupper() and token is not sentence.opener and token.text[:2] != "i "
-            beside = token.end + 1 in starts or token.start - 1 in ends
-            hyphened = beside and "-" in (text[token.end : token.end + 1], text[token.start - 1 : token.start])
-            numeral = (
-                beside and capital and token.text in ("i", "a") and not text[token.end + 1 : token.end + 2].islower()
-            )
-            if (
-                hyphened
-                or numeral
-                or (beside and capital and len(token.text) > 2 and token.text not in self._question.roots)
-            ) or (not token.tags - _NOUN_TAGS and self._is_new(sentence, index, beside, by_capitals)):
-                pieces.append((token.start, token.end, False))
-        return sorted(pieces)
+    def _grade_list(self, items: list[Phrase], found: list[Candidate]) -> Judged | None:
+        held = [
+            one for one in found if one.mention.stance == "asserted" and any(item.value in items for item in one.items)
+        ]
+        if not held:
+            return None
+        given, said = [item for one in held for item in one.items], held[0].said
+        order = [phrase for phrase, _ in groupby(item.value for item in given if item.value in items)]
+        if any(one.mention.alternatives for one in held):
+            return _MANY, said
+        if set(order) != set(items) or any("partial" in item.traits or not item.value for item in held[0].items):
+            is_short = len(given) < len(items) > 2 and all(item.value for item in given) and held[0].is_plain
+            return (Comparison(False, "it leaves out an item", "text_mismatch") if is_short else _IN_PART), said
+        if not held[0].clause.asserts:
+            return NOT_ASSERTED, said
+        if order[: len(items)] != items and self._question.asks("ordered"):
+            return Comparison(False, "the order differs"), said
+        is_set = self._question.given or "{" in said.sentence.text
+        return (EQUAL if is_set or order[: len(items)] == items else OTHER_ORDER), said
 
-    def _is_new(self, sentence: Sentence, index: int, beside: bool, by_capitals: bool) -> bool:
-        """Whether a word could be, or be a part of, an answer of the reference's kind."""
-        text, token, following = sentence.flat.text, sentence.tokens[index], sentence.tokens[index + 1 : index + 2]
-        capital = text[token.start].isupper()
-        if root(token.text) in self._question.roots:
-            part_of_name = capital and self._whole.is_name and beside and token is not sentence.opener
-            return part_of_name or root(token.text) in self._question.offered
-        if token.text.isdigit() and self._whole.text[-1].isdigit():
-            return True
-        if not beside and (text.endswith(_BEFORE_A_VERB, 0, token.start) or self._is_of_the_topic(sentence, index)):
-            return False
-        if following and _PARTICIPLE.fullmatch(token.text) and following[0].tags & {"preposition", "distancing"}:
-            return False
-        if not by_capitals or sentence.flat.has(BOX, token.start):
-            return not (beside and _INFLECTED.fullmatch(token.text))
-        if token is sentence.opener and following and not beside:
-            return capital and "preposition" not in following[0].tags
-        return capital or (beside and token.text.isdigit())
-
-    def _is_of_the_topic(self, sentence: Sentence, index: int) -> bool:
-        """ "Brazilians" where Brazil is asked of, or the "natural" of "hardest natural mineral"."""
-        around = [root(token.text) for token in sentence.tokens[max(index - 1, 0) : index + 2]]
-        word, topic = root(sentence.tokens[index].text), self._question.topic
-        opens_with_topic = not index and any(len(known) > 4 and word.startswith(known) for known in topic)
-        return opens_with_topic or (len(around) == 3 and {around[0], around[2]} <= topic)
-
-    def _joins(self, sentence: Sentence, span: list[int], start: int, end: int, known: bool) -> bool:
-        text = sentence.flat.text
-        gap = text[span[1] : start]
-        if gap in ("", " ", "-") or (gap in (".", ". ") and span[1] - text.rfind(" ", span[0], span[1]) <= 3):
-            return not (known and span[2] and gap == " " and self.plural)
-        named = text[span[0]].isupper() and text[start].isupper()
-        return named and len(gap) < 12 and bool(gap.split()) and set(gap.split()) <= _PARTICLES
-
-    def weigh(self, mention: Mention, sentence: Sentence) -> None:
-        note_focus(mention, sentence, self._question)
-
-    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
-        outcome = self._compare(mention, sentence)
-        return IN_PASSING if outcome.equal and not is_offered(mention, sentence, self._question) else outcome
-
-    def _compare(self, mention: Mention, sentence: Sentence) -> Comparison:
-        texts = [item.value for item in mention.items or [mention]]
-        if self._whole.is_spelled(sentence.flat.text[mention.start : mention.end]):
-            return EQUAL
-        if self.plural:
-            return SEVERAL if mention.alternatives else self._compare_lists(texts)
-        outcomes = [self._compare_phrase(text, self._whole) for text in texts]
-        if len(outcomes) == 1 or all(outcome.equal is False for outcome in outcomes):
-            return outcomes[0]
-        if len(texts) == 2 and sentence.flat.text[mention.items[0].end : mention.items[1].start].startswith(", "):
-            return SEVERAL if mention.alternatives else every(o if o.equal else _IN_PART for o in outcomes)
-        return every(SEVERAL if outcome.equal is False else outcome for outcome in outcomes)
-
-    def _compare_lists(self, texts: list[str]) -> Comparison:
-        if len(texts) != len(self._items):
-            # "Paris, France" is one place, of which "Paris" is enough for some.
-            place = len(self._items) == 2 and ", " in self._whole.text and self._items[0].is_spelled(texts[0])
-            return _IN_PART if place and len(texts) == 1 else OTHER_WORDS
-        if self._question.asks("ordered"):
-            return every(map(self._compare_phrase, texts, self._items))
-        rows = [[self._compare_phrase(text, item) for item in self._items] for text in texts]
-        return every(some(row, OTHER_WORDS) for row in (*rows, *zip(*rows, strict=True)))
-
-    def _compare_phrase(self, text: str, phrase: Phrase) -> Comparison:
-        if phrase.is_spelled(text):
-            return EQUAL
-        said, wanted = key_of(text), phrase.key
-        spare = listed("names", "titles")
-        own = [[singular(word) for word in key if word not in spare] for key in (said, wanted)]
-        core = [[word for word in words if root(word) not in self._question.roots] for words in own]
-        shorter, longer = sorted(own, key=len)
-        titles = [spare.intersection(key) for key in (said, wanted)]
-        if shorter and len(said) != len(wanted) and not (all(titles) and titles[0] != titles[1]):
-            if shorter == longer or (
-                core[0] and core[0] == core[1] and _within(shorter, longer) and not self._lends(text, phrase)
-            ):
-                return EQUAL
-            if phrase.is_name and longer[-len(shorter) :] == shorter and self._question.asks("who"):
-                return EQUAL  # a surname, with or without the given names
-        if _within(own[1], own[0]) and len(own[0]) > len(own[1]) and phrase.is_name and text.istitle():
-            return Comparison(False, "it is a longer name", "text_mismatch") if self._question.given else _IN_PART
-        if {"non", "not", "anti", "un"} & (set(said) ^ set(wanted)):
-            return OTHER_WORDS
-        initials = ["".join(word[0] for word in key if word not in _PARTICLES | {"and"}) for key in (said, wanted)]
-        abbreviated = "".join(said) == initials[1] or "".join(wanted) == initials[0]
-        return _IN_PART if len(shorter) < len(longer) and (abbreviated or set(shorter) <= set(longer)) else OTHER_WORDS
-
-    def _lends(self, text: str, phrase: Phrase) -> bool:
-        """Whether the extra words are a name from the question, as "Virginia" is in "West Virginia"."""
-        extra = set(text.split()) ^ set(phrase.text.split())
-        return any(word[0].isupper() and f" {word}" in self._question.text for word in extra)
-
-
-def _within(part: list[str], whole: list[str]) -> bool:
-    return bool(part) and any(whole[at : at + len(part)] == part for at in range(len(whole) - len(part) + 1))
+    def _without(self, found: list[Candidate], held: list[Candidate]) -> Judged:
+        """The reference is not asserted. That is a refusal only if what stands in its place cannot mean the same."""
+        others = [one for one in found if one not in held and one.is_offered and one.clause.asserts]
+        given = max(others, key=lambda one: (one.fit > 0, one.count("rival") > 0, one.is_plain, one.fit), default=None)
+        if denied := next(
+            (one for one in held if one.mention.stance == "denied" and (one.fit or not one.clause.rest)), None
+        ):
+            return (_OTHER_NAME, given.said) if given else (DENIED, denied.said)
+        if given is None:
+            return (NOT_ASSERTED, held[0].said) if held else (NO_ANSWER, None)
+        if held:  # it sets the reference beside its answer, so they are two things
+            is_beside = all(one.mention.stance != "asserted" or one.is_beside or not one.fit for one in held)
+            is_answer = given.count("rival") and (given.fit == 1 or (given.is_plain and given.fit) or held[0].is_beside)
+            return (_OTHER_NAME, given.said) if is_answer and is_beside else (NOT_ASSERTED, held[0].said)
+        said = [
+            Phrase(one.sentence.flat.text[item.start : item.end], self._question)
+            for one in others
+            for item in one.items
+        ]
+        item = given.items[0]
+        phrase = Phrase(given.sentence.flat.text[item.start : item.end], self._question)
+        is_named = "proper" in item.traits or any(map(self._question.asks, ("who", "place", "which")))
+        is_near = any(whole.resembles(one) for whole in self._wholes for one in said)
+        differs = all(
+            whole.excludes(phrase) or (is_named and phrase.is_name and whole.is_name and not is_near)
+            for whole in self._wholes
+        )
+        return (_OTHER_NAME if differs and given.fit else _OTHER_WORDS), given.said

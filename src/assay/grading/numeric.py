@@ -2,34 +2,42 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 from assay.core.comparison import EQUAL, every, some
+from assay.core.digits import COMMA_GROUPS
 from assay.grading.amounts import compare_values, in_base_units, is_rounding
-from assay.grading.mention import Mention
-from assay.grading.passage import Sentence
-from assay.grading.question import Question, root
-from assay.grading.scanner import scan
-from assay.grading.shortcut import SHORT_QUESTION, is_spelled_alike, squeeze
-from assay.grading.value import Value, try_parse
-from assay.grading.worded import in_words, with_pairs
+from assay.grading.assertion import NOT_ASSERTED, Clause
+from assay.grading.marked_answer import SHORT_QUESTION, is_spelled_alike, squeeze
+from assay.grading.mentions import AMBIGUOUS, NO_ANSWER, OTHER_ORDER, SEVERAL, Mention, Said, read_stances
+from assay.grading.question import Question
+from assay.grading.scanner import Value, scan, try_parse
+from assay.grading.words import Sentence, is_content, plain_tokens, root, table, tagged
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
+from assay.maths.forms import FORMS, has_form
 from assay.maths.regions import is_region
 from assay.maths.shapes import labelled, members, sequence
 from assay.maths.tree import Chain, Symbol, bare, is_chain
 from assay.text.facts import Date, Identifier, Quantity, Time
 from assay.text.facts.match import comparable, same
+from assay.text.facts.number_words import FOREIGN
+from assay.text.facts.reader import read_fact
 
-SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
 _LONGEST_LIST = 64
 _BARE_LIST = re.compile(r"-?\d+(?:,\d+)+")
 _STRUCTURE = re.compile(r"[,;=<>≤≥≠±∓∈∪∅ℝ|]|\\(?!d?frac|sqrt|pi\b)")
 _DECLARATION = re.compile(r"[a-z] ?(?:\\in|∈) ?(?:\\mathbb ?\{?[ZNR]\}?|[ℤℕℝZN])")
+# Braces, a choice of signs, an inequality or named values leave no room for an order.
+_OF_A_SET = re.compile(r"(?<![\w^_}])\{|\\[{]|[±=<>≤≥∪]|\\(?:pm|cup|[lg]eq?)\b")
+_YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _POINT_NAME = re.compile(r"\A[A-Z] ?(?=\()")
 _MAY_BE_GROUPED = re.compile(r"\d,\d{3}")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
+_GROUPED = re.compile(f"-?{COMMA_GROUPS}")
+_BETWEEN_PARTS = re.compile(r"[,;] | and |\n")
+_LAST_SENTENCES = 12
+_OTHER_FORM = Comparison(None, "it is not in the form that the question asks for", "no_answer")
 
 
 def _values(mention: Mention) -> list[Value]:
@@ -79,6 +87,10 @@ class NumericTarget:
         return bool(self.wanted.items) or (tree is not None and not is_chain(tree, "relation")) or self._is_region
 
     @property
+    def is_date(self) -> bool:
+        return isinstance(self._value.fact, Date) or bool(_YEAR.fullmatch(self.text))
+
+    @property
     def _is_region(self) -> bool:
         return self._tree is not None and (is_region(self._tree) or members(self._tree) != [self._tree])
 
@@ -88,12 +100,12 @@ class NumericTarget:
         found = (
             found
             if any(mention.value.fact or mention.value.marked for mention in found)
-            else in_words(sentence) or found
+            else _in_words(sentence) or found
         )
         if self._value.quantity and 0 < self._value.quantity.base < 1 and self._value.quantity.kind != "measure":
-            found = with_pairs(sentence, found, (" out of ", " in "), "/")
+            found = _with_pairs(sentence, found, (" out of ", " in "), "/")
         elif ":" in self.text and self.question.asks("ratio"):
-            found = with_pairs(sentence, found, (" to ",), ":")
+            found = _with_pairs(sentence, found, (" to ",), ":")
         for left, right in pairwise(found):  # "3h 45m" is one amount, even where the reader cannot add it up
             if right.start == left.end + 1 and sentence.flat.text[left.end] == " " and _are_glued(left, right):
                 left.traits.add("partial")
@@ -107,6 +119,15 @@ class NumericTarget:
             lone_letter = value.whole.isalpha() and value.has_variables and not self._value.text.isalpha()
             if other_kind or lone_letter or (not algebra and value.has_variables):
                 mention.traits.add("symbolic")
+        return found
+
+    def look_up(self, sentence: Sentence) -> list[Mention]:
+        """The values of the reference's kind, each marked as right or as a rival."""
+        found = [one for one in self.mentions(sentence) if not one.traits & {"symbolic", "partial", "operand"}]
+        for mention in found:
+            self.weigh(mention, sentence)
+            is_rival = _YEAR.search(mention.value.text) and not mention.traits & {"echo", "misfit"}
+            mention.traits |= {"right"} if self.compare(mention, sentence).equal else {"rival"} if is_rival else set()
         return found
 
     def _may_answer(self, value: Value) -> bool:
@@ -179,7 +200,17 @@ class NumericTarget:
             return EQUAL
         if outcome.equal and self._repeats_question(text):
             return Comparison(None, "it only repeats the question", "no_answer")
-        return outcome
+        return _OTHER_FORM if outcome.equal and self._lacks_form(_values(mention)) else outcome
+
+    def _lacks_form(self, values: list[Value]) -> bool:
+        """x² - 1 equals (x - 1)(x + 1), and is no answer to a question that says to factor."""
+        forms = [form for form in FORMS if self.question.asks(form)]
+        if not forms or values[1:] or not (said := values[0].formula) or not (wanted := self._value.formula):
+            return False
+        try:
+            return not any(has_form(said, wanted, form) for form in forms)
+        except MathsError:
+            return True
 
     def _repeats_question(self, text: str) -> bool:
         """17 × 23 equals 391, and is no answer to "What is 17 × 23?"."""
@@ -200,7 +231,7 @@ class NumericTarget:
         if is_spelled_alike(text, self.text) and not any(value.fact for value in values):
             return EQUAL
         if self._tree is not None or self.wanted.items:
-            whole = self._compare_whole(mention, text, context)
+            whole = self._compare_in_order(mention, text, context)
             decimal = (
                 self._value.fact and self._value.text == self.text and len(values) == 1
             )  # 3,5 may be three and a half
@@ -208,8 +239,9 @@ class NumericTarget:
                 return whole
         if len(values) == self.text.count(",") + 1 > 1 and _BARE_LIST.fullmatch(self.text):  # 30,150 may be two
             numbers = [value.number() for value in values]
-            if equivalent(_list_of(numbers), parse(self.text, grouping=False)).equal:
-                return EQUAL
+            pair = _list_of(numbers), parse(self.text, grouping=False)
+            if equivalent(*pair).equal:
+                return EQUAL if self.question.is_unordered or equivalent(*pair, ordered=True).equal else OTHER_ORDER
         outcomes = [self._compare_single(value, "marked" in mention.traits, context) for value in values]
         if len(outcomes) == 1 or all(outcome.equal for outcome in outcomes):
             return outcomes[0]
@@ -250,9 +282,19 @@ class NumericTarget:
         asked = re.search(re.escape(squeeze(value.subject)) + r"(?![-+=\d^])", self.question.squeezed)
         return bool(asked) or (marked and not self.question.asks("solve"))
 
-    def _compare_whole(self, mention: Mention, text: str, context: str) -> Comparison:
+    def _compare_in_order(self, mention: Mention, text: str, context: str) -> Comparison:
+        """Another order passes only where it plainly does not matter."""
+        outcome = self._compare_whole(mention, text, context, ordered=False)
+        if not outcome.equal or not (mention.items or "," in text):
+            return outcome
+        is_set = mention.alternatives or self.wanted.alternatives or _OF_A_SET.search(f"{text} {self.text}")
+        if is_set or self.question.is_unordered:
+            return outcome
+        in_order = self._compare_whole(mention, text, context, ordered=True)
+        return in_order if in_order.equal or self.question.asks("ordered") else OTHER_ORDER
+
+    def _compare_whole(self, mention: Mention, text: str, context: str, *, ordered: bool) -> Comparison:
         values, wanted = _values(mention), _values(self.wanted)
-        ordered = (len(values) > 1 or "," in text) and self.question.asks("ordered")
         if self.wanted.items and any(value.unit or (value.fact and not value.quantity) for value in (*values, *wanted)):
             return self._compare_items(values, wanted, ordered, context)
         tree = self._tree or _listed(wanted, self.wanted.alternatives)
@@ -286,3 +328,95 @@ def _listed(values: list[Value], alternatives: bool) -> Node:
 
 def _list_of(items: Sequence[Node], link: str = ",") -> Node:
     return Chain("list", tuple(items), (link,) * (len(items) - 1)) if items[1:] else items[0]
+
+
+def _in_words(sentence: Sentence) -> list[Mention]:
+    """ "All real numbers", or a foreign number word that closes the sentence, as in "die Antwort ist zwölf"."""
+    phrases = [token for token in tagged(sentence.words, "formulas") if token.tags]
+    if phrases:
+        return [Mention(token.start, token.end, Value(min(token.tags), whole=min(token.tags))) for token in phrases]
+    words = [token for token in sentence.tokens if token.text[0].isalnum() or token.text == ":"]
+    if not words or words[-1].text not in FOREIGN or (words[1:] and "copula" not in words[-2].tags):
+        return []
+    last, digits = words[-1], str(FOREIGN[words[-1].text])
+    return [Mention(last.start, last.end, Value(digits, read_fact(digits), whole=digits))]
+
+
+def _with_pairs(sentence: Sentence, mentions: list[Mention], links: tuple[str, ...], sign: str) -> list[Mention]:
+    """The mentions, with two whole numbers and a link, as in "3 out of 4" or "5 to 2", made one value."""
+    joined: list[Mention] = []
+    for mention in mentions:
+        last = joined[-1] if joined else None
+        linked = last and sentence.flat.text[last.end : mention.start] in links
+        if last and linked and last.value.whole.isdecimal() and mention.value.whole.isdecimal():
+            text = f"{last.value.text}{sign}{mention.value.text}"
+            joined[-1] = Mention(last.start, mention.end, Value(text, read_fact(text), whole=text))
+        else:
+            joined.append(mention)
+    return joined
+
+
+def is_measured(mention: Mention) -> bool:
+    """Whether a value is more than a bare number, which a sentence may merely speak of."""
+    value = (mention.items or [mention])[-1].value
+    if not isinstance(value, Value):
+        return False
+    counts = bool(value.nouns) and is_content(next(tagged(plain_tokens(value.nouns[0]))))
+    return counts or bool(
+        value.unit or value.earlier or _STRUCTURE.search(value.text) or (value.fact and not value.quantity)
+    )
+
+
+def labelled_values(sentence: Sentence) -> list[tuple[set[str], Mention]]:
+    """Each value that has a part of the sentence to itself, with the words of that part."""
+    text, found = sentence.flat.text, []
+    cuts = [cut.start() for cut in _BETWEEN_PARTS.finditer(text, sentence.start, sentence.end)]
+    mentions = read_stances(sentence, scan(sentence), plural=True)
+    items = [
+        replace(item, stance=one.stance, alternatives=one.alternatives)
+        for one in mentions
+        for item in one.items or [one]
+    ]
+    for start, end in pairwise([sentence.start, *cuts, sentence.end]):
+        inside = [item for item in items if start <= item.start < end]
+        if inside and (len(inside) == 1 or inside[-1].alternatives or "result" in inside[-1].traits):
+            words = (word for word in sentence.tokens if start <= word.start < end and is_content(word))
+            labels = {
+                root(table("measures").get(word.text, word.text))
+                for word in words
+                if not inside[-1].start <= word.start < inside[-1].end
+            }
+            found.append((labels, inside[-1]))
+    return found
+
+
+def grade_parts(
+    sentences: list[Sentence], parts: list[tuple[set[str], Mention]], question: Question
+) -> tuple[Comparison, Said | None]:
+    """Each part of the reference against the last value that the answer gives under the same label."""
+    given = [
+        (labels, Said(one, sentence))
+        for sentence in sentences[-_LAST_SENTENCES:]
+        for labels, one in labelled_values(sentence)
+    ]
+    outcomes: list[tuple[Comparison, Said | None]] = []
+    for labels, wanted in parts:
+        others = set().union(*(other for other, _ in parts)) - labels
+        said = next((said for words, said in reversed(given) if words & labels and not words & others), None)
+        if said is None or said.mention.alternatives:
+            outcomes.append((SEVERAL if said else NO_ANSWER, said))
+        elif said.mention.stance != "asserted" or not Clause(*said, question, measured=True).asserts:
+            outcomes.append((NOT_ASSERTED, said))
+        else:
+            try:
+                outcomes.append(
+                    (
+                        compare_values(
+                            said.mention.value, replace(wanted.value, nouns=[]), question, said.sentence.text
+                        ),
+                        said,
+                    )
+                )
+            except MathsError:
+                outcomes.append((AMBIGUOUS, said))
+    return min(outcomes, key=lambda pair: (False, None, True).index(pair[0].equal))

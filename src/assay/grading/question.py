@@ -2,39 +2,22 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 
-from assay.grading.cues import Token, fold, plain_tokens, singular, tagged
-from assay.grading.passage import Sentence
-from assay.grading.shortcut import squeeze
+from assay.grading.marked_answer import squeeze
+from assay.grading.words import Sentence, Token, is_content, plain_tokens, root, tagged, topic_of
 from assay.text.facts import Fact, Unit
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import unit_at
 from assay.text.plain import MATH, PlainText, flatten
 
-_MAX_REQUEST = 1200
-_LONGEST_WORD = 32
+_MAX_REQUEST, _MAX_LOOK_UP = 1200, 300
 _LAST_CLAUSE = re.compile(r"[^,;()\d]*\Z")
 _OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
+_FIND_ALL = re.compile(r"(?i)\b(?:(?:find|determine|list|compute|enter) all|solve|possible values)\b")
 _OPERATOR = re.compile(r"[-+=^<>(]")
-_ENDING_OF_VERB = re.compile(r"(?<=\w\w\w)(?:ing|ed|e)$")
-
-
-@lru_cache(maxsize=4096)
-def _root(word: str) -> str:
-    return _ENDING_OF_VERB.sub("", singular(fold(word)))
-
-
-def root(word: str) -> str:
-    """Enough of a word to know it again in an answer."""
-    return _root(word) if len(word) <= _LONGEST_WORD else _root.__wrapped__(word)
-
-
-def topic_of(tokens: list[Token]) -> set[str]:
-    words = {root(token.text) for token in tokens if token.text.isalpha() and not token.tags - {"total", "label"}}
-    return words | {"total" for token in tokens if {"total", "concluding"} <= token.tags}
 
 
 class Question:
@@ -86,6 +69,17 @@ class Question:
     def asks(self, what: str) -> bool:
         return any(what in token.tags for token in self._cues)
 
+    @property
+    def is_look_up(self) -> bool:
+        """Whether it asks for a fact. It is short, and gives few figures to work with."""
+        return len(self.source) <= _MAX_LOOK_UP and bool(self.topic) and len(self.facts) < 3
+
+    @property
+    def is_unordered(self) -> bool:
+        """Whether it plainly asks for a set, as "find all" and "solve" do."""
+        asks_for_set = self.asks("unordered") or self.asks("solve") or _FIND_ALL.search(self._stem)
+        return bool(asks_for_set) and not self.asks("ordered")
+
     @cached_property
     def _after_count(self) -> list[Token]:
         at = next((index for index, token in enumerate(self._cues) if "count" in token.tags), len(self._cues))
@@ -95,7 +89,7 @@ class Question:
     def counted(self) -> set[str]:
         """The "red apples" of "how many red apples"."""
         words = list(tagged([replace(token, tags=frozenset()) for token in self._after_count]))
-        end = next((index for index, word in enumerate(words) if word.tags - {"total", "label"}), len(words))
+        end = next((index for index, word in enumerate(words) if not is_content(word)), len(words))
         return {root(word.text) for word in words[:end]}
 
     @cached_property

@@ -1,43 +1,41 @@
-"""Reads an answer sentence by sentence, and holds what it commits to against the reference."""
+"""Reads an answer sentence by sentence, and holds what it commits to against the references."""
 
 import re
 from dataclasses import replace
-from decimal import Decimal
 
-from assay.core.comparison import EQUAL
-from assay.core.jsontext import Json, number_text
-from assay.core.verdict import Span
-from assay.grading.cues import NOTHING, plain_tokens, tagged
-from assay.grading.finder import Finder, Found
-from assay.grading.mention import Mention, Said, Target
-from assay.grading.names import NameTarget
-from assay.grading.passage import Sentence, read_sentences
-from assay.grading.question import Question, root
-from assay.grading.result import Grade
-from assay.grading.rivals import IN_PASSING, OF_THE_WORKING, rivals
-from assay.grading.structured import answer_field, read_json
-from assay.grading.targets import gist_of, option_target, short_form, target_of
-from assay.maths import Comparison
+from assay.core.comparison import EQUAL, Comparison
+from assay.grading.answer import Grade
+from assay.grading.assertion import NOT_ASSERTED, Clause
+from assay.grading.extract import IN_PASSING, OF_THE_WORKING, Finder, Found, rivals
+from assay.grading.mentions import AMBIGUOUS, DENIED, NO_ANSWER, Mention, Said, Target
+from assay.grading.names import NameGrader, candidates, judge
+from assay.grading.numeric import NumericTarget, grade_parts, is_measured
+from assay.grading.question import Question
+from assay.grading.targets import SYMBOLIC, gist_of, is_phrase, option_target, parts_of, short_form, target_of
+from assay.grading.words import NOTHING, Sentence, plain_tokens, read_sentences, root, tagged
 from assay.text.plain import PlainText, flatten
 
 _MAX_CANDIDATES = 16
 _BOX = re.compile(r"\\boxed\s*\{\s*[^\s}]")
 _MAY_LIST_OPTIONS = re.compile(r"[\s(][Bb][).:]")
 _MAY_CITE = re.compile(r"(?<!\\)\[|【|\([A-Za-z]{3}")
+_WORKING = re.compile(r"[=\\]")
 _GIVES_UP = frozenset({"unsure", "retraction", "negation", "maybe", "condition"})
-_NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
-_AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
 _FREE_TEXT = Comparison(None, "the reference is free text, which cannot be compared exactly", "free_text_reference")
 _OF_OTHER_KIND = frozenset({"symbolic"})
 _STATED = frozenset({"after_copula", "bold", "concluding", "result", "alone", "fits", "after_contrast", "corrected"})
 
 
-def grade_by_reading(text: str, reference: str, question: str | None) -> Grade:
-    if outcome := _compare_json(text, reference):
-        return Grade(outcome, _whole(text), text.strip())
-    if field := answer_field(text):
-        return replace(_grade(field.text, reference, Question(question)), span=field.span)
-    return _grade(text, reference, Question(question))
+def grade_by_reading(text: str, references: list[str], question: str | None) -> Grade:
+    asked, start = Question(question), _ending(text)
+    wanted = [one for one in map(short_form, references) if one.text]
+    if not wanted:
+        return Grade(Comparison(None, "the reference is empty", "empty_reference"))
+    targets = [(one, target_of(one, asked)) for one in wanted]
+    results = [_grade_value(text, start, one, target, asked) for one, target in targets if target]
+    if (worded := [one for one, target in targets if not target]) and not any(one.outcome.equal for one in results):
+        results[:0] = _grade_words(text, start if "\\boxed" in text else 0, worded, asked)
+    return min(results, key=lambda result: (True, None, False).index(result.outcome.equal))
 
 
 def stated_value(text: str, question: str | None) -> str | None:
@@ -47,26 +45,6 @@ def stated_value(text: str, question: str | None) -> str | None:
     answers = Finder(read_sentences(_read(text, _ending(text), "")), target, asked).find().answers if target else []
     said = {sentence.flat.text[mention.start : mention.end] for mention, sentence in answers}
     return said.pop() if len(said) == 1 else None
-
-
-def _whole(text: str) -> Span:
-    return len(text) - len(text.lstrip()), max(len(text.rstrip()), len(text) - len(text.lstrip()))
-
-
-def _compare_json(text: str, reference: str) -> Comparison | None:
-    if not reference.startswith("{") or not isinstance(wanted := read_json(reference), dict) or not wanted:
-        return None
-    given = read_json(text.strip().strip("`").removeprefix("json"))
-    return Comparison(_typed(given) == _typed(wanted)) if isinstance(given, dict) else _NO_ANSWER
-
-
-def _typed(value: Json) -> Json:
-    """Python holds True equal to 1, and 0.1 to many decimals near it."""
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
-    return (value,) if isinstance(value, bool) else Decimal(number_text(value)) if isinstance(value, float) else value
 
 
 def _ending(text: str) -> int:
@@ -91,37 +69,59 @@ def _read(text: str, start: int, reference: str) -> PlainText:
     return flatten(text, start)
 
 
-def _grade(text: str, reference: str, question: Question) -> Grade:
-    start = _ending(text)
-    result = _grade_from(text, start, reference, question)
-    return (
-        _grade_from(text, 0, reference, question)
-        if start and result == Grade(_NO_ANSWER) and _goes_back(text, start)
-        else result
-    )
+def _grade_value(text: str, start: int, reference: Sentence, target: Target, question: Question) -> Grade:
+    sentences = read_sentences(_read(text, start, reference.text), question.source)
+    result = _grade_target(sentences, target, question)
+    if start and result == Grade(NO_ANSWER) and _goes_back(text, start):
+        return _grade_value(text, 0, reference, target, question)
+    if result.outcome.equal:
+        return result
+    if by_letter := _by_letter(sentences, reference, question):
+        return by_letter
+    if isinstance(target, NumericTarget) and target.is_date:
+        return _looked_up(text, target, question) or result
+    return result
+
+
+def _looked_up(text: str, target: NumericTarget, question: Question) -> Grade | None:
+    """A date that is not worked out may stand among others. The answer is the first that is said of what was asked."""
+    if target.plural or not question.is_look_up or _WORKING.search(text):
+        return None
+    found = candidates(read_sentences(_read(text, 0, target.text), question.source), target.look_up, question)
+    offered = [one for one in found if (one.count("right") or one.count("rival")) and one.mention.stance == "asserted"]
+    best = max(offered, key=lambda one: one.fit, default=None)
+    is_answer = best and best.count("right") and (best.fit or len(offered) == 1)
+    return _graded(EQUAL, best.said, question) if best and is_answer and judge(best, found).equal else None
+
+
+def _by_letter(sentences: list[Sentence], reference: Sentence, question: Question) -> Grade | None:
+    """Where the reference is the text of a choice, its letter is a right answer too."""
+    target = option_target(reference, question) if _MAY_LIST_OPTIONS.search(question.source) else None
+    return _grade_target(sentences, target, question) if target else None
+
+
+def _grade_words(text: str, start: int, references: list[Sentence], question: Question) -> list[Grade]:
+    flat = _read(text, start, references[0].text)
+    if any(_is_worded_alike(flat.text, one.text) for one in references):
+        return [Grade(EQUAL, said=flat.text.strip())]
+    sentences = read_sentences(flat, question.source)
+    names = _graded(*NameGrader([one.text for one in references], question).grade(sentences), question)
+    results = []
+    for one in references:
+        if by_letter := _by_letter(sentences, one, question):
+            results.append(by_letter)
+        elif parts := parts_of(one):
+            results.append(_graded(*grade_parts(sentences, parts, question), question))
+        elif is_phrase(one) or (names.outcome.equal and not SYMBOLIC.search(one.text)):
+            results.append(names)
+        else:
+            results.append(_grade_by_gist(sentences, one, question))
+    return results
 
 
 def _goes_back(text: str, start: int) -> bool:
     """Whether the last paragraph only closes, and neither gives up nor takes anything back."""
     return not any(token.tags & _GIVES_UP for token in tagged(plain_tokens(text, start)))
-
-
-def _grade_from(text: str, start: int, reference: str, question: Question) -> Grade:
-    wanted = short_form(reference)
-    flat = _read(text, start, wanted.text)
-    if not wanted.text:
-        return Grade(Comparison(None, "the reference is empty", "empty_reference"))
-    target = target_of(wanted, question)
-    if (target is None or isinstance(target, NameTarget)) and _is_worded_alike(flat.text, wanted.text):
-        return Grade(EQUAL, _whole(text), flat.text.strip())
-    sentences = read_sentences(flat)
-    if target is None:
-        return _grade_by_gist(sentences, wanted, question)
-    result = _grade_target(sentences, target, question)
-    if not result.outcome.equal and _MAY_LIST_OPTIONS.search(question.source):
-        by_letter = option_target(wanted, question)
-        return _grade_target(sentences, by_letter, question) if by_letter else result
-    return result
 
 
 def _is_worded_alike(text: str, reference: str) -> bool:
@@ -136,18 +136,17 @@ def _is_worded_alike(text: str, reference: str) -> bool:
 
 def _grade_by_gist(sentences: list[Sentence], reference: Sentence, question: Question) -> Grade:
     """A sentence can be judged only if it adds one thing to the question, and the answer speaks of the same."""
-    gist = gist_of(reference, question)
-    target = gist and target_of(gist[0], question)
-    if not gist or not target:
+    if not (gist := gist_of(reference, question)):
         return Grade(_FREE_TEXT)
-    result = _grade_target(sentences, target, question)
+    if target := target_of(gist[0], question):
+        result = _grade_target(sentences, target, question)
+    else:
+        result = _graded(*NameGrader([gist[0].text], question).grade(sentences), question)
     said = {root(word.text) for sentence in sentences for word in sentence.words}
-    if result.outcome.equal is False and isinstance(target, NameTarget) and not gist[0].text.istitle():
-        return replace(result, outcome=_FREE_TEXT)
     missing = len(gist[1] - said)
     if result.outcome.equal is not None and missing > (0 if result.outcome.equal and not question.given else 1):
         return replace(result, outcome=_FREE_TEXT)
-    return replace(result, certain=bool(result.outcome.equal))
+    return replace(result, certain=bool(result.outcome.equal) and result.certain)
 
 
 def _grade_target(sentences: list[Sentence], target: Target, question: Question) -> Grade:
@@ -155,17 +154,17 @@ def _grade_target(sentences: list[Sentence], target: Target, question: Question)
     if not found.answers:
         return _without_answer(found, target)
     if len(found.answers) > _MAX_CANDIDATES:
-        return _at(found.answers[-1], _AMBIGUOUS)
+        return _at(found.answers[-1], AMBIGUOUS)
     outcomes = [target.compare(*said) for said in found.answers]
     last = found.answers[-1]
     if len(outcomes) > 1 and target.plural and not all(outcome.equal for outcome in outcomes):
         together = _together(found.answers)
-        return _at(together, target.compare(*together) if _all_marked(found) else _verdict_of(outcomes))
+        return _graded(target.compare(*together) if _all_marked(found) else _verdict_of(outcomes), together, question)
     outcome = _verdict_of(outcomes)
     if outcome.equal:
-        return _at(last, _doubt(found, target, question) or outcome)
+        return _graded(_doubt(found, target, question) or outcome, last, question)
     if outcome.equal is None or _all_marked(found):
-        return _at(last, outcome, certain=outcome.code != "text_mismatch")
+        return _at(last, outcome)
     return _refusal(found, outcome, target, question)
 
 
@@ -174,17 +173,14 @@ def _refusal(found: Found, outcome: Comparison, target: Target, question: Questi
     last = found.answers[-1]
     others = [said for said in found.others if said.mention.stance == "asserted"][-_MAX_CANDIDATES:]
     if any(target.compare(*said).equal is not False for said in rivals(last, others, question)):
-        return _at(last, _AMBIGUOUS)
-    stated, minor = last.mention.traits & _STATED, IN_PASSING | OF_THE_WORKING
-    if isinstance(target, NameTarget) and str(last.mention.value).islower():
-        stated, minor = stated - {"fits"}, IN_PASSING  # it may be a verb, as in "they feed on bamboo"
+        return _at(last, AMBIGUOUS)
 
     def may_be_right(unless: frozenset[str]) -> bool:
         return any(target.compare(*said).equal is not False for said in others if not said.mention.traits & unless)
 
-    if not stated and may_be_right(unless=minor):
-        return _at(last, _AMBIGUOUS)
-    return _at(last, outcome, certain=outcome.code != "text_mismatch" and not may_be_right(unless=_OF_OTHER_KIND))
+    if not last.mention.traits & _STATED and may_be_right(unless=IN_PASSING | OF_THE_WORKING):
+        return _at(last, AMBIGUOUS)
+    return _at(last, outcome, certain=not may_be_right(unless=_OF_OTHER_KIND))
 
 
 def _all_marked(found: Found) -> bool:
@@ -197,7 +193,7 @@ def _together(answers: list[Said]) -> Said:
 
 
 def _verdict_of(outcomes: list[Comparison]) -> Comparison:
-    return outcomes[-1] if len({outcome.equal for outcome in outcomes}) == 1 else _AMBIGUOUS
+    return outcomes[-1] if len({outcome.equal for outcome in outcomes}) == 1 else AMBIGUOUS
 
 
 def _is_put_forward(mention: Mention) -> bool:
@@ -208,24 +204,38 @@ def _doubt(found: Found, target: Target, question: Question) -> Comparison | Non
     """What keeps an equal value from being admitted: it is named in passing, is only working, or is denied later."""
     last = found.answers[-1].mention
     if all(said.mention.traits & IN_PASSING and not _is_put_forward(said.mention) for said in found.answers):
-        return Comparison(None, "it names the value only in passing", "no_answer")
+        return NOT_ASSERTED
+    if not any(_clause(said, question).asserts for said in found.answers):
+        return NOT_ASSERTED
     unexplained = rivals(found.answers[-1], found.others, question)
     if any(not target.compare(*said).equal for said in unexplained[-_MAX_CANDIDATES:]):
-        return _AMBIGUOUS
+        return AMBIGUOUS
     denials = [said for said in found.others if said.mention.stance == "denied" and said.mention.start > last.start]
     if "boxed" not in last.traits and any(target.compare(*said).equal for said in denials[-_MAX_CANDIDATES:]):
-        return _AMBIGUOUS
+        return AMBIGUOUS
     return None
 
 
 def _without_answer(found: Found, target: Target) -> Grade:
     for said in reversed(found.others[-_MAX_CANDIDATES:]):
         if said.mention.stance == "denied" and target.compare(*said).equal:
-            return _at(said, Comparison(False, "it denies the right answer", "denied"))
+            return _at(said, DENIED)
         if said.mention.stance == "tentative" and said.mention.items:
             outcome = target.compare(*said)
-            return _at(said, outcome if outcome.equal is False else _NO_ANSWER)
-    return Grade(_NO_ANSWER)
+            return _at(said, outcome if outcome.equal is False else NO_ANSWER)
+    return Grade(NO_ANSWER)
+
+
+def _clause(said: Said, question: Question) -> Clause:
+    return Clause(*said, question, measured=is_measured(said.mention))
+
+
+def _graded(outcome: Comparison, said: Said | None, question: Question) -> Grade:
+    """A pass is certain only if no word around the value is unknown, and other words are never certainly wrong."""
+    if said is None:
+        return Grade(outcome)
+    certain = _clause(said, question).is_certain if outcome.equal else outcome.code != "text_mismatch"
+    return _at(said, outcome, certain=certain)
 
 
 def _at(said: Said, outcome: Comparison, *, certain: bool = True) -> Grade:

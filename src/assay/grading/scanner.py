@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from assay.grading.cues import listed
-from assay.grading.mention import Mention
-from assay.grading.passage import COUNTED, Sentence
-from assay.grading.value import Value
+from assay.grading.mentions import Mention
+from assay.grading.words import COUNTED, Sentence, listed
+from assay.maths import MathsError, Node, parse
 from assay.maths.tokens import is_vocabulary
-from assay.text.facts import Fact, Quantity, Unit
+from assay.maths.tree import Number
+from assay.text.facts import Fact, Identifier, Quantity, Unit
 from assay.text.facts.numbers import DecimalMark
-from assay.text.facts.reader import read_facts
+from assay.text.facts.reader import read_fact, read_facts
 from assay.text.facts.units import currency_signs, unit_at
 from assay.text.plain import BOLD, BOX, MATH
+from assay.text.words import language_of
 
+_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]+")
 _Kind = Literal["operand", "operator", "open", "close", "comma", "break"]
 
 _OPERATORS = "-+−–*×·⋅÷/^_=≈≡<>≤≥≠±∓∪∩∈√∛|&"
@@ -35,10 +39,68 @@ _SMALL_WORDS, _ALSO_WORDS = listed("scanner", "small_words"), listed("scanner", 
 _NOUN = re.compile(r"[ -]([^\W\d_]{2,})(?: ([^\W\d_]{2,}))?(?: ([^\W\d_]{2,}))?")
 _AMBIGUOUS_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![.,]?\d)")
 _COMMA_LANGUAGES = frozenset({"de", "es", "fr", "it", "pt", "nl", "sv", "pl", "tr", "id"})
-_DIGIT_GROUPS = re.compile(r"-?[1-9]\d{0,2} \d{3}(?!\d)")
+_PADDED = re.compile(r"0\d\d?")  # a longer one may be a code
 _ATTRIBUTIVE = re.compile(r"\d-[a-z]{3}")
 _WORKING = re.compile(r"(?<=[a-z}_]\{)[-+\d (){}^]+(?=\})|(?<=[a-z)][_(])\d+")
 _ALGEBRAIC = re.compile(r"[-\d./]+ ?([A-Za-z])(?:\^\{?\d\}?|[²³])?")
+
+
+@lru_cache(maxsize=256)
+def try_parse(text: str, *, grouping: bool = True) -> Node | None:
+    try:
+        return parse(text, grouping=grouping)
+    except MathsError:
+        return None
+
+
+@dataclass
+class Value:
+    text: str
+    """The last side, where it ends a chain of equalities."""
+    fact: Fact | None = None
+    unit: Unit | None = None
+    """The unit after a formula. A quantity has its own."""
+    letter: str = ""
+    """The m of 2m, which may be a unit or a variable."""
+    in_formula: bool = False
+    whole: str = ""
+    subject: str = ""
+    """The first side of the chain."""
+    earlier: "Value | None" = None
+    """The side before the last."""
+    approximate: bool = False
+    marked: bool = False
+    fills_box: bool = False
+    """Words beside it, such as "at least", are then outside the box and no part of the answer."""
+    nouns: list[str] = field(default_factory=list)
+    """The words that follow it."""
+
+    def __post_init__(self) -> None:
+        if _PADDED.fullmatch(self.text):
+            self.fact = read_fact(str(int(self.text)))
+        if isinstance(self.fact, Quantity):
+            self.unit = self.fact.unit
+        elif isinstance(self.fact, Identifier) and (self.in_formula or self.text.islower()) and try_parse(self.text):
+            self.fact = None
+
+    @property
+    def quantity(self) -> Quantity | None:
+        return self.fact if isinstance(self.fact, Quantity) else None
+
+    @cached_property
+    def formula(self) -> Node | None:
+        return try_parse(self.text)
+
+    @property
+    def has_variables(self) -> bool:
+        if self.fact is not None:
+            return False
+        words = _WORD.findall(self.text)
+        return any(len(word) < 4 and word not in ("e", "i") and not is_vocabulary(word) for word in words)
+
+    def number(self) -> Node:
+        """The amount without its unit. Raises a `MathsError` if it cannot be read."""
+        return Number(self.quantity.value) if self.quantity else self.formula or parse(self.text)
 
 
 class _Atom(NamedTuple):
@@ -57,8 +119,6 @@ def _decimal_mark(text: str) -> DecimalMark | None:
     """Only the language tells whether 1.234 is more than a thousand."""
     if not _AMBIGUOUS_NUMBER.search(text) or " " not in text:
         return None
-    from assay.text.words import language_of
-
     language = language_of(text)
     return "," if language in _COMMA_LANGUAGES else "." if language == "en" else None
 
@@ -204,10 +264,7 @@ class _Scanner:
         """Two numbers with only a space between them, or two lines."""
         gap = self._text[left.end : right.start]
         signed = self._text[right.start] in "-−"
-        grouped = _DIGIT_GROUPS.match(self._text, left.start)
-        return "\n" in gap or bool(
-            gap and not grouped and left.fact and right.fact and not signed and not self._in_math(right.start)
-        )
+        return "\n" in gap or bool(gap and left.fact and right.fact and not signed and not self._in_math(right.start))
 
     def _mention(self, run: list[_Atom]) -> Mention | None:
         run, traits = self._trimmed(run)

@@ -2,16 +2,14 @@
 
 import re
 
+from assay.grading.answer import visible
 from assay.grading.choices import ChoiceTarget, PolarTarget, polarity
-from assay.grading.cues import Token, plain_tokens, tagged
-from assay.grading.hidden import visible
-from assay.grading.mention import Mention, Target
-from assay.grading.names import NameTarget, key_of
-from assay.grading.numeric import NumericTarget
-from assay.grading.passage import Sentence
-from assay.grading.question import Question, root
+from assay.grading.mentions import Mention, Target, read_stances
+from assay.grading.numeric import NumericTarget, labelled_values
+from assay.grading.phrases import key_of
+from assay.grading.question import Question
 from assay.grading.scanner import scan
-from assay.grading.stance import read_stances
+from assay.grading.words import Sentence, Token, is_content, plain_tokens, root, tagged
 from assay.text.facts import Quantity
 from assay.text.plain import BOX, PlainText, flatten
 
@@ -20,9 +18,10 @@ _MAX_NOUNS = 3
 _LETTERS = re.compile(r"(?i:option |choice )?\(?[A-Ja-j]\)?(?:(?:,? and |, ?| )\(?[A-Ja-j]\)?)*")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-J])[).:] .+")
 _LETTER = re.compile(r"\b[A-Ja-j]\b")
+_TWO_VALUES = re.compile(r"\d.*[,;d] .*\d")
 _MARKED = re.compile(r"(?i)(?:^|\n|\. )(?:so,? )?(?:the )?(?:final |correct )?answer(?: is:?|:) ?([^\n]+)\s*\Z")
 # A name is matched by its words alone, which would lose these.
-_SYMBOLIC = re.compile(r"[\\^=<>≤≥≠*%$€£]|(?<!\w)[-−.]\d")
+SYMBOLIC = re.compile(r"[\\^=<>≤≥≠*%$€£]|(?<!\w)[-−.]\d")
 _OF_A_SENTENCE = frozenset({"copula", "negated_verb"})
 
 
@@ -47,7 +46,7 @@ def _trimmed(flat: PlainText, start: int, end: int) -> Sentence:
 
 
 def target_of(reference: Sentence, question: Question) -> Target | None:
-    """None for a reference that is a sentence, or longer."""
+    """None for a reference in words."""
     text = reference.text
     if letters := _letters(text, question):
         return ChoiceTarget(letters, question)
@@ -55,11 +54,26 @@ def target_of(reference: Sentence, question: Question) -> Target | None:
         return PolarTarget(wanted, question)
     if mention := _whole_value(reference):
         return NumericTarget(mention, reference.flat.text[mention.start : mention.end], question)
-    words = [token for token in reference.tokens if token.text[0].isalnum()]
+    return None
+
+
+def is_phrase(reference: Sentence) -> bool:
+    """Whether it is a word, a name or a list of them, and not a sentence."""
+    text, words = reference.text, [token for token in reference.tokens if token.text[0].isalnum()]
     has_verb = any(token.tags & _OF_A_SENTENCE and reference.flat.text[token.start].islower() for token in words[1:-1])
-    ends_as_sentence = reference.flat.text.rstrip().endswith(".") and len(words) > 3
-    short = len(words) <= _MAX_NAME_WORDS + 2 * text.count(",") and len(text) < 1000 and not _SYMBOLIC.search(text)
-    return NameTarget(text, question) if key_of(text) and short and not has_verb and not ends_as_sentence else None
+    ends_as_sentence = reference.flat.text.rstrip().endswith(".") and len(words) > 3 and not text.istitle()
+    short = len(words) <= _MAX_NAME_WORDS + 2 * text.count(",") and len(text) < 1000 and not SYMBOLIC.search(text)
+    return bool(key_of(text)) and short and not has_verb and not ends_as_sentence
+
+
+def parts_of(reference: Sentence) -> list[tuple[set[str], Mention]]:
+    """The values of "12 goats and 7 geese", each with the words that tell it from the others."""
+    if not _TWO_VALUES.search(reference.text):
+        return []
+    parts = labelled_values(reference)
+    shared = set.intersection(*(labels for labels, _ in parts)) if parts[1:] else set()
+    parts = [(labels - shared, mention) for labels, mention in parts]
+    return parts if parts[1:] and all(0 < len(labels) <= _MAX_NOUNS for labels, _ in parts) else []
 
 
 def _letters(text: str, question: Question) -> frozenset[str]:
@@ -76,7 +90,7 @@ def _letters(text: str, question: Question) -> frozenset[str]:
 
 
 def option_target(reference: Sentence, question: Question) -> Target | None:
-    """Where the reference is the text of a choice, its letter is a right answer too."""
+    """The choice whose text the reference is."""
     letters = [letter for letter, text in question.options.items() if text.casefold() == reference.text.casefold()]
     return ChoiceTarget(frozenset(letters), question) if len(letters) == 1 else None
 
@@ -85,7 +99,7 @@ def _whole_value(reference: Sentence) -> Mention | None:
     """The one value or list that is all of the reference, but for a bound before it and what it counts."""
     mentions = scan(reference)
     if len(mentions) > 1:
-        mentions = read_stances(reference, mentions, plural=True, negated_question=False)
+        mentions = read_stances(reference, mentions, plural=True)
     if len(mentions) != 1:
         return None
     mention, text = mentions[0], reference.flat.text
@@ -122,4 +136,4 @@ def gist_of(reference: Sentence, question: Question) -> tuple[Sentence, set[str]
 
 
 def _is_new(token: Token, question: Question) -> bool:
-    return token.text[0].isalnum() and not token.tags - {"total", "label"} and root(token.text) not in question.roots
+    return is_content(token) and root(token.text) not in question.roots

@@ -92,7 +92,7 @@ def _without_silence(case: Case, results: list[CheckResult]) -> list[CheckResult
     If they support a part of the answer, the rest stays in doubt.
     """
     is_shown = any(
-        result.admits == "text" and not result.faults and (found := result.first("pass")) and found.exact
+        result.admits == "text" and not result.faults and result.first("pass")
         for result in results
         if not result.judges_support
     )

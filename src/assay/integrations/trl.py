@@ -10,8 +10,8 @@ from assay.core.errors import InputError
 from assay.core.messages import text_of_content
 from assay.core.verdict import Span
 from assay.grading import grade
-from assay.grading.hidden import visible
-from assay.grading.shortcut import closing_brace
+from assay.grading.answer import visible
+from assay.grading.marked_answer import closing_brace
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy
 

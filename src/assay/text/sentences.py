@@ -16,6 +16,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # sentencex takes "5 g. The", "9 p.m. We" and a quotation that ends in "May." for abbreviations within a sentence.
 _MISSED_END = re.compile(
     r"\.(?<=[a-z0-9]\.)(?= +(?:The|This|These|That|It|We|You|Your|They|There|If|Do|Please) )"
+    r"|\.(?:(?<=\d [a-z]\.)|(?<=\d [ckm][glm]\.))(?= +[A-Z][a-z])"
     r"|\.(?<=[a-z]{2}\.)[\"”](?= +[A-Z][a-z])"
 )
 _MARKER = re.compile(r"\s*\w{1,12}\)")

@@ -151,7 +151,8 @@ def stem_list(name: str) -> frozenset[str]:
 
 
 @cache
-def _contrasts() -> dict[str, frozenset[str]]:
+def contrasts() -> dict[str, frozenset[str]]:
+    """For each stem that is one of a set of alternatives, the others."""
     found: dict[str, frozenset[str]] = {}
     for line in _vocabulary()["groups"]["contrasts"].splitlines():
         sides = [frozenset(map(stem, side.split())) for side in line.split("|")]
@@ -168,7 +169,7 @@ def opposites(root: str) -> frozenset[str]:
     shorter = {
         root.removeprefix(prefix) + end for prefix in _NEGATING_PREFIXES if root.startswith(prefix) for end in ("", "e")
     }
-    return _contrasts().get(root, frozenset()) | {word for word in longer | shorter if min(len(word), len(root)) >= 4}
+    return contrasts().get(root, frozenset()) | {word for word in longer | shorter if min(len(word), len(root)) >= 4}
 
 
 @cache

@@ -14,8 +14,8 @@ from assay.checks.reference import Reference
 from assay.core.case import Case
 from assay.core.check import Context
 from assay.grading import grade, same_answer
-from assay.grading.cues import may_have, plain_tokens, tagged
-from assay.grading.hidden import visible
+from assay.grading.words import may_have, plain_tokens, tagged
+from assay.grading.answer import visible
 from assay.grading.reading import grade_by_reading
 
 WANTED = {True: "admitted", False: "refused", None: "unverified"}

@@ -1,14 +1,14 @@
 """What an expression must be like, besides equal, to count as the answer."""
 
-import math
 from fractions import Fraction
 
 from assay.checks.witness.problem import Problem
 from assay.core.comparison import EQUAL
-from assay.maths import Comparison, MathsError, Node, evaluate, parse, symbols, walk
+from assay.maths import Comparison, MathsError, Node, parse, symbols
+from assay.maths.forms import FORMS, has_form
 from assay.maths.reckoner import Reckoner
 from assay.maths.sampling import describe, real_value
-from assay.maths.tree import Apply, Group, Number, bare, children, is_apply, is_chain, rewrite
+from assay.maths.tree import Apply, is_apply, rewrite
 
 _POINTS = tuple(Fraction(n, 97) for n in (31, 71, 131, 263, 541, 1201, -23, -83, -149, -379, -1009))
 _ENOUGH_POINTS = 2
@@ -45,56 +45,9 @@ def is_antiderivative(said: Node, integrand: Node, variable: str) -> Comparison:
     return EQUAL if agreed >= _ENOUGH_POINTS else Comparison(None, "too few points give it a value")
 
 
-def _factors(node: Node) -> int:
-    """How many factors hold a variable, with their repeats."""
-    node = bare(node)
-    if is_chain(node, "product"):
-        return sum(map(_factors, node.operands))
-    if is_apply(node, "neg", "frac"):
-        return sum(map(_factors, node.args))
-    if is_apply(node, "pow") and isinstance(exponent := bare(node.args[1]), Number):
-        return _factors(node.args[0]) * max(int(exponent.value), 1)
-    return int(bool(symbols(node)))
-
-
-def _coefficient(term: Node) -> int:
-    while is_apply(term, "neg") or is_chain(term, "product"):
-        term = children(term)[0]
-    return term.value.numerator if isinstance(term, Number) else 1
-
-
-def _has_common_factor(node: Node) -> bool:
-    return is_chain(node, "sum") and math.gcd(*map(_coefficient, node.operands)) > 1
-
-
-def _sums(node: Node) -> int:
-    return sum(isinstance(part, Group) and is_chain(bare(part), "sum") for part in walk(bare(node)))
-
-
-def _terms(node: Node) -> int:
-    return 1 + sum(len(part.operators) for part in walk(node) if is_chain(part, "sum"))
-
-
-def _size(node: Node) -> int:
-    return sum(not isinstance(part, Group) for part in walk(node))
-
-
-def _under_roots(node: Node) -> Fraction:
-    radicands = (part.args[0] for part in walk(node) if is_apply(part, "root") and not symbols(part))
-    return sum((abs(evaluate(radicand).real) for radicand in radicands), Fraction(0))
-
-
 def is_finished(said: Node, problem: Problem) -> bool:
     """Whether the work that was asked for has been done, and not only restated."""
     try:
-        wanted = parse(problem.answer)
-        if problem.shape == "expanded":
-            return _sums(said) <= _sums(wanted) and _terms(said) <= _terms(wanted)
-        if problem.shape == "factored":
-            return _factors(said) >= _factors(wanted) and not any(map(_has_common_factor, walk(said)))
-        if problem.shape == "simplified":
-            short = _size(said) <= _size(wanted) + 2 and _terms(said) <= _terms(wanted)
-            return short and _under_roots(said) <= _under_roots(wanted)
+        return problem.shape not in FORMS or has_form(said, parse(problem.answer), problem.shape)
     except MathsError:
-        return problem.shape not in ("expanded", "factored", "simplified")
-    return True
+        return False

@@ -1,15 +1,44 @@
-"""What a sentence does with each value that it names: asserts it, denies it, lists it, or only talks of it."""
+"""The values that a sentence names, and what it does with each: asserts it, denies it, lists it or only talks of it."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any, Literal, NamedTuple, Protocol
 
-from assay.grading.cues import NOTHING, Token, listed, plain_tokens, tagged
-from assay.grading.mention import Mention
-from assay.grading.passage import Sentence
-from assay.grading.reach import NEW_CLAUSE, Reach
+from assay.core.comparison import Comparison
+from assay.grading.question import Question
+from assay.grading.words import NOTHING, Sentence, Token, listed, plain_tokens, tagged
 from assay.text.plain import BOLD, BOX
 
+SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
+DENIED = Comparison(False, "it denies the right answer", "denied")
+NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
+AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
+OTHER_ORDER = Comparison(None, "it gives the same items in another order, which may matter", "other_order")
+
+Stance = Literal["asserted", "denied", "tentative", "unclaimed"]
+NEW_CLAUSE = frozenset({"pause", "stop", "contrast", "concluding", "subordinate", "and"})
+
+_TURNS = frozenset({"contrast", "concluding", "retraction", "rethinking"})
+# The cues that start each force.
+_STARTED_BY = {
+    "negated": {"negation", "negated_verb", "disbelief"},
+    "disbelieved": {"disbelief"},
+    "tentative": {"maybe"},
+    "unclaimed": {"hearsay", "unsure"},
+    "unsure": {"unsure"},
+    "faulted": {"fault"},
+    "conditional": {"condition"},
+    "subordinate": {"subordinate"},
+    "after_contrast": {"contrast", "rethinking"},
+    "concluding": {"concluding"},
+    "continuing": {"continuing"},
+    "total": {"total"},
+    "answer_named": {"answer"},
+}
+_TRAITS = frozenset({"subordinate", "after_contrast", "concluding", "continuing", "total", "aside"})
+_MAIN_VERBS = ("is", "are", ":", "=")
 _LONGEST_LINK = 40
 _LINKS = frozenset({"pause", "and", "alternative"})
 _BESIDE_OR = frozenset({"filler", "maybe", "linking", "copula", "pause", "stop", "function", "preposition"})
@@ -17,8 +46,130 @@ _BREAKDOWN = re.compile(r"(?: [a-z]+){0,2}(?::| —) ")
 _PART_OF = re.compile(r"%|/|half|third|quarter")
 
 
-def read_stances(sentence: Sentence, mentions: list[Mention], *, plural: bool, negated_question: bool) -> list[Mention]:
+@dataclass
+class Mention:
+    """`start` and `end` are places in the flat text."""
+
+    start: int
+    end: int
+    value: Any = None
+    """What the target that found it made of it."""
+    traits: set[str] = field(default_factory=set)
+    """Those with a weight in `cues.toml` rank it. "marked" wins outright, and "operand" never does."""
+    stance: Stance = "asserted"
+    items: list["Mention"] = field(default_factory=list)
+    """The members, where it is a list."""
+    alternatives: bool = False
+    """Whether they are joined by "or"."""
+
+
+class Said(NamedTuple):
+    mention: Mention
+    sentence: Sentence
+
+
+class Target(Protocol):
+    """The reference. It lends its kind to the search for the answer, and its value only to `compare`."""
+
+    @property
+    def plural(self) -> bool:
+        """Whether the right answer is a list."""
+
+    def mentions(self, sentence: Sentence) -> list[Mention]:
+        """In order, and without overlap."""
+
+    def weigh(self, mention: Mention, sentence: Sentence) -> None:
+        """Add the traits that come from the question, which is read only when there is a choice to make."""
+
+    def compare(self, mention: Mention, sentence: Sentence) -> Comparison: ...
+
+
+@dataclass
+class Reach:
+    """The forces of the words met so far that still hold."""
+
+    forces: set[str] = field(default_factory=set)
+    brackets: int = 0
+    since_negation: int = 0
+    opens_clause: bool = True
+    last_value: Mention | None = None
+    """The last value, while the clause goes on."""
+
+    def meet(self, token: Token) -> None:
+        tags, forces = token.tags, self.forces
+        self.since_negation += "filler" not in tags
+        opens, self.opens_clause = self.opens_clause, token.text in "(;,—"
+        if token.text in "()":
+            self.brackets = max(self.brackets + (1 if token.text == "(" else -1), 0)
+            forces -= {"negated", "aside"} if token.text == ")" else set()
+        if self.last_value and {"total", "concluding"} <= tags:  # "21 km in total" looks back
+            self.last_value.traits.add("total")
+        elif tags:
+            if "belief" in tags and forces & {"negated", "faulted"}:
+                forces.add("unclaimed")
+            self._end_forces(token)
+            forces.update(force for force, cues in _STARTED_BY.items() if tags & cues)
+            forces.update({"aside"} if opens and "checking" in tags else ())
+            self.since_negation *= not tags & _STARTED_BY["negated"]
+            if "answer_named" in forces and (tags & {"copula", "linking", "stop"} or token.text == "should be"):
+                forces.add("answer_due")
+
+    def _end_forces(self, token: Token) -> None:
+        tags, forces = token.tags, self.forces
+        if tags & _TURNS or token.text == ";":
+            forces -= {"disbelieved", "tentative", "unclaimed", "subordinate"}
+        if "pause" in tags or token.text in ("then", ";", "—"):
+            forces -= {"conditional", "subordinate", "total"}
+        if tags & NEW_CLAUSE:
+            self.last_value = None
+            forces -= {"unsure", "faulted"}
+        if tags & NEW_CLAUSE or "copula" in tags:
+            forces.discard("negated")
+        # The main verb ends a clause that describes its subject: "the number who came is 5".
+        if token.text in _MAIN_VERBS and "describing" in forces:
+            forces -= {"subordinate", "describing"}
+        if "subordinate" in tags and token.text not in ("because", "since", "although", "though", "while", "whereas"):
+            forces.add("describing")
+
+    def judge(self, mention: Mention, sentence: Sentence) -> None:
+        boxed = sentence.flat.has(BOX, mention.start) or sentence.flat.has(BOX, mention.end - 1)
+        if "computed" in mention.traits:  # working is asserted, whatever story leads up to it
+            self.forces -= {"conditional", "negated"} | ({"subordinate"} if "describing" in self.forces else set())
+        mention.traits |= self.forces & _TRAITS - ({"concluding"} if "distanced" in mention.traits else set())
+        mention.traits |= {"boxed", "marked"} if boxed else {"marked"} if "answer_due" in self.forces else set()
+        if self.brackets and sentence.flat.text[sentence.start] != "(" and "label" not in mention.traits:
+            mention.traits.add("bracketed")
+        asked = sentence.flat.text[sentence.end - 1] == "?"
+        mention.stance = (
+            "unclaimed" if asked else self._boxed_stance() if boxed else self._stance(sentence, mention.start)
+        )
+        self.since_negation += 1
+        self.last_value, self.opens_clause = mention, False
+        if mention.stance == "asserted" and {"marked", "after_copula"} <= mention.traits:
+            self.forces -= {"answer_named", "answer_due"}
+
+    def _boxed_stance(self) -> Stance:
+        """A box is a commitment, whatever doubts lead up to it."""
+        if ("negated" in self.forces and self.since_negation <= 1) or "disbelieved" in self.forces:
+            return "denied"
+        return "unclaimed" if "unsure" in self.forces or {"conditional", "unclaimed"} <= self.forces else "asserted"
+
+    def _stance(self, sentence: Sentence, start: int) -> Stance:
+        if self.forces & {"unclaimed", "conditional"}:
+            return "unclaimed"
+        if self.forces & {"negated", "disbelieved"}:
+            return "denied"
+        is_overcome = "after_contrast" in self.forces
+        doubts = (token for token in sentence.tokens if "unsure" in token.tags) if "unsure" in sentence.tags else ()
+        is_unsure = any(token.start > start or not is_overcome for token in doubts)
+        return "tentative" if "tentative" in self.forces or is_unsure else "asserted"
+
+
+def read_stances(
+    sentence: Sentence, mentions: list[Mention], question: Question | None = None, *, plural: bool = False
+) -> list[Mention]:
     """The mentions, with lists joined into one, each with its stance and traits."""
+    negated_question = "negated_verb" in sentence.tags and question is not None and question.asks("negated")
     mentions = list(_joined(sentence, mentions, plural))
     parts = _interleave(sentence, mentions)
     reach = Reach()
@@ -30,7 +181,9 @@ def read_stances(sentence: Sentence, mentions: list[Mention], *, plural: bool, n
         _note_place(part, before, after, sentence)
         reach.judge(part, sentence)
         _note_what_follows(part, parts[index + 1 : index + 5], negated_question)
-        if "example" in before.tags or ("condition" in after.tags and _is_taken_back(sentence, after)):
+        if ("example" in before.tags and "phrase" not in part.traits) or (
+            "condition" in after.tags and _is_taken_back(sentence, after)
+        ):
             part.stance = "unclaimed"
         if "marked" in part.traits and "continued" in after.tags:
             part.traits.add("operand")
@@ -56,7 +209,10 @@ def _link(sentence: Sentence, left: Mention, right: Mention) -> str | None:
             loose = all(word.tags & _BESIDE_OR or not word.text.isalpha() for word in tokens[index + 1 :])
             return "or" if loose and len(nouns) <= ("computed" not in right.traits) else None
     boxed = sentence.flat.has(BOX, left.end - 1) and sentence.flat.has(BOX, right.start)
-    if not all(token.tags & (_LINKS | {"filler"}) or (boxed and token.text == ";") for token in tokens):
+    if not all(
+        token.tags & (_LINKS | {"filler"}) or ((boxed or "phrase" in left.traits) and token.text == ";")
+        for token in tokens
+    ):
         return None
     if any("maybe" in token.tags for token in tokens):
         return "or"
