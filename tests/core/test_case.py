@@ -45,7 +45,7 @@ def test_tool_calls_in_either_shape():
     openai = Case(tool_calls=[{"type": "function", "function": {"name": "f", "arguments": "{bad"}}])
     assert plain == openai
     assert Case(answer="", reference=[{"name": "f", "arguments": {"a": 1}}]).reference[0].arguments == {"a": 1}
-    assert Case(answer="", reference=[1, 2]).reference == "[1, 2]"
+    assert Case(answer="", reference=[1, 2]).reference == ("1", "2")
 
 
 def test_messages_become_fields():

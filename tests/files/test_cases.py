@@ -95,7 +95,7 @@ def test_other_tools_columns(row):
 
 def test_a_row_of_lists_is_one_row():
     assert read(lines([{"answer": [1, 2], "reference": [2, 1]}]), "in.jsonl") == [
-        Case(answer="[1, 2]", reference="[2, 1]")
+        Case(answer="[1, 2]", reference=["2", "1"])
     ]
 
 
@@ -127,7 +127,6 @@ def test_brackets_that_are_not_lists_stay_text():
         ("in.jsonl", '{"answer": "1", "answer": "2"}', "given twice"),
         ("in.jsonl", b'{"answer": "caf\xe9"}', "not UTF-8"),
         ("in.jsonl", '{"answer": ' + "[" * 100_000 + "1}", "64 deep"),
-        ("in.jsonl", '{"output": "a", "target": ["a", "b"]}', "would each be right"),
         ("in.json", '[\n{"answer": "1",\n"id": }]', "line 3: not valid JSON"),
         ("in.xlsx", b"PK\x03\x04 and no more", "not a workbook"),
     ],

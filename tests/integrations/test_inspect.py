@@ -21,6 +21,8 @@ rows = {
     "right": ("So it is 1/2.", "0.5", None),
     "unit": ("Take 25 g.", "25 mg", None),
     "either": ("The answer is 3.", ["2", "3"], None),
+    "both letters": ("ANSWER: A,C", ["A", "C"], None),
+    "one letter": ("ANSWER: A", ["A", "C"], None),
     "gibberish": ("qwfp zxcv", "42", None),
     "nothing": ("Paris is lovely.", "", None),
     "grounded": ("Unused items can be returned within 30 days.", "", returns),
@@ -54,13 +56,15 @@ def test_an_evaluation_with_the_mock_model(tmp_path):
         "right": "C",
         "unit": "I",
         "either": "C",
+        "both letters": "C",
+        "one letter": "I",
         "gibberish": "N",
         "nothing": "N",
         "grounded": "C",
         "mendable": "I",
         "huge": "N",
     }
-    assert accuracy == 3 / 8
+    assert accuracy == 4 / 10
     assert "»90 days«" in scores["mendable"]["explanation"]
     assert scores["mendable"]["metadata"]["reason"] == "quantity_mismatch"
     assert "past the limit" in scores["huge"]["explanation"]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import InputError
-from assay.integrations.trl import ReferenceReward
+from assay.integrations.trl import ReferenceReward, compute_score
 
 reward, boxed = ReferenceReward(), ReferenceReward(boxed_only=True)
 
@@ -25,6 +25,12 @@ reward, boxed = ReferenceReward(), ReferenceReward(boxed_only=True)
         (r"<think>\boxed{42}</think>The answer is 42.", "42", 1, 0),
         (r"<think>Is it 41?</think>\boxed{42}", "42", 1, 1),
         (r"Is it 41?</think>\boxed{42}", "42", 1, 1),
+        ("Mark Twain", ["Samuel Clemens", "Mark Twain"], 1, 0),
+        (r"[THINK]\boxed{42}[/THINK]\boxed{41}", "42", 0, 0),
+        (r"analysisThat gives \boxed{42} at once.assistantfinalIt is 41.", "42", 0, 0),
+        (r"<|channel|>analysis<|message|>\boxed{42}", "42", 0, 0),
+        ("\\boxed{41}\n\nQuestion: What is 6 × 7?\nAnswer: \\boxed{42}", "42", 0, 0),
+        ("Nobody thinks it is 42.", "42", 0, 0),
         (r"\boxed{41}", "42", 0, 0),
         (r"\boxed{25 g}", "25 mg", 0, 0),
         (r"\boxed{41} or \boxed{42}", "42", 0, 0),
@@ -72,6 +78,22 @@ def test_a_thought_that_the_prompt_opened_must_be_closed():
     completions = [r"\boxed{42}", r"Hm.</think>\boxed{42}"]
     assert reward(completions, prompts=["What is 6 × 7?\n<think>\n"] * 2, answer=[42, 42]) == [0, 1]
     assert reward(completions[:1], prompts=["What is 6 × 7?\n<assistant>"], answer=[42]) == [1]
+
+
+def test_a_thought_that_the_chat_template_opened_must_be_closed():
+    replies = [{"content": "It is 42."}, {"content": "Hm.</think>42"}, {"content": "42", "reasoning_content": "Hm."}]
+    assert ReferenceReward(starts_in_reasoning=True)([[reply] for reply in replies], answer=[42] * 3) == [0, 1, 1]
+
+
+def test_verls_call():
+    def score(solution, truth, **more):
+        return compute_score(data_source="gsm8k", solution_str=solution, ground_truth=truth, **more)
+
+    assert score("48 + 24 = 72\n#### 72", "72", extra_info={"index": 0}) == 1.0
+    assert score("#### 71", "72", extra_info=None, reward_router_address=None) == 0.0
+    assert score("<answer>Twain</answer>", {"target": ["Clemens", "Twain"]}) == 1.0
+    assert score("It is 7.", "B", extra_info={"question": "Which is prime? A) 4 B) 7"}) == 1.0
+    assert score("72", "72", boxed_only=True) == score("72", "") == 0.0
 
 
 def test_it_is_named_and_survives_pickling():

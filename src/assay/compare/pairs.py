@@ -145,6 +145,8 @@ def _expect_the_same(one: Case, other: Case) -> bool:
         return one.reference == other.reference or bool(grade(other.reference, one.reference).outcome.equal)
     if isinstance(one.reference, list) and isinstance(other.reference, list):
         return [(c.name, c.arguments) for c in one.reference] == [(c.name, c.arguments) for c in other.reference]
+    if isinstance(one.reference, tuple) and isinstance(other.reference, tuple):
+        return set(one.reference) == set(other.reference)
     return one.reference == other.reference
 
 

@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_serializer,
+    model_validator,
+)
 
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, dumps, number_text, plain
@@ -24,6 +33,7 @@ _ABOUT_A_CALL = _NAMING.union(
     _OUTCOME,
 )
 _TOO_MANY_SOURCES = f"the sources are past the limit of {MAX_SOURCES_BYTES >> 20} MB"
+_NO_CALLS = object()
 _MEASURE = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -122,7 +132,9 @@ class Turn(_Frozen):
 def _reference(value: object) -> str | tuple[str, ...] | list[ToolCall] | None:
     """Expected tool calls are objects that name a tool, and texts or numbers are alternatives. The rest is text."""
     items = _list(value) or []
-    if items and not isinstance(value, str) and all(type(item) in (str, int, float, Decimal) for item in items):
+    if value is _NO_CALLS:
+        return []
+    if isinstance(plain(value), list) and items and all(type(item) in (str, int, float, Decimal) for item in items):
         texts = tuple(text for item in items if (text := _text(item)) is not None)
         return texts if texts[1:] else next(iter(texts), None)
     is_record = isinstance(value, Mapping) and value.keys() <= _NAMING  # as an extraction task's `{"name": "Ada"}` is
@@ -173,6 +185,9 @@ class _Fields(_Frozen):
             given = fields_of_messages(_list(given.pop("messages")) or [], given)
         if given.get("steps") and "steps" not in cls.model_fields:
             raise InputError("a step cannot hold a run of its own; list its steps among those of the case")
+        is_empty = isinstance(reference := given.get("reference"), str | list) and reference in ([], "[]")
+        if is_empty and given.keys() & {"tools", "tool_calls", "steps"}:  # elsewhere it is an empty JSON array
+            given["reference"] = _NO_CALLS
         fields = {key: value for key, value in given.items() if key in cls.model_fields and key != "extra"}
         others = {key: value for key, value in given.items() if key not in fields}
         if isinstance(others.get("extra"), Mapping):
@@ -182,6 +197,10 @@ class _Fields(_Frozen):
     def to_dict(self) -> dict[str, Json]:
         """The fields that were given, as JSON from which an equal case can be made."""
         return self.model_dump(exclude_defaults=True)
+
+    @field_serializer("reference", mode="wrap")
+    def _list_references(self, reference: object, handler: SerializerFunctionWrapHandler) -> Json:
+        return list(reference) if isinstance(reference, tuple) else handler(reference)
 
 
 class Known(_Frozen):

@@ -21,7 +21,6 @@ _OBJECT_FIELDS = ("tool_calls", "tools")
 _OF_A_TURN = {"content", "type", "tool_calls"}
 _OPENS_LIST = re.compile(r"""\s*\[\s*["'{]""")
 _OPENS_CALLS = re.compile(r"""\s*\[\s*\{\s*["']""")
-_ANY_OF_COLUMNS = ("target", "groundtruths")
 _CALL_COLUMNS = ("referencetoolcalls", "expectedtools")
 _STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
 _STRINGS = re.compile(rf"\s*\[\s*(?:(?:{_STRING.pattern})[\s,]*+)++\]\s*")
@@ -54,19 +53,14 @@ def _structure(cell: str, column: str) -> Json:
 
 
 def _value(field: str, column: str, value: Json) -> Json:
-    any_of = field == "reference" and fold(column) in _ANY_OF_COLUMNS
     if isinstance(value, str) and field == "question" and _OPENS_CALLS.match(value):
         with suppress(InputError):
             value = turns if _is_conversation(turns := _structure(value, column)) else value
     elif isinstance(value, str):
         opening = value.lstrip()[:1]
-        listed = opening == "[" and (field in _LIST_FIELDS or (any_of and _OPENS_LIST.match(value)))
+        listed = opening == "[" and (field in _LIST_FIELDS or (field == "reference" and _STRINGS.fullmatch(value)))
         calls = (opening == "{" and field in _OBJECT_FIELDS) or (field == "reference" and _OPENS_CALLS.match(value))
         value = _structure(value, column) if listed or calls else value
-    if any_of and isinstance(value, list) and all(isinstance(item, str) for item in value):
-        if len(value) > 1:
-            raise InputError(f"`{column}` lists {len(value)} answers that would each be right; give one reference")
-        return value[0] if value else None
     return value
 
 

@@ -22,7 +22,8 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code
 _OPENING = re.compile(r'\{\s*"')
 _MAX_TRIES = 8
 _NEXT_TURN = re.compile(
-    r"""^[ \t]*[#*\[]{0,4}[ ]?(?:(?:Question|Problem|Exercise)(?:[ ]?\#?\d{1,3})?|Q|User|USER|Human|Instruction)[*\]]{0,2}:
+    r"""^[ \t]*[#*\[]{0,4}[ ]?
+        (?:(?:Question|Problem|Exercise)(?:[ ]?\#?\d{1,3})?|Q|User|USER|Human|Instruction)[*\]]{0,2}:
       | <\|(?:im_start|im_end|user|eot_id|start_header_id|endoftext)\|> | <(?:start|end)_of_turn> | \[INST\] | </s>""",
     re.VERBOSE | re.MULTILINE,
 )

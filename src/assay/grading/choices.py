@@ -8,9 +8,9 @@ from functools import cached_property
 from assay.grading.amounts import compare_values
 from assay.grading.mentions import SEVERAL, Mention
 from assay.grading.phrases import Phrase, Words
-from assay.grading.question import Question
+from assay.grading.question import Question, claim_of
 from assay.grading.scanner import Value, scan
-from assay.grading.words import NOTHING, Sentence, Token, listed, plain_tokens, root, tagged
+from assay.grading.words import NOTHING, Sentence, Token, listed, plain_tokens, tagged
 from assay.maths import Comparison, MathsError
 from assay.text.lexicon import LETTER
 from assay.text.plain import BOX, flatten
@@ -20,6 +20,8 @@ _LETTERS = re.compile(r"\b[A-J]{2,10}\b")
 _BEFORE_OPTION_TEXT = re.compile(r"[\s).:,–—-]{0,4}\(?(?:[Tt]he |[Aa]n? )?")
 _NAMES_A_THING = re.compile(r"(?i)(?:vitamin|type|point|plan|class|group|hepatitis|grade|figure|°) ?\Z")
 _PRONOUNS = frozenset(["i", "you", "he", "she", "it", "we", "they", "it's", "that's", "there"])
+_LINKS = frozenset({"copula", "linking", "and", "alternative"})
+_LEADS_TO_A_WORD = _LINKS | {"concluding", "filler", "negation", "rethinking", "contrast"}
 _MAX_VALUES = 50
 
 
@@ -51,12 +53,8 @@ class ChoiceTarget:
             if last and mention.start < last.end:
                 continue
             glued = last and _BEFORE_OPTION_TEXT.fullmatch(sentence.flat.text, last.end, mention.start)
-            if (
-                last
-                and glued
-                and ("label" in last.traits) != ("label" in mention.traits)
-                and "whole" not in last.traits
-            ):
+            is_other_half = last and ("label" in last.traits) != ("label" in mention.traits)
+            if last and glued and is_other_half and "whole" not in last.traits:
                 new_sentence = "." in glued[0] and sentence.flat.text[mention.end + 1 : mention.end + 2].isalpha()
                 if new_sentence and last.value != mention.value:
                     last.traits.add("alone")
@@ -150,18 +148,7 @@ class PolarTarget:
         hope = word.text in ("correct", "incorrect", "negative") and (
             "hope" in sentence.text or word.text == "negative"
         )
-        leads = {
-            "copula",
-            "linking",
-            "and",
-            "alternative",
-            "concluding",
-            "filler",
-            "negation",
-            "rethinking",
-            "contrast",
-        }
-        return not hope and (bool(before.tags & leads) or before.text == "say")
+        return not hope and (bool(before.tags & _LEADS_TO_A_WORD) or before.text == "say")
 
     def _restatement(self, sentence: Sentence) -> list[Mention]:
         """ "91 is not prime" answers "Is 91 prime?". Any other word may change the claim, so none is allowed."""
@@ -171,9 +158,7 @@ class PolarTarget:
                 break
             clause += [token] if token.text[0].isalnum() and "concluding" not in token.tags else []
         asked = self.question.claim
-        said = [
-            root(token.text) for token in clause if not token.tags - {"total", "label", "preposition", "distancing"}
-        ]
+        said = claim_of(clause)
         hedged = any(token.tags & {"maybe", "unsure", "hearsay", "condition", "disbelief"} for token in clause)
         short = 1 < len(clause) <= 3 and not said and clause[0].text in ("it", "it's", "they") and bool(asked)
         if hedged or self.question.asks("negated") or not (short or (asked and said == asked)):

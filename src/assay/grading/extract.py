@@ -16,7 +16,7 @@ from assay.grading.assertion import clause_roots
 from assay.grading.mentions import Mention, Said, Target, read_stances
 from assay.grading.question import Question
 from assay.grading.scanner import Value
-from assay.grading.words import NOTHING, Sentence, root, table
+from assay.grading.words import Sentence, table
 from assay.text.facts.match import same
 from assay.text.plain import BOLD, BOX
 
@@ -25,12 +25,11 @@ _MARGIN = 1
 _LAST_SENTENCES = 4
 _MAX_WEIGHED = 200
 _MARKING = frozenset({"answer", "chosen", "approved"})
-_RETRACTING, _UNSURE = frozenset({"retraction"}), frozenset({"unsure"})
-_OF_THE_RESULT = frozenset({"it", "it's", "get", "got"})
 _NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
 IN_PASSING = frozenset({"subordinate", "distanced", "bracketed", "aside"})
 OF_THE_WORKING = frozenset({"operand", "echo", "reused", "misfit", "after_preposition"})
 _NO_RIVAL = frozenset({"symbolic", "operand", "misfit", "partial", "aside", "distanced"})
+_WORKED = frozenset({"computed", "concluding", "beside_topic"})
 _MAX_TERMS = 6
 _MAX_GUESSES = 16
 
@@ -91,7 +90,7 @@ class Finder:
 
     def _marked(self, index: int) -> list[Said]:
         sentence = self._sentences[index]
-        if not sentence.has(BOX) and not sentence.says(_MARKING):
+        if not sentence.has(BOX) and not sentence.tags & _MARKING:
             return []
         return [said for said in self._said(index) if "marked" in said.mention.traits]
 
@@ -113,7 +112,7 @@ class Finder:
     def _last_retraction(self, first: int, after: int) -> tuple[int, int] | None:
         """Where the text last takes back something that it had asserted."""
         for index in reversed(range(first, len(self._sentences))):
-            if not self._sentences[index].says(_RETRACTING):
+            if "retraction" not in self._sentences[index].tags:
                 continue
             for token in reversed(self._sentences[index].tokens):
                 if "retraction" in token.tags and token.start >= after:
@@ -131,8 +130,6 @@ class Finder:
                     turn = "rethinking" if "rethinking" in {turn, *tags} else min(tags)
             later = [said for said in self._said(index) if said.mention.start >= after]
             stated = [said for said in later if turn and self._is_offered(said.mention, turn)]
-            if not stated and index > first and len(later) == 1 and self._states_result(later[0]):
-                stated = later
             if stated and not self._sentences[index].opener.tags & {"checking", "aside"}:
                 replaces = turn == "rethinking" and stated[-1].mention.stance == "asserted"
                 return stated[-1:] if replaces else [*marked, *stated]
@@ -145,15 +142,6 @@ class Finder:
         if turn in ("alternative", "maybe"):
             return "after_preposition" not in mention.traits
         return mention.stance != "unclaimed" and bool(mention.traits & {"after_copula", "alone", "bold", "concluding"})
-
-    @staticmethod
-    def _states_result(said: Said) -> bool:
-        """A sentence such as "the total is 43" or "I get 43", which competes with a marked answer."""
-        mention, sentence = said
-        closes = not any(map(str.isalnum, sentence.flat.text[mention.end : sentence.end]))
-        about_it = "total" in mention.traits or any(token.text in _OF_THE_RESULT for token in sentence.tokens)
-        plain = _stands(mention) and not mention.traits & {"symbolic", "aside", "result"}
-        return closes and about_it and plain and "after_copula" in mention.traits
 
     def _rivals(self, index: int, marked: list[Said]) -> list[Said]:
         """An answer marked just before, which nothing says is replaced."""
@@ -179,44 +167,29 @@ class Finder:
         indexes: list[int] = []
         for index in islice(self._naming(reversed(places), after), _LAST_SENTENCES):
             indexes.insert(0, index)
-            if self._concludes(index, after) or self._ends_working(index, after):
+            if self._concludes(index, after):
                 break
         if indexes and not self._concludes(indexes[0], after):
             indexes = sorted({*islice(self._naming(iter(places[:2]), after), 1), *indexes, *islice(bold, 1)})
+        if indexes and indexes[0]:
+            self._said(indexes[0] - 1)  # it may hold a rival
         asides = set(filter(self._is_aside, indexes))
         main = [index for index in indexes if index not in asides] or indexes
         for index in indexes:
             self._place(index, main, after)
         standing = [said for index in indexes for said in self._standing(index, after)]
         answers = self._best([said for said in standing if "symbolic" not in said.mention.traits])
-        doubts = [index for index in places if self._sentences[index].says(_UNSURE) and not self._is_aside(index)]
+        doubts = [index for index in places if "unsure" in self._sentences[index].tags and not self._is_aside(index)]
         if doubts and answers:
             overcome = self._sentences[doubts[-1]].end <= answers[0].mention.start
             return answers if overcome and answers[0].mention.traits & {"concluding", "after_contrast"} else []
-        return [*self._nearer_the_question(answers, indexes, after), *answers]
-
-    def _nearer_the_question(self, answers: list[Said], indexes: list[int], after: int) -> list[Said]:
-        """Where the best value is said of something that was not asked, any that is said of what was."""
-        if len(answers) != 1 or not self._question.given:
-            return []
-        words = clause_roots(*answers[0])
-        sums_up = "concluding" in answers[0].mention.traits and "total" in answers[0].sentence.text
-        asked = words <= self._question.roots and not (sums_up and self._question.asks("each"))
-        if asked or self._question.topic <= words:
-            return []
-        near = [said for index in sorted({max(indexes[0] - 1, 0), *indexes}) for said in self._standing(index, after)]
-        return nearer_the_question(answers[0], near, self._question)
+        return answers
 
     def _concludes(self, index: int, after: int) -> bool:
         """Whether the sentence draws a new conclusion, which then replaces all before it."""
         if "concluding" not in self._sentences[index].opener.tags or self._is_aside(index):
             return False
         return any(not said.mention.traits & {"symbolic", "subordinate"} for said in self._standing(index, after))
-
-    def _ends_working(self, index: int, after: int) -> bool:
-        """Whether the sentence holds a result, which overtakes those before it."""
-        results = (said for said in self._standing(index, after) if "result" in said.mention.traits)
-        return any(_is_main(said.mention) for said in results) and not self._is_aside(index)
 
     def _is_aside(self, index: int) -> bool:
         """A check lasts to the end of its paragraph, or until a conclusion is drawn."""
@@ -242,7 +215,6 @@ class Finder:
             "corrected": after,
             "first_sentence": index == main[0] == 0 and "concluding" not in ahead and "=" not in sentence.text,
             "last_sentence": index == main[-1],
-            "on_topic": self._question.is_restated_by(sentence),
         }
         lost = {"bold"} & ahead
         for mention, _ in reversed(self._standing(index, after)):
@@ -271,48 +243,48 @@ class Finder:
 
 
 def rivals(chosen: Said, others: list[Said], question: Question) -> list[Said]:
-    """The values after the chosen one that the text does not account for."""
-    later = [said for said in others if said.mention.start > chosen.mention.start]
-    found = [said for said in later if _goes_on_to(said.mention, chosen.mention)]
-    if "boxed" in chosen.mention.traits:
-        return found
-    live = [said for said in later if not said.mention.traits & _NO_RIVAL and _is_alike(said.mention, chosen.mention)]
-    found += [said for said in live[-_MAX_GUESSES:] if _is_second_guess(said, chosen)]
-    last = live[-1] if live and live[-1] is later[-1] else None
-    if last and last.mention.stance == "asserted" and not last.mention.traits & {"echo", "bracketed"}:
-        doubted = _is_last_word(last, chosen, later, question) or _fits_as_well(last, chosen, later, question)
-        found += [last] if doubted else []
-    return found
+    """The other values that the text does not account for, so that they may be its answer."""
+    ours = chosen.mention.traits
+    live = [said for said in others if not said.mention.traits & _NO_RIVAL and said.mention.stance != "denied"]
+    earlier = [said for said in live if said.mention.start < chosen.mention.start][-_MAX_GUESSES:]
+    later = [said for said in live if said.mention.start > chosen.mention.start][-_MAX_GUESSES:]
+    if "boxed" in ours or not live:
+        return []
+    own, explains = clause_roots(*chosen) & question.topic, _add_up(later, chosen)
 
+    def is_asked_for(said: Said) -> bool:
+        """In "the area is 48, so the side is 6.9", only the first clause speaks of what was asked."""
+        words, is_main = clause_roots(*said), not said.mention.traits & (IN_PASSING | {"echo", "reused"})
+        return is_main and own < words & question.topic and words <= question.roots
 
-def _fits_as_well(last: Said, chosen: Said, later: list[Said], question: Question) -> bool:
-    """Nothing in "it is 12 m long and 5 m wide" ties the first value to the question."""
-    ours, theirs = chosen.mention.traits, last.mention.traits
-    if last.sentence is not chosen.sentence or ours & {"marked", "bold", "concluding"} or _add_up(later, chosen):
-        return False
-    if "alone" in ours and "computed" not in ours:
-        return False
-    if not question.topic or clause_roots(*chosen) & question.topic or not isinstance(last.mention.value, Value):
-        return False
-    return "fits" in theirs - ours or not theirs & {"subordinate", "after_preposition"}
+    def goes_on(said: Said) -> bool:
+        """The working goes on, the text guesses again, or it ends on a value that answers as well."""
+        theirs, words = said.mention.traits, clause_roots(*said)
+        rest = [token for token in said.sentence.tokens if token.start >= said.mention.end and token.text[0].isalnum()]
+        if said.mention.stance == "tentative" or any("maybe" in token.tags for token in rest[:1]):
+            return _is_alike(said.mention, chosen.mention)
+        if "fits" in theirs - ours and "computed" in ours:
+            return True
+        if said.mention.stance != "asserted" or theirs & (IN_PASSING | {"echo"}):
+            return False
+        if "marked" in ours:
+            return later == [said] and not words and _is_alike(said.mention, chosen.mention)
+        if "continuing" in theirs - ours or (ours & _WORKED == {"computed"} and not theirs & OF_THE_WORKING):
+            return "bold" not in ours
+        if said is not later[-1] or not _is_alike(said.mention, chosen.mention):
+            return False
+        if explains and words & question.topic <= own:
+            return False
+        if "after_preposition" in theirs and (rest or any("operand" in one.mention.traits for one in others)):
+            return False
+        if "alone" in ours and "computed" not in ours:
+            return not words and not rest
+        return own <= words or (not rest and (not words or (own != question.topic and words <= question.roots)))
 
-
-def _goes_on_to(later: Mention, chosen: Mention) -> bool:
-    """Whether the working goes on past the value that was chosen."""
-    if later.stance != "asserted" or chosen.traits & {"marked", "bold"}:
-        return False
-    if later.traits & (IN_PASSING | {"symbolic", "operand", "misfit"}):
-        return False
-    bare_sum = "computed" in chosen.traits and not chosen.traits & {"concluding", "beside_topic"}
-    goes_on = "continuing" in later.traits and "continuing" not in chosen.traits
-    return goes_on or (bare_sum and not later.traits & OF_THE_WORKING)
-
-
-def _is_second_guess(said: Said, chosen: Said) -> bool:
-    """ "It might be 16" or "C could also work"."""
-    following = next((token for token in said.sentence.tokens if token.start >= said.mention.end), NOTHING)
-    guessed = said.mention.stance == "tentative" or "maybe" in following.tags
-    return guessed and (said.sentence is chosen.sentence or _closes(said, chosen.mention))
+    sums_up = "total" in chosen.sentence.text and question.asks("each")
+    is_derived = "marked" in ours or (clause_roots(*chosen) <= question.roots and not sums_up)
+    is_derived = is_derived or _add_up(earlier, chosen) or _is_left(earlier, chosen)
+    return [*(() if is_derived else filter(is_asked_for, earlier)), *filter(goes_on, later)]
 
 
 def _is_alike(one: Mention, other: Mention) -> bool:
@@ -329,36 +301,6 @@ def _is_alike(one: Mention, other: Mention) -> bool:
     return not (theirs.unit and theirs.unit.currencies)
 
 
-def _is_last_word(last: Said, chosen: Said, later: list[Said], question: Question) -> bool:
-    """A text that ends on another value may mean that one, unless it only explains the chosen one."""
-    mention = last.mention
-    if "subordinate" in mention.traits or not _closes(last, chosen.mention):
-        return False
-    own, words = clause_roots(*chosen) & question.topic, clause_roots(*last)
-    if _add_up(later, chosen) and words & question.topic <= own:
-        return False
-    in_sum = any("operand" in said.mention.traits for said in later if said.sentence is last.sentence)
-    if in_sum and "after_preposition" in mention.traits:
-        return False
-    if "marked" in chosen.mention.traits:
-        return len(later) == 1 and not words
-    if "condition" in last.sentence.tags & chosen.sentence.tags:
-        return True
-    if not isinstance(mention.value, Value):
-        return not words and not own
-    return not words or own <= words or (own != question.topic and words <= question.roots)
-
-
-def _closes(said: Said, chosen: Mention) -> bool:
-    """Whether nothing follows the value but what the chosen one counts."""
-    value, sentence = said.mention.value, said.sentence
-    counted = set(map(root, chosen.value.nouns[:1])) if isinstance(chosen.value, Value) else set()
-    if isinstance(value, Value) and counted.intersection(map(root, value.nouns[:1])):
-        return True
-    rest = (token for token in sentence.tokens if token.start >= said.mention.end and token.text[0].isalnum())
-    return all(token.tags and not token.tags & {"subordinate", "preposition"} for token in rest)
-
-
 def _terms(parts: list[Said]) -> list[Fraction]:
     values = (said.mention.value for said in parts[-_MAX_TERMS:])
     return [value.quantity.value for value in values if isinstance(value, Value) and value.quantity]
@@ -371,13 +313,5 @@ def _add_up(parts: list[Said], whole: Said) -> bool:
     return any(_terms([whole]) in ([sum(group)], [prod(group)]) for group in groups)
 
 
-def nearer_the_question(chosen: Said, others: list[Said], question: Question) -> list[Said]:
-    """In "the area is 48, so the side is 6.9", only the first clause speaks of what was asked."""
-    earlier = [said for said in others if said.mention.start < chosen.mention.start]
-    remains = any(_terms([chosen]) == [one - other] for one, other in combinations(_terms(earlier), 2))
-    if remains or _add_up(earlier, chosen):
-        return []
-    own = clause_roots(*chosen) & question.topic
-    main = (said for said in others if not said.mention.traits & (_NO_RIVAL | IN_PASSING | {"echo", "reused"}))
-    worded = ((said, clause_roots(*said)) for said in main)
-    return [said for said, words in worded if own < words & question.topic and words <= question.roots]
+def _is_left(parts: list[Said], rest: Said) -> bool:
+    return any(_terms([rest]) == [one - other] for one, other in combinations(_terms(parts), 2))

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import Decimal
 from itertools import accumulate
 
 from assay.core.comparison import EQUAL, Comparison
-from assay.core.jsontext import Json, number_text
+from assay.core.json_values import hashable
 from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.core.verdict import Span
 from assay.grading.answer import Grade, answer_field, read_json, run_ons, visible
@@ -20,7 +19,7 @@ _LAST_SYMBOLS = re.compile(
 _MAX_SYMBOLS = 400
 _PARTS_EXPRESSIONS = re.compile(r"[=,;:\n]|(?<![\\a-zA-Z])[^\W\d]{3}|\d \d")
 _DEPTHS = {"{": 1, "}": -1}
-_NOT_GIVEN = Comparison(None, "it does not give its signs as the answer", "no_answer")
+_NOT_GIVEN = Comparison(None, "it gives no answer of the reference's kind", "no_answer")
 _TOO_LARGE = Comparison(None, f"it is an expression of more than {MAX_EXPRESSION_CHARS:,} characters", "too_large")
 
 
@@ -69,33 +68,21 @@ def _whole(text: str) -> Span:
 
 def _compare_json(text: str, references: list[str]) -> Comparison | None:
     """An object against an object, or an array against the references as one array."""
-    if len(references) > 1 and isinstance(given := read_json(text.strip().strip("`").removeprefix("json")), list):
-        items = [item if isinstance(item, str) else _typed(item) for item in given]
-        wanted = [
-            one if isinstance(item, str) else _typed(read_json(one))
-            for item, one in zip(given, references, strict=False)
-        ]
-        return Comparison(len(given) == len(references) and items == wanted)
-    records = [record for one in references if one.startswith("{") and isinstance(record := read_json(one), dict)]
-    if not any(records):
+    records = [hashable(record) for one in references if one.startswith("{") and (record := read_json(one))]
+    given = read_json(text.strip().strip("`").removeprefix("json")) if records or references[1:] else None
+    if records:
+        return Comparison(hashable(given) in records) if isinstance(given, dict) else _NOT_GIVEN
+    if not isinstance(given, list):
         return None
-    if not isinstance(given := read_json(text.strip().strip("`").removeprefix("json")), dict):
-        return Comparison(None, "it is not a JSON object, as the reference is", "no_answer")
-    return Comparison(_typed(given) in map(_typed, records))
-
-
-def _typed(value: Json) -> Json:
-    """Python holds True equal to 1, and 0.1 to many decimals near it."""
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
-    return (value,) if isinstance(value, bool) else Decimal(number_text(value)) if isinstance(value, float) else value
+    wanted = [one if isinstance(item, str) else read_json(one) for item, one in zip(given, references, strict=False)]
+    return Comparison(len(given) == len(references) and hashable(given) == hashable(wanted))
 
 
 def _grade_symbols(text: str, reference: str) -> Grade | None:
     """A reference such as `> ) ]`. The signs that end the answer count if a number in their place would."""
-    if not _SYMBOLS.fullmatch(reference) or not (found := _LAST_SYMBOLS.search(text, max(len(text) - _MAX_SYMBOLS, 0))):
+    if not _SYMBOLS.fullmatch(reference.strip()) or not (
+        found := _LAST_SYMBOLS.search(text, max(len(text) - _MAX_SYMBOLS, 0))
+    ):
         return None
     placed = _grade(f"{text[: found.start('said')]}7{text[found.end('said') :]}", ["7"], None)
     is_same = "".join(found["said"].split()) == "".join(reference.split())

@@ -68,6 +68,9 @@ class Said(NamedTuple):
     sentence: Sentence
 
 
+Judged = tuple[Comparison, Said | None]
+
+
 class Target(Protocol):
     """The reference. It lends its kind to the search for the answer, and its value only to `compare`."""
 
@@ -182,7 +185,7 @@ def read_stances(
         reach.judge(part, sentence)
         _note_what_follows(part, parts[index + 1 : index + 5], negated_question)
         if ("example" in before.tags and "phrase" not in part.traits) or (
-            "condition" in after.tags and _is_taken_back(sentence, after)
+            "condition" in after.tags and "contrast" in sentence.tags
         ):
             part.stance = "unclaimed"
         if "marked" in part.traits and "continued" in after.tags:
@@ -190,12 +193,6 @@ def read_stances(
     _note_operands(sentence, mentions)
     _note_breakdown(sentence, mentions)
     return mentions
-
-
-def _is_taken_back(sentence: Sentence, condition: Token) -> bool:
-    """ "It would be 50 if the shop were open, but it is closed"."""
-    before = sentence.flat.text[max(condition.start - _LONGEST_LINK, sentence.start) : condition.start]
-    return "contrast" in sentence.tags and " would be " in before
 
 
 def _link(sentence: Sentence, left: Mention, right: Mention) -> str | None:

@@ -11,13 +11,21 @@ from itertools import groupby, islice, pairwise
 
 from assay.core.comparison import EQUAL, Comparison
 from assay.grading.assertion import NOT_ASSERTED, Clause, clause_roots
-from assay.grading.mentions import AMBIGUOUS, DENIED, NO_ANSWER, OTHER_ORDER, SEVERAL, Mention, Said, read_stances
+from assay.grading.mentions import (
+    AMBIGUOUS,
+    DENIED,
+    NO_ANSWER,
+    OTHER_ORDER,
+    SEVERAL,
+    Judged,
+    Mention,
+    Said,
+    read_stances,
+)
 from assay.grading.phrases import Phrase, Words
 from assay.grading.question import Question
-from assay.grading.words import NOTHING, Sentence, is_content, listed, root
+from assay.grading.words import NOTHING, Sentence, listed, root
 from assay.text.plain import BOX
-
-Judged = tuple[Comparison, Said | None]
 
 _MAX_SENTENCES, _MAX_CANDIDATES = 40, 96
 _ITEM_BREAK = re.compile(r",? and |,? & |[,;] ")
@@ -66,7 +74,9 @@ class Candidate:
         if "alone" in traits:
             return not self.sentence.flat.text.endswith("ly", 0, self.mention.end)  # "Similarly, ..."
         is_pronoun = any(token.text in listed("plain", "subject") or token.text == "that" for token in lead[:1])
-        return (is_pronoun and "after_copula" in traits and len(lead) < 3) or (not lead and "after_contrast" in traits)
+        return (is_pronoun and any("copula" in token.tags for token in lead)) or (
+            not lead and "after_contrast" in traits
+        )
 
     @cached_property
     def fit(self) -> float:
@@ -78,17 +88,15 @@ class Candidate:
     @property
     def is_beside(self) -> bool:
         """Whether it is only compared with the answer, or is the former or second of its kind."""
-        lead, rest, roots = self.clause.lead, self.clause.rest, self.question.roots
-        words = [*pairwise(lead), *pairwise([*rest[:4], NOTHING])]
-        qualifiers = [
+        lead, roots, qualifiers = self.clause.lead, self.question.roots, listed("words", "qualifiers")
+        pairs = [*pairwise(lead), *pairwise([*self.clause.rest[:4], NOTHING])]
+        cues = [
             word
-            for word, after in words
-            if word.text in listed("words", "qualifiers") and (not after.text.isalpha() or root(after.text) in roots)
+            for word, after in pairs
+            if word.text in qualifiers and not (after.text.isalpha() and root(after.text) not in roots)
         ]
-        return any(
-            root(word.text) not in roots
-            for word in (*qualifiers, *(one for one in lead[-2:] if "comparing" in one.tags))
-        )
+        cues += [word for word in lead[-2:] if "comparing" in word.tags]
+        return any(root(word.text) not in roots for word in cues)
 
     @property
     def is_offered(self) -> bool:
@@ -99,18 +107,13 @@ def candidates(
     sentences: list[Sentence], find: Callable[[Sentence], list[Mention]], question: Question
 ) -> list[Candidate]:
     """Those from the last marked answer or correction on. A long answer is read only at its start."""
-    read = sentences[:_MAX_SENTENCES]
-    if any(sentence.has(BOX) or sentence.says(_RESTARTS) for sentence in sentences[_MAX_SENTENCES:]):
-        read = sentences[-_MAX_SENTENCES:]
-    each = (
-        Candidate(mention, sentence, question)
-        for sentence in read
-        for mention in read_stances(sentence, find(sentence), question)
-    )
+    is_long = any(sentence.has(BOX) or sentence.tags & _RESTARTS for sentence in sentences[_MAX_SENTENCES:])
+    read = sentences[-_MAX_SENTENCES:] if is_long else sentences[:_MAX_SENTENCES]
+    each = (Candidate(one, part, question) for part in read for one in read_stances(part, find(part), question))
     found = list(islice(each, _MAX_CANDIDATES))
     marked = [one for one in found if one.mention.stance == "asserted" and "marked" in one.mention.traits]
     starts = [min(one.mention.start for one in marked if one.sentence is marked[-1].sentence)] if marked else []
-    for token in (token for sentence in read if sentence.says(_RESTARTS) for token in sentence.tokens):
+    for token in (token for sentence in read if sentence.tags & _RESTARTS for token in sentence.tokens):
         is_turn = "rethinking" in token.tags and token.text not in ("actually", "moment", "should be")
         starts += [token.start] if is_turn or "retraction" in token.tags else []
     return [one for one in found if one.mention.start >= max(starts, default=0)]
@@ -128,18 +131,11 @@ def judge(own: Candidate, found: list[Candidate]) -> Comparison:
     if _is_guessing(own, others):
         return SEVERAL if "alone" in mention.traits and question.asks("single") else _MANY
     for other in found:
-        is_later = other.mention.start > mention.start
-        if other.count("right"):
-            if is_later and other.mention.stance == "denied" and other.is_plain:
-                return AMBIGUOUS
-        elif (
-            other.mention.stance == "tentative"
-            and is_later
-            and other.sentence is own.sentence
-            and not other.clause.rest
-        ):
+        later = other.mention.stance if other.mention.start > mention.start else None
+        is_second_guess = later == "tentative" and other.sentence is own.sentence and not other.clause.rest
+        if (later == "denied" and other.is_plain) if other.count("right") else is_second_guess:
             return AMBIGUOUS
-        elif other.is_offered and other.count("rival") and _displaces(other, own):
+        if other.is_offered and other.count("rival") and not other.count("right") and _displaces(other, own):
             return AMBIGUOUS if own.is_plain else NOT_ASSERTED
     return EQUAL
 
@@ -160,6 +156,8 @@ def _displaces(rival: Candidate, own: Candidate) -> bool:
     if is_beside and rival.mention.start > own.mention.start and "after_contrast" in rival.mention.traits:
         shares_subject = any("copula" in token.tags for token in rival.clause.lead[:1])
         return not own.is_plain and (rival.fit >= own.fit or shares_subject)
+    if is_beside and rival.fit and not own.fit and own.near and "and" in [NOTHING, NOTHING, *lead][-2].tags:
+        return True  # it is the object of a second verb, which was not asked about
     if not rival.is_plain or own.question.asks("several") or (own.near - rival.near) & own.question.topic:
         return False
     if own.is_plain:  # two answers, given in the same way
@@ -190,22 +188,19 @@ class NameGrader:
         return max(results, key=lambda result: bool(result[0].equal)) if results else self._without(found, held)
 
     def _find(self, sentence: Sentence) -> list[Mention]:
-        mentions = Words(sentence, self._question).mentions(
-            [*self._wholes, *(one for items in self._lists for one in items)]
-        )
+        phrases = [*self._wholes, *(one for items in self._lists for one in items)]
+        mentions = Words(sentence, self._question).mentions(phrases)
         wants_name = any(whole.is_name for whole in self._wholes)
         for mention in mentions:
-            is_right = mention.value in self._wholes and "partial" not in mention.traits
-            is_rival = not mention.value and (
-                "proper" in mention.traits or not wants_name or "capital" in mention.traits
-            )
-            mention.traits |= {"right"} if is_right else {"rival"} if is_rival else set()
+            if mention.value in self._wholes and "partial" not in mention.traits:
+                mention.traits.add("right")
+            elif not mention.value and ("capital" in mention.traits or not wants_name):
+                mention.traits.add("rival")
         return mentions
 
     def _grade_list(self, items: list[Phrase], found: list[Candidate]) -> Judged | None:
-        held = [
-            one for one in found if one.mention.stance == "asserted" and any(item.value in items for item in one.items)
-        ]
+        asserted = (one for one in found if one.mention.stance == "asserted")
+        held = [one for one in asserted if any(item.value in items for item in one.items)]
         if not held:
             return None
         given, said = [item for one in held for item in one.items], held[0].said
@@ -226,27 +221,17 @@ class NameGrader:
         """The reference is not asserted. That is a refusal only if what stands in its place cannot mean the same."""
         others = [one for one in found if one not in held and one.is_offered and one.clause.asserts]
         given = max(others, key=lambda one: (one.fit > 0, one.count("rival") > 0, one.is_plain, one.fit), default=None)
-        if denied := next(
-            (one for one in held if one.mention.stance == "denied" and (one.fit or not one.clause.rest)), None
-        ):
-            return (_OTHER_NAME, given.said) if given else (DENIED, denied.said)
+        if denied := [one for one in held if one.mention.stance == "denied" and (one.fit or not one.clause.rest)]:
+            return (_OTHER_NAME, given.said) if given else (DENIED, denied[0].said)
         if given is None:
             return (NOT_ASSERTED, held[0].said) if held else (NO_ANSWER, None)
         if held:  # it sets the reference beside its answer, so they are two things
             is_beside = all(one.mention.stance != "asserted" or one.is_beside or not one.fit for one in held)
             is_answer = given.count("rival") and (given.fit == 1 or (given.is_plain and given.fit) or held[0].is_beside)
             return (_OTHER_NAME, given.said) if is_answer and is_beside else (NOT_ASSERTED, held[0].said)
-        said = [
-            Phrase(one.sentence.flat.text[item.start : item.end], self._question)
-            for one in others
-            for item in one.items
-        ]
-        item = given.items[0]
-        phrase = Phrase(given.sentence.flat.text[item.start : item.end], self._question)
+        text, item = given.sentence.flat.text, given.items[0]
+        said = [Phrase(text[one.start : one.end], self._question) for other in (given, *others) for one in other.items]
         is_named = "proper" in item.traits or any(map(self._question.asks, ("who", "place", "which")))
-        is_near = any(whole.resembles(one) for whole in self._wholes for one in said)
-        differs = all(
-            whole.excludes(phrase) or (is_named and phrase.is_name and whole.is_name and not is_near)
-            for whole in self._wholes
-        )
+        is_named &= said[0].is_name and not any(whole.resembles(one) for whole in self._wholes for one in said)
+        differs = all(whole.excludes(said[0]) or (is_named and whole.is_name) for whole in self._wholes)
         return (_OTHER_NAME if differs and given.fit else _OTHER_WORDS), given.said

@@ -2,25 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from assay.core.comparison import EQUAL, every, some
 from assay.core.digits import COMMA_GROUPS
 from assay.grading.amounts import compare_values, in_base_units, is_rounding
-from assay.grading.assertion import NOT_ASSERTED, Clause
 from assay.grading.marked_answer import SHORT_QUESTION, is_spelled_alike, squeeze
-from assay.grading.mentions import AMBIGUOUS, NO_ANSWER, OTHER_ORDER, SEVERAL, Mention, Said, read_stances
+from assay.grading.mentions import OTHER_ORDER, SEVERAL, Mention
 from assay.grading.question import Question
 from assay.grading.scanner import Value, scan, try_parse
-from assay.grading.words import Sentence, is_content, plain_tokens, root, table, tagged
+from assay.grading.words import Sentence, is_content, plain_tokens, root, tagged
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
 from assay.maths.forms import FORMS, has_form
 from assay.maths.regions import is_region
 from assay.maths.shapes import labelled, members, sequence
 from assay.maths.tree import Chain, Symbol, bare, is_chain
-from assay.text.facts import Date, Identifier, Quantity, Time
+from assay.text.facts import Date, Identifier, Quantity, Time, Unit
 from assay.text.facts.match import comparable, same
 from assay.text.facts.number_words import FOREIGN
 from assay.text.facts.reader import read_fact
@@ -35,8 +34,6 @@ _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _POINT_NAME = re.compile(r"\A[A-Z] ?(?=\()")
 _MAY_BE_GROUPED = re.compile(r"\d,\d{3}")
 _GROUPED = re.compile(f"-?{COMMA_GROUPS}")
-_BETWEEN_PARTS = re.compile(r"[,;] | and |\n")
-_LAST_SENTENCES = 12
 _OTHER_FORM = Comparison(None, "it is not in the form that the question asks for", "no_answer")
 
 
@@ -175,20 +172,13 @@ class NumericTarget:
         counted = question.counted | {root(noun) for noun in wanted.nouns}
         if counted & {root(noun) for noun in value.nouns[:2]}:
             return True
-        return self._unit_fits(value) if value.unit else None
+        return self._unit_fits(value.unit) if value.unit and value.unit.dimension else None
 
-    def _unit_fits(self, value: Value) -> bool | None:
-        question, unit = self.question, value.unit
-        assert unit is not None
-        if question.unit:
-            return (unit.amount or unit).dimension == (question.unit.amount or question.unit).dimension
-        if question.asks("percent") or unit.name == "%":
-            return (unit.name == "%" and question.asks("percent")) or None
-        if question.asks("count"):
-            return False
-        if unit.currencies:
-            return question.asks("money") or None
-        return (question.asks("period") and unit.dimension[0][0] in ("time", "month")) or None
+    def _unit_fits(self, unit: Unit) -> bool | None:
+        if asked := self.question.unit:
+            return (unit.amount or unit).dimension == (asked.amount or asked).dimension
+        kind = "percent" if unit.name == "%" else "money" if unit.currencies else unit.dimension[0][0]
+        return self.question.asks(kind) or (False if self.question.asks("count") and kind != "percent" else None)
 
     def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
         text = sentence.flat.text[mention.start : mention.end]
@@ -365,58 +355,3 @@ def is_measured(mention: Mention) -> bool:
     return counts or bool(
         value.unit or value.earlier or _STRUCTURE.search(value.text) or (value.fact and not value.quantity)
     )
-
-
-def labelled_values(sentence: Sentence) -> list[tuple[set[str], Mention]]:
-    """Each value that has a part of the sentence to itself, with the words of that part."""
-    text, found = sentence.flat.text, []
-    cuts = [cut.start() for cut in _BETWEEN_PARTS.finditer(text, sentence.start, sentence.end)]
-    mentions = read_stances(sentence, scan(sentence), plural=True)
-    items = [
-        replace(item, stance=one.stance, alternatives=one.alternatives)
-        for one in mentions
-        for item in one.items or [one]
-    ]
-    for start, end in pairwise([sentence.start, *cuts, sentence.end]):
-        inside = [item for item in items if start <= item.start < end]
-        if inside and (len(inside) == 1 or inside[-1].alternatives or "result" in inside[-1].traits):
-            words = (word for word in sentence.tokens if start <= word.start < end and is_content(word))
-            labels = {
-                root(table("measures").get(word.text, word.text))
-                for word in words
-                if not inside[-1].start <= word.start < inside[-1].end
-            }
-            found.append((labels, inside[-1]))
-    return found
-
-
-def grade_parts(
-    sentences: list[Sentence], parts: list[tuple[set[str], Mention]], question: Question
-) -> tuple[Comparison, Said | None]:
-    """Each part of the reference against the last value that the answer gives under the same label."""
-    given = [
-        (labels, Said(one, sentence))
-        for sentence in sentences[-_LAST_SENTENCES:]
-        for labels, one in labelled_values(sentence)
-    ]
-    outcomes: list[tuple[Comparison, Said | None]] = []
-    for labels, wanted in parts:
-        others = set().union(*(other for other, _ in parts)) - labels
-        said = next((said for words, said in reversed(given) if words & labels and not words & others), None)
-        if said is None or said.mention.alternatives:
-            outcomes.append((SEVERAL if said else NO_ANSWER, said))
-        elif said.mention.stance != "asserted" or not Clause(*said, question, measured=True).asserts:
-            outcomes.append((NOT_ASSERTED, said))
-        else:
-            try:
-                outcomes.append(
-                    (
-                        compare_values(
-                            said.mention.value, replace(wanted.value, nouns=[]), question, said.sentence.text
-                        ),
-                        said,
-                    )
-                )
-            except MathsError:
-                outcomes.append((AMBIGUOUS, said))
-    return min(outcomes, key=lambda pair: (False, None, True).index(pair[0].equal))

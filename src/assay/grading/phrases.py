@@ -14,14 +14,13 @@ from assay.text.words import contrasts, opposites, word_list
 
 _ARTICLES = frozenset({"the", "a", "an"})
 _PARTICLES = frozenset({"of", "de", "da", "del", "van", "von", "der", "la", "le", "du", "al", "bin"})
-_SUFFIXES = frozenset({"jr", "sr"})
-_NUMERAL = re.compile(r"\d+|[IVX]+")
 _INFLECTED = re.compile(r"\w{2,}(?:ed|ly|ing|[^isu]s)")
 _REMARK = re.compile(r" ?\(([^()]+)\)")
 _DESCRIPTION = re.compile(
     r"(?:\S+ )*?[a-z][\w-]{2,} (?=(?:[A-Z][\w.'’-]* ?){2,}\Z)|(?:[a-z]+ly )?(?:in|on|at|by|from|to) "
 )
 _BRITISH = re.compile(r"(?<=sul)ph|(?<=\w\wo)u(?=r)|(?<=\w\wi)s(?=e|ation|ing)|(?<=\w)[ao](?=e\w\w)")
+_TITLES = listed("words", "titles")
 _MAX_GAP = 3
 _NEGATING = frozenset({"non", "not", "un", "anti", "ex"})
 _CODE = re.compile(r"\d+|\b[IVX]+\b|[-−+#]+\Z")
@@ -44,11 +43,6 @@ def key_of(text: str) -> tuple[str, ...]:
     return tuple(kept or words)
 
 
-def _contrasts(word: str) -> bool:
-    """True of "West" and "New", which make another name of the one that they join."""
-    return root(word) in contrasts()
-
-
 class Phrase:
     """A reference, or an item of one."""
 
@@ -61,15 +55,8 @@ class Phrase:
     @cached_property
     def spellings(self) -> set[str]:
         """Each form without its spaces: with and without a remark, a description or words that the question holds."""
-        texts = [
-            self.text,
-            self._short,
-            *(
-                remark
-                for remark in _REMARK.findall(self.text)
-                if remark.istitle() and not self._is_spare(remark.lower())
-            ),
-        ]
+        remarks = (one for one in _REMARK.findall(self.text) if one.istitle() and not self._is_spare(one.lower()))
+        texts = [self.text, self._short, *remarks]
         texts += [self._short[described.end() :]] if (described := _DESCRIPTION.match(self._short)) else []
         texts += self._short.split(", ")[:1] if self._question.asks("place") and self._short.istitle() else []
         keys = set(map(key_of, texts))
@@ -80,12 +67,12 @@ class Phrase:
         for end in (0, -1):
             while core[1:] and self._is_spare(core[end]):
                 core.pop(end)
-        if not self._is_spare("".join(core)) and (core[1:] or not _contrasts("".join(core))):
+        if not self._is_spare("".join(core)) and (core[1:] or root("".join(core)) not in contrasts()):
             keys.add(tuple(core))
         return {singular("".join(key)) for key in keys if key}
 
     def _is_spare(self, word: str) -> bool:
-        return word in listed("words", "titles") or word == "of" or root(word) in self._question.roots
+        return word in _TITLES or word == "of" or root(word) in self._question.roots
 
     @cached_property
     def person(self) -> list[str]:
@@ -93,14 +80,10 @@ class Phrase:
         words = self._short.replace(".", " ").replace(",", " ").split()
         if not 1 < len(words) < 7 or not all(word[0].isupper() or word in _PARTICLES - {"of"} for word in words):
             return []
-        names = [word for word in self.key if word not in listed("words", "titles")]
-        is_numbered = _NUMERAL.fullmatch(words[-1])
-        names = names[:-1] if is_numbered else names  # the IV after a full name tells no king from another
-        return (
-            []
-            if (is_numbered and len(names) < 3) or any(map(_contrasts, names[:1])) or self._question.asks("place")
-            else names
-        )
+        names = [word for word in self.key if word not in _TITLES]
+        if _CODE.fullmatch(words[-1]):  # the IV after a full name may be left out, but not that of a king
+            names = names[:-1] if names[3:] else []
+        return [] if self._question.asks("place") or (names and root(names[0]) in contrasts()) else names
 
     def is_spelled(self, text: str) -> bool:
         """Case matters in a symbol, where Co is not CO, and in a name that is also a small word, as US is."""
@@ -114,25 +97,23 @@ class Phrase:
         short, long = sorted(keys, key=lambda words: len("".join(words)))
         initials, joined = "".join(word[0] for word in long), "".join(short)
         is_short = len(initials) > 1 and len(joined) < 6 and _agree(joined, initials)
-        return (
-            is_short
-            or set(map(root, short)) <= set(map(root, long))
-            or joined[:7] == "".join(long)[:7]
-            or (len(short) > 1 and short[-1] == long[-1] and short[0][0] == long[0][0])
+        is_misspelt = joined[:7] == "".join(long)[:7] or (
+            short[1:] and short[-1] == long[-1] and joined[0] == initials[0]
         )
+        return bool(is_short or is_misspelt) or set(map(root, short)) <= set(map(root, long))
 
     def excludes(self, other: "Phrase") -> bool:
-        """True of another option, number or symbol, of an opposite, and of a look-alike such as "sulfite" for "sulfate"."""
+        """True of another option, number or symbol, of an opposite, and of a look-alike, as sulfite is of sulfate."""
         ours, theirs = ([word for word in a.key if word not in b.key] for a, b in ((self, other), (other, self)))
         if any(root(word) in self._question.offered or opposites(root(word)) & set(map(root, ours)) for word in theirs):
             return True
-        if _NEGATING & {*ours, *theirs} or (not ours and other.is_name and any(map(_contrasts, theirs))):
+        if _NEGATING & {*ours, *theirs} or (not ours and other.is_name and contrasts().keys() & set(map(root, theirs))):
             return not (ours and theirs)
         codes = [_CODE.findall(one.text) for one in (self, other)]
         if (
             all(codes)
             and codes[0] != codes[1]
-            and all(_CODE.search(word.upper()) or self._is_spare(word) for word in ours)
+            and all(_CODE.search(one.upper()) or self._is_spare(one) for one in ours)
         ):
             return codes[0][0].isdigit() == codes[1][0].isdigit()
         if self.key == other.key:
@@ -140,13 +121,9 @@ class Phrase:
         # A word with a few letters changed is no synonym. One with letters only added may be another spelling.
         one, two = "".join(self.key)[:64], "".join(other.key)[:64]
         matcher = SequenceMatcher(None, one, two)
-        is_misspelt = self.is_name and len(self.key) > 1
-        is_changed = (
-            len(ours) == len(theirs) == 1
-            and not is_misspelt
-            and any(step[0] == "replace" for step in matcher.get_opcodes())
-        )
-        return is_changed and min(len(one), len(two)) >= _SHORTEST_LOOK_ALIKE and matcher.ratio() >= _LOOK_ALIKE
+        if not len(ours) == len(theirs) == 1 or (self.is_name and self.key[1:]) or len(one) < _SHORTEST_LOOK_ALIKE:
+            return False
+        return matcher.ratio() >= _LOOK_ALIKE and any(step[0] == "replace" for step in matcher.get_opcodes())
 
 
 class Words:
@@ -154,19 +131,22 @@ class Words:
 
     def __init__(self, sentence: Sentence, question: Question) -> None:
         self._sentence, self._question, self._text = sentence, question, sentence.flat.text
-        words = [token for token in sentence.words if _is_word(token)]
-        self._words = [token for token in words if token.text not in _ARTICLES or self._is_letter(token)]
+        self._opener = sentence.opener.start
+        self._words = [word for word in sentence.words if _is_word(word) and not self._is_article(word)]
         self._keys = [_spelling(token.text) for token in self._words]
         self._content = {token.start for token in sentence.tokens if is_content(token)}
 
-    def _is_letter(self, token: Token) -> bool:
-        """The A of "Vitamin A"."""
-        is_opener = token.start == self._sentence.opener.start and token.end < self._sentence.end - 1
-        return self._text[token.start : token.end] == "A" and not is_opener
+    def _is_article(self, word: Token) -> bool:
+        """The A of "Vitamin A" is none."""
+        is_letter = self._text[word.start : word.end] == "A" and (
+            word.start != self._opener or self._sentence.end - word.end < 2
+        )
+        return word.text in _ARTICLES and not is_letter
 
     def mentions(self, phrases: Sequence[Phrase]) -> list[Mention]:
-        """The places of the phrases, each with its phrase as `value`, and every other phrase that the question lacks."""
-        places = [(first, last, phrase) for phrase in phrases for first, last in self.places(phrase)]
+        """The places of the phrases, each with its phrase as `value`, and each other phrase that the question lacks."""
+        each = ((one, [*self._spelled(one)] or [*self._as_person(one)] or [*self._spread(one)]) for one in phrases)
+        places = [(first, last, phrase) for phrase, spans in each for first, last in spans]
         found, free = [], 0
         for first, last, phrase in sorted(places, key=lambda place: (place[0], -place[1])):
             if first >= free:
@@ -178,9 +158,6 @@ class Words:
 
     def spans(self, phrase: Phrase) -> list[tuple[int, int]]:
         return [(self._words[first].start, self._words[last].end) for first, last in self._spelled(phrase)]
-
-    def places(self, phrase: Phrase) -> list[tuple[int, int]]:
-        return [*self._spelled(phrase)] or [*self._as_person(phrase)] or [*self._spread(phrase)]
 
     def _spelled(self, phrase: Phrase) -> Iterator[tuple[int, int]]:
         for first, key in enumerate(self._keys):
@@ -200,7 +177,7 @@ class Words:
             first = last
             while self._joins(first - 1) and (self._is_capital(first - 1) or self._keys[first - 1] in _PARTICLES):
                 first -= 1
-            said = [key for key in self._keys[first:last] if key not in listed("words", "titles") | {"of"}]
+            said = [key for key in self._keys[first:last] if key not in _TITLES | {"of"}]
             said = said[next((at for at, key in enumerate(said) if any(_agree(key, one) for one in given)), 0) :]
             short, long = sorted((said, given), key=len)
             agrees = all(map(_agree, short, long)) and len(short) in (1, len(long))
@@ -244,23 +221,21 @@ class Words:
         while self._joins(last) and self._goes_after(last + 1):
             last += 1
         before = self._keys[start - 1] if first < start else ""
-        if before in _NEGATING or (start == end and _contrasts(before) and self._gap(start - 1) == " "):
+        if before in _NEGATING or (
+            start == end and before and root(before) in contrasts() and self._gap(start - 1) == " "
+        ):
             return first, last, False
         may_differ = before and ((start == end and self._question.asks("place")) or not self._gap(start - 1))
         added = [*range(first, start if may_differ else first), *range(end + 1, last + 1)]
-        is_more = any(
-            self._keys[at] not in listed("words", "titles") and (self._is_new(at) or self._keys[at] == "i")
-            for at in added
-        )
+        is_more = any(self._keys[at] == "i" or (self._is_new(at) and self._keys[at] not in _TITLES) for at in added)
         is_site = self._question.asks("where") and self._is_capital(last) and first == start  # "Aintree Racecourse"
         return first, last, None if is_more and not is_site else True
 
     def _goes_before(self, at: int) -> bool:
-        is_content_word = self._words[at].start in self._content
+        start, gap = self._words[at].start, self._gap(at)
         is_capital = self._is_capital(at) and self._is_capital(at + 1)
-        is_opener = self._words[at].start == self._sentence.opener.start
-        return self._gap(at) == "-" or (
-            is_content_word if not self._gap(at) else is_capital and (is_content_word or not is_opener)
+        return (
+            gap == "-" or (start in self._content and (is_capital or not gap)) or (is_capital and start != self._opener)
         )
 
     def _goes_after(self, at: int) -> bool:
@@ -270,7 +245,7 @@ class Words:
             return False
         if self._is_capital(at) and self._is_capital(at - 1):
             return word.text != "i" or not self._joins(at)
-        is_proper = self._is_capital(at - 1) and self._words[at - 1].start != self._sentence.opener.start
+        is_proper = self._is_capital(at - 1) and self._words[at - 1].start != self._opener
         ends = not self._joins(at) and not _INFLECTED.fullmatch(word.text)
         return ends and not is_proper and self._is_new(at) and word.text.isalpha()
 
@@ -293,12 +268,12 @@ class Words:
             return self._is_capital(first) and at + 1 < end and self._is_capital(at + 1)
         if self._is_capital(first) and (self._is_capital(at) or not self._keys[at].isalpha()):
             return True
-        is_opener = self._words[first].start == self._sentence.opener.start and not self._joins(at)
+        is_opener = self._words[first].start == self._opener and not self._joins(at)
         return self._is_new(at) and not self._is_capital(at) and (is_opener or not self._is_capital(first))
 
     def _mention(self, first: int, last: int, phrase: Phrase | None) -> Mention:
         start, end = self._words[first].start, self._words[last].end
-        is_inside = start != self._sentence.opener.start and not self._sentence.flat.has(BOX, start)
+        is_inside = start != self._opener and not self._sentence.flat.has(BOX, start)
         is_proper = self._is_capital(last) and (is_inside or first < last)
         traits = {"phrase": True, "proper": is_proper, "capital": self._is_capital(last)}
         return Mention(start, end, phrase, {name for name, holds in traits.items() if holds})

@@ -1,6 +1,7 @@
 """What the question says about its answer. Each part is read only when it is needed."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -17,7 +18,12 @@ _LAST_CLAUSE = re.compile(r"[^,;()\d]*\Z")
 _OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
 _FIND_ALL = re.compile(r"(?i)\b(?:(?:find|determine|list|compute|enter) all|solve|possible values)\b")
+_OF_A_CLAIM = frozenset({"total", "label", "preposition", "distancing", "comparing"})
 _OPERATOR = re.compile(r"[-+=^<>(]")
+
+
+def claim_of(tokens: Iterable[Token]) -> list[str]:
+    return [root(word.text) for word in tokens if word.text[0].isalnum() and word.tags <= _OF_A_CLAIM]
 
 
 class Question:
@@ -131,16 +137,10 @@ class Question:
     def topic(self) -> set[str]:
         return topic_of(list(tagged(plain_tokens(self._request))))
 
-    def is_restated_by(self, sentence: Sentence) -> bool:
-        return bool(self.topic) and 2 * len(self.topic & topic_of(sentence.tokens)) >= len(self.topic)
-
     @cached_property
     def claim(self) -> list[str]:
         """What a yes or no question says, without its small words."""
-        tokens = (token for token in tagged(plain_tokens(self._request)) if token.text[0].isalnum())
-        return [
-            root(token.text) for token in tokens if not token.tags - {"total", "label", "preposition", "distancing"}
-        ]
+        return claim_of(tagged(plain_tokens(self._request)))
 
     def leads_to(self, sentence: Sentence, start: int, end: int) -> bool:
         """Whether a word of what is asked stands just before a value, as "due" does in "due on 1 June"."""

@@ -9,9 +9,10 @@ from assay.grading.assertion import NOT_ASSERTED, Clause
 from assay.grading.extract import IN_PASSING, OF_THE_WORKING, Finder, Found, rivals
 from assay.grading.mentions import AMBIGUOUS, DENIED, NO_ANSWER, Mention, Said, Target
 from assay.grading.names import NameGrader, candidates, judge
-from assay.grading.numeric import NumericTarget, grade_parts, is_measured
+from assay.grading.numeric import NumericTarget, is_measured
+from assay.grading.parts import grade_parts
 from assay.grading.question import Question
-from assay.grading.targets import SYMBOLIC, gist_of, is_phrase, option_target, parts_of, short_form, target_of
+from assay.grading.targets import SYMBOLIC, gist_of, is_phrase, option_target, short_form, target_of
 from assay.grading.words import NOTHING, Sentence, plain_tokens, read_sentences, root, tagged
 from assay.text.plain import PlainText, flatten
 
@@ -110,8 +111,8 @@ def _grade_words(text: str, start: int, references: list[Sentence], question: Qu
     for one in references:
         if by_letter := _by_letter(sentences, one, question):
             results.append(by_letter)
-        elif parts := parts_of(one):
-            results.append(_graded(*grade_parts(sentences, parts, question), question))
+        elif in_parts := grade_parts(sentences, one, question):
+            results.append(_graded(*in_parts, question))
         elif is_phrase(one) or (names.outcome.equal and not SYMBOLIC.search(one.text)):
             results.append(names)
         else:

@@ -5,7 +5,7 @@ import re
 from assay.grading.answer import visible
 from assay.grading.choices import ChoiceTarget, PolarTarget, polarity
 from assay.grading.mentions import Mention, Target, read_stances
-from assay.grading.numeric import NumericTarget, labelled_values
+from assay.grading.numeric import NumericTarget
 from assay.grading.phrases import key_of
 from assay.grading.question import Question
 from assay.grading.scanner import scan
@@ -18,7 +18,6 @@ _MAX_NOUNS = 3
 _LETTERS = re.compile(r"(?i:option |choice )?\(?[A-Ja-j]\)?(?:(?:,? and |, ?| )\(?[A-Ja-j]\)?)*")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-J])[).:] .+")
 _LETTER = re.compile(r"\b[A-Ja-j]\b")
-_TWO_VALUES = re.compile(r"\d.*[,;d] .*\d")
 _MARKED = re.compile(r"(?i)(?:^|\n|\. )(?:so,? )?(?:the )?(?:final |correct )?answer(?: is:?|:) ?([^\n]+)\s*\Z")
 # A name is matched by its words alone, which would lose these.
 SYMBOLIC = re.compile(r"[\\^=<>≤≥≠*%$€£]|(?<!\w)[-−.]\d")
@@ -64,16 +63,6 @@ def is_phrase(reference: Sentence) -> bool:
     ends_as_sentence = reference.flat.text.rstrip().endswith(".") and len(words) > 3 and not text.istitle()
     short = len(words) <= _MAX_NAME_WORDS + 2 * text.count(",") and len(text) < 1000 and not SYMBOLIC.search(text)
     return bool(key_of(text)) and short and not has_verb and not ends_as_sentence
-
-
-def parts_of(reference: Sentence) -> list[tuple[set[str], Mention]]:
-    """The values of "12 goats and 7 geese", each with the words that tell it from the others."""
-    if not _TWO_VALUES.search(reference.text):
-        return []
-    parts = labelled_values(reference)
-    shared = set.intersection(*(labels for labels, _ in parts)) if parts[1:] else set()
-    parts = [(labels - shared, mention) for labels, mention in parts]
-    return parts if parts[1:] and all(0 < len(labels) <= _MAX_NOUNS for labels, _ in parts) else []
 
 
 def _letters(text: str, question: Question) -> frozenset[str]:

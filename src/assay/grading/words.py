@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -49,14 +50,6 @@ class Token:
 NOTHING = Token("", 0, 0, frozenset())
 
 
-@dataclass(slots=True)
-class _Branch:
-    """The tags of the phrase that ends at a word, and the words that may continue it."""
-
-    tags: frozenset[str] = frozenset()
-    longer: dict[str, "_Branch"] = field(default_factory=dict)
-
-
 def table(name: str) -> Any:
     return load_toml(__file__, "cues.toml")[name]
 
@@ -67,37 +60,20 @@ def listed(section: str, name: str) -> frozenset[str]:
 
 
 @cache
-def _entries(section: str) -> dict[str, list[str]]:
-    """The entries under each tag. Negations, hedges and suppositions are those that every check shares."""
-    entries = {tag: words.split() for tag, words in table(section).items()}
-    for tag, name in _SHARED.items() if section == "cues" else ():
-        entries[tag] = [*entries.get(tag, ()), *sorted(word_list(name) - listed("words", "not_cues"))]
-    return entries
-
-
-@cache
-def _phrases(section: str) -> dict[str, _Branch]:
-    """A tree of words, by the first."""
-    top = _Branch()
-    for tag, entries in _entries(section).items():
+def _phrases(section: str) -> dict[tuple[str, ...], frozenset[str]]:
+    """The tags of each entry. The start of a longer entry is there too, so that a search can stop where none goes on."""
+    lists = [(tag, entries.split()) for tag, entries in table(section).items()]
+    lists += [
+        (tag, word_list(name) - listed("words", "not_cues")) for tag, name in _SHARED.items() if section == "cues"
+    ]
+    phrases: dict[tuple[str, ...], frozenset[str]] = defaultdict(frozenset)
+    for tag, entries in lists:
         for entry in entries:
             is_plain = entry.isascii() and entry != "_"
-            words = entry.split("_") if is_plain else re.findall(_TOKEN, entry.replace("_", " "))
-            branch = top
-            for word in words or [entry]:
-                branch = branch.longer.setdefault(word, _Branch())
-            branch.tags |= {tag}
-    return top.longer
-
-
-@cache
-def _spellings(tags: frozenset[str]) -> tuple[str, ...]:
-    return tuple(entry.replace("_", "") for tag in sorted(tags) for entry in _entries("cues")[tag])
-
-
-def may_have(text: str, tags: frozenset[str]) -> bool:
-    """False only if no token of the text has one of the tags. It is much quicker than finding the tokens."""
-    return not text.isascii() or any(map("".join(text.lower().split()).__contains__, _spellings(tags)))
+            words = tuple(entry.split("_") if is_plain else re.findall(_TOKEN, entry.replace("_", " ")) or [entry])
+            for length in range(1, len(words) + 1):
+                phrases[words[:length]] |= {tag} if length == len(words) else set()
+    return dict(phrases)
 
 
 def plain_tokens(text: str, start: int = 0, end: int | None = None) -> list[Token]:
@@ -110,26 +86,22 @@ def plain_tokens(text: str, start: int = 0, end: int | None = None) -> list[Toke
 
 
 def tagged(tokens: list[Token], section: str = "cues") -> Iterator[Token]:
-    phrases, words, end = _phrases(section), [token.text for token in tokens], 0
+    """The tokens with their tags. The words of the longest entry that fits become one token."""
+    phrases, words, end = _phrases(section), tuple(token.text for token in tokens), 0
     for at, token in enumerate(tokens):
         if at < end:
             continue
-        tags = _NEGATION if token.text.endswith("n't") and section == "cues" else NOTHING.tags
-        if (branch := phrases.get(token.text)) is None or token.tags:
-            yield replace(token, tags=tags) if tags and not token.tags else token
-            continue
-        tags, end = tags | branch.tags, at + 1
-        for following in range(end, len(words)):
-            if (branch := branch.longer.get(words[following])) is None:
-                break
-            if branch.tags:
-                tags, end = branch.tags, following + 1
-        if end > at + 1:
-            yield Token(" ".join(words[at:end]), token.start, tokens[end - 1].end, tags)
-        elif tags and not _starts_compound(tokens, at):
-            yield Token(token.text, token.start, token.end, tags)
-        else:
-            yield token
+        tags, end, last = (
+            _NEGATION if token.text.endswith("n't") and section == "cues" else NOTHING.tags,
+            at + 1,
+            at + 1,
+        )
+        while last <= len(words) and not token.tags and (found := phrases.get(words[at:last])) is not None:
+            if found:
+                tags, end = found | tags if last == at + 1 else found, last
+            last += 1
+        is_cue = tags and not token.tags and (end > at + 1 or not _starts_compound(tokens, at))
+        yield Token(" ".join(words[at:end]), token.start, tokens[end - 1].end, tags) if is_cue else token
 
 
 def _starts_compound(tokens: list[Token], at: int) -> bool:
@@ -155,7 +127,7 @@ def singular(word: str) -> str:
 @lru_cache(maxsize=4096)
 def root(word: str) -> str:
     """Enough of a word to know it again in an answer."""
-    return stem(unaccented(word))
+    return stem(unaccented(word)) if word[:1].isalnum() else word
 
 
 def is_content(token: Token) -> bool:
@@ -204,9 +176,6 @@ class Sentence:
     @cached_property
     def opener(self) -> Token:
         return next((token for token in self.tokens if token.text[0].isalnum()), NOTHING)
-
-    def says(self, tags: frozenset[str]) -> bool:
-        return ("tokens" in self.__dict__ or may_have(self.text, tags)) and not tags.isdisjoint(self.tags)
 
     def has(self, style: int) -> bool:
         return 1 in self.flat.styles[self.start : self.end].translate(_STYLED[style])

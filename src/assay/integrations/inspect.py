@@ -20,12 +20,18 @@ except ModuleNotFoundError:
 __all__ = ["admitted"]
 
 _VALUES = {"admitted": CORRECT, "unverified": NOANSWER, "refused": INCORRECT}
-"""The best first. Inspect counts NOANSWER as 0."""
+"""Inspect counts NOANSWER as 0."""
 
 
-def _cases(state: TaskState, target: Target, key: str) -> list[Case]:
-    """One for each target, since any of them is right."""
-    references = [one for one in target if one.strip()]
+def _reference(state: TaskState, target: Target) -> list[str]:
+    """Any of several targets is right, but the letters of a multiple choice are all wanted."""
+    targets = [one.strip() for one in target if one.strip()]
+    are_letters = all(len(one) == 1 and (one.isupper() or (one.isalpha() and len(state.choices))) for one in targets)
+    return [", ".join(sorted(map(str.upper, targets)))] if targets and are_letters else targets
+
+
+def _case(state: TaskState, target: Target, key: str) -> Case:
+    references = _reference(state, target)
     given = state.metadata.get(key)
     sources: list[Json] = [] if given is None else [*given] if isinstance(given, list | tuple) else [given]
     results = [] if references else [message.text for message in state.messages if message.role == "tool"]
@@ -35,7 +41,7 @@ def _cases(state: TaskState, target: Target, key: str) -> list[Case]:
         "answer": state.output.completion,
         "sources": [*sources, *results] if given is not None or results else None,
     }
-    return [Case(**fields, reference=reference) for reference in references] or [Case(**fields)]
+    return Case(**fields, reference=references or None)
 
 
 def _score(verdict: Verdict, case: Case) -> Score:
@@ -61,10 +67,9 @@ def admitted(
 
     async def score(state: TaskState, target: Target) -> Score:
         try:
-            cases = _cases(state, target, sources)
+            case = _case(state, target, sources)
         except InputError as error:
             return Score(value=NOANSWER, explanation=f"Not checked: {error}")
-        checked = zip(await to_thread.run_sync(guard.check_many, cases), cases, strict=True)
-        return _score(*min(checked, key=lambda pair: [*_VALUES].index(pair[0].decision)))
+        return _score(await to_thread.run_sync(guard.check, case), case)
 
     return score

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -13,10 +14,12 @@ import assay
 from assay.checks.reference import Reference
 from assay.core.case import Case
 from assay.core.check import Context
+from assay.files.cases import read_cases
+from assay.files.columns import CaseColumns
 from assay.grading import grade, same_answer
-from assay.grading.words import may_have, plain_tokens, tagged
 from assay.grading.answer import visible
 from assay.grading.reading import grade_by_reading
+from assay.grading.words import plain_tokens
 
 WANTED = {True: "admitted", False: "refused", None: "unverified"}
 
@@ -41,7 +44,7 @@ def test_hard_cases(row):
     assert decision(row) == WANTED[row["right"]]
 
 
-@pytest.mark.parametrize("row", rows("fresh.jsonl"), ids=lambda row: row["kind"])
+@pytest.mark.parametrize("row", rows("fresh.jsonl") + rows("assertions.jsonl"), ids=lambda row: row["kind"])
 def test_more_cases(row):
     """These are model-labelled. With `lesser`, `unverified` will do in place of the wanted decision."""
     assert decision(row) in (WANTED[row["right"]], "unverified" if row.get("lesser") else None)
@@ -85,7 +88,7 @@ def test_it_applies_only_to_a_reference_that_is_text(fields):
     assert Reference().run(Case(**fields), Context()) is None
 
 
-@pytest.mark.parametrize(("answer", "reference"), [("42", 42), ("0.0000001", 1e-7), ("Yes.", True), ("1, 2", [1, 2])])
+@pytest.mark.parametrize(("answer", "reference"), [("42", 42), ("0.0000001", 1e-7), ("Yes.", True), ("[1, 2]", [1, 2]), ("2", [1, 2])])
 def test_a_reference_may_be_a_json_value(answer, reference):
     assert finding(answer=answer, reference=reference).status == "pass"
 
@@ -105,7 +108,50 @@ def test_integers_may_be_longer_than_python_will_print():
 
 def test_only_a_computed_difference_is_exact():
     assert finding(answer="It is 41.", reference="42").exact
-    assert not finding(answer="It is water.", reference="ice").exact
+    assert not finding(answer="It is Sydney.", reference="Canberra").exact
+
+
+def test_a_pass_is_exact_only_if_every_word_around_it_is_known():
+    assert finding(answer="I think it is 42.", reference="42").exact
+    assert finding(answer="The hall has 42 chairs.", reference="42", question="How many chairs has the hall?").exact
+    assert not finding(answer="It is 42 in your dreams.", reference="42").exact
+
+
+def test_a_list_of_references_is_kept_as_json():
+    case = Case(answer="4", reference=["four", 4])
+    assert case.to_dict()["reference"] == ["four", "4"]
+    assert Case(**case.to_dict()) == case
+
+
+@pytest.mark.parametrize("cell", ['["Samuel Clemens", "Mark Twain"]', "['Samuel Clemens', 'Mark Twain']"])
+@pytest.mark.parametrize("column", ["reference", "ground_truths", "expected_output"])
+def test_a_cell_may_list_references(tmp_path, column, cell):
+    with (tmp_path / "rows.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["answer", column], ["Mark Twain", cell]])
+    (case,) = read_cases(str(tmp_path / "rows.csv"), CaseColumns(None))
+    assert case.reference == ("Samuel Clemens", "Mark Twain")
+
+
+@pytest.mark.parametrize(
+    ("calls", "reference", "wanted"),
+    [
+        ([], [], "admitted"),
+        ([], "[]", "admitted"),
+        ([{"name": "search"}], [], "refused"),
+        ([{"name": "search", "arguments": {"query": "rail strike"}}], [{"name": "search"}], "admitted"),
+        ([{"name": "forecast"}], [{"name": "search"}], "refused"),
+    ],
+)
+def test_calls_may_be_expected_by_name_or_not_at_all(calls, reference, wanted):
+    fields = {"question": "Any news on the rail strike?", "tool_calls": calls, "reference": reference}
+    assert assay.check(None if calls else "I cannot search.", fast=True, **fields).decision == wanted
+
+
+def test_the_reported_faults_of_other_graders(shared_rows):
+    for row in shared_rows("cases/grading.jsonl"):
+        if "reference" in row:
+            case = {name: value for name, value in row.items() if name in Case.model_fields}
+            assert (assay.Guard(policy=assay.Policy(fast=True)).check(case).decision == "admitted") == row["right"], row["id"]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +190,7 @@ def test_a_plain_number_needs_neither_the_grammar_nor_the_reader():
 def test_the_shortcut_admits_what_a_full_reading_does(name, shared_rows):
     for row in shared_rows(f"data/answers/processbench_{name}.jsonl"):
         quick = grade(row["answer"], row["reference"], row["question"])
-        full = grade_by_reading(visible(row["answer"]), row["reference"], row["question"])
+        full = grade_by_reading(visible(row["answer"]), [row["reference"]], row["question"])
         assert bool(quick.outcome.equal) == bool(full.outcome.equal), row["id"]
 
 
@@ -178,12 +224,6 @@ phrases = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 @given(phrases)
 def test_ascii_text_has_the_tokens_of_any_other(text):
     assert plain_tokens(text) == plain_tokens(f"{text} é")[:-1]
-
-
-@given(phrases)
-def test_the_quick_test_misses_no_cue(text):
-    for token in tagged(plain_tokens(text)):
-        assert all(may_have(text, frozenset({tag})) for tag in token.tags - {"filler"})
 
 
 @pytest.mark.parametrize(

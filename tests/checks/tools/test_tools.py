@@ -104,7 +104,7 @@ def test_an_openai_log():
     [
         ({"reference": json.dumps(LOOK_UP["tool_calls"])}, "expected_call"),
         ({"reference": []}, "unexpected_call"),
-        ({"reference": [{"name": "get_order"}], "tools": None}, "unchecked_call"),
+        ({"reference": [{"name": "get_order"}], "tools": None}, "valid_call"),
         ({"reference": LOOK_UP["tool_calls"], "tool_calls": [], "answer": "It has shipped."}, "missing_call"),
         ({"tools": []}, "unknown_tool"),
         ({"tools": [{"name": "get_order"}]}, "unchecked_call"),

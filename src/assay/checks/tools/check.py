@@ -42,7 +42,9 @@ class Tools(Check):
     def run(self, case: Case, context: Context) -> Outcome | None:
         wanted = _expected_calls(case)
         if not case.tool_calls and not wanted:
-            return None
+            message = "No call was expected, and none was made."
+            passed = Finding(check=self.name, status="pass", code="no_call_expected", exact=True, message=message)
+            return None if wanted is None else Outcome([passed])
         # The reader of facts is slow to load, and most cases have no calls.
         from assay.checks.tools.consent import Consent
         from assay.checks.tools.expected import compare
@@ -60,7 +62,10 @@ class Tools(Check):
         elif case.reference is not None:
             findings += _unanswered(case)
         findings += self._against_conversation(calls, transcript, consent, context, acting, compared)
-        findings += [_unchecked(call) for call in calls if not self._can_check(call, schemas, compared)]
+        expected = {call.name for call in wanted or ()}
+        findings += [
+            _unchecked(call) for call in calls if not (call.name in expected or self._can_check(call, schemas))
+        ]
         findings += misspelt_rules(calls, self.rules, schemas)
         by_call: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
@@ -149,15 +154,15 @@ class Tools(Check):
             question = question_for(call)
         return [doubts[0].model_copy(update={"question": question}), *doubts[1:]]
 
-    def _can_check(self, call: Call, schemas: dict[str, Json] | None, compared: set[int]) -> bool:
+    def _can_check(self, call: Call, schemas: dict[str, Json] | None) -> bool:
         takes_nothing = call.name in (schemas or ()) and not call.arguments
-        return call.schema is not None or takes_nothing or call.index in compared or call.name in self.rules
+        return call.schema is not None or takes_nothing or call.name in self.rules
 
 
 def _expected_calls(case: Case) -> list[ToolCall] | None:
-    """In a table's cell the calls are JSON text; `[]` expects none."""
+    """In a table's cell the calls are JSON text."""
     if not isinstance(case.reference, str):
-        return case.reference
+        return case.reference if isinstance(case.reference, list) else None
     if not case.tool_calls or not case.reference.lstrip().startswith(("[", "{")):
         return None
     try:
@@ -165,7 +170,7 @@ def _expected_calls(case: Case) -> list[ToolCall] | None:
         reference = Case(answer="", reference=[written] if isinstance(written, dict) else written).reference
     except ValueError:
         return None
-    return reference if isinstance(reference, list) else [] if written == [] else None
+    return reference if isinstance(reference, list) else None
 
 
 def _schema_faults(call: Call, context: Context) -> list[Finding]:

@@ -67,7 +67,7 @@ def compare(calls: Sequence[Call], expected: Sequence[Call]) -> tuple[set[int], 
         ]
         differences, want = min(ranked, key=lambda pair: (sum(not one.is_wording for one in pair[0]), len(pair[0])))
         candidates.remove(want)
-        if not want.arguments and (call.schema is None or any(call.shape.all("required"))):
+        if not want.arguments:
             compared.remove(call.index)  # only the tool was named
         else:
             faults += [call.finding(_note(difference), difference.path) for difference in differences]

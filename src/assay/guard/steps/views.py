@@ -59,7 +59,7 @@ class _Walk:
         self._learn(step)
         part, calls = step, step.tool_calls
         if step.results and calls:
-            of_calls, of_text = (None, step.reference) if isinstance(step.reference, str) else (step.reference, None)
+            of_calls, of_text = (step.reference, None) if isinstance(step.reference, list) else (None, step.reference)
             yield self._view(step.model_copy(update={"answer": None, "reference": of_calls}))
             part = step.model_copy(update={"tool_calls": None, "reference": of_text})
             context.repeated.hear(step.model_copy(update={"answer": None}))
