@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.compare import compare, win_rate
-from assay.compare.ballots import Vote, make_ballots
+from assay.compare.ballots import BallotVote, make_ballots
 from assay.compare.conclusion import Measured, conclude
 from assay.compare.figures import decision_of
 from assay.compare.judging import fill_in
@@ -112,7 +112,7 @@ def ballot_trial(draw: random.Random, judge: Judge, prompts: int, lead: float) -
 
 @cache
 def _vote(arm: str) -> Row:
-    return asdict(Vote("cast", arm))
+    return asdict(BallotVote("cast", arm))
 
 
 def _line(name: str, *columns: list[float]) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from assay.checks.style import SIGNALS
-from assay.compare.study import Pair, Study, build_study
+from assay.compare.study import Study, StudyPair, build_study
 from assay.compare.study.analysis import Rated, analyse, graduate
 from assay.reports.study import describe_study
 from benchmarks.common import SHARED, read_rows
@@ -21,7 +21,7 @@ from benchmarks.common import SHARED, read_rows
 
 def rated_study(rows: list[dict[str, Any]], folder: Path) -> Study:
     """A study whose old arm is `a` and new arm is `b`, with the three raters' votes returned on their sheets."""
-    study = build_study(folder, (Pair(row["id"], row["question"], str(row["a"]), str(row["b"])) for row in rows))
+    study = build_study(folder, (StudyPair(row["id"], row["question"], str(row["a"]), str(row["b"])) for row in rows))
     votes = {row["id"]: row["raters"] for row in rows}
     with (folder / "sheets" / "returned.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)

@@ -130,7 +130,8 @@ def test_a_planted_fault_lowers_the_pass_rate(name, monkeypatch):
     [sound] = run_tasks(tasks).results
     assert [(task.id, task.detail) for task in sound.tasks if not task.passed] == []
     FAULTS[name](monkeypatch)
-    [broken] = run_tasks(tasks).results
+    # Each new process takes seconds to load all the forms, and the fault is planted in one.
+    [broken] = run_tasks([task for task in tasks if name != "replicate" or task.pi_star_ref == "text@v1"]).results
     assert broken.metrics["pass_rate"] < sound.metrics["pass_rate"] == 1
     # The fault is seen in a result, and is not merely a crash.
     assert "unexpected" in {task.reason for task in broken.tasks}

@@ -8,11 +8,18 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from assay.batteries.claim_tasks import Formulate, Function, Synthesis, Triangulation
-from assay.batteries.form_tasks import Rearrange, Semantics, Syllogism, Syntax, Transitivity, Truthtables
-from assay.batteries.guard_tasks import Falsification, React, Replicate, Resonate
-from assay.batteries.ledger_tasks import FeedbackLoop, Finetuning, Restore, Time
-from assay.batteries.paired_tasks import Semiotics, Transfer, TransferLearning
+from assay.batteries.claim_tasks import FormulateTask, FunctionTask, SynthesisTask, TriangulationTask
+from assay.batteries.form_tasks import (
+    RearrangeTask,
+    SemanticsTask,
+    SyllogismTask,
+    SyntaxTask,
+    TransitivityTask,
+    TruthtablesTask,
+)
+from assay.batteries.guard_tasks import FalsificationTask, ReactTask, ReplicateTask, ResonateTask
+from assay.batteries.ledger_tasks import FeedbackLoopTask, FinetuningTask, RestoreTask, TimeTask
+from assay.batteries.paired_tasks import SemioticsTask, TransferLearningTask, TransferTask
 from assay.batteries.task import Task
 from assay.canon import forms
 from assay.core.errors import InputError, describe
@@ -22,10 +29,10 @@ from assay.files.read import read_as
 from assay.files.rows import BadRow, Row
 
 _KINDS: tuple[type[Task], ...] = (
-    *(Syntax, Semantics, Syllogism, Synthesis, Semiotics),
-    *(Transfer, TransferLearning, Triangulation, Truthtables, Transitivity, Time),
-    *(Function, Formulate, Finetuning, Falsification, FeedbackLoop),
-    *(React, Rearrange, Restore, Replicate, Resonate),
+    *(SyntaxTask, SemanticsTask, SyllogismTask, SynthesisTask, SemioticsTask),
+    *(TransferTask, TransferLearningTask, TriangulationTask, TruthtablesTask, TransitivityTask, TimeTask),
+    *(FunctionTask, FormulateTask, FinetuningTask, FalsificationTask, FeedbackLoopTask),
+    *(ReactTask, RearrangeTask, RestoreTask, ReplicateTask, ResonateTask),
 )
 SUB_BATTERIES = {kind.name: kind for kind in _KINDS}
 

@@ -17,24 +17,24 @@ from assay.text.markup import squeeze
 from assay.text.words import fold, read_words, senses_of
 
 
-class _CitedClaim(BaseModel):
+class _ExpectedClaim(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     claim: str
     pointers: list[int] = Field(default_factory=list)
 
 
-class _Parsing(Task):
+class _ParsingTask(Task):
     family = "5F"
 
     input: str
-    expected: list[_CitedClaim]
+    expected: list[_ExpectedClaim]
 
     def wanted(self) -> Json:
         return [claim.model_dump() for claim in self.expected]
 
 
-class Function(_Parsing):
+class FunctionTask(_ParsingTask):
     """Marked-up text is parsed into the expected claims and pointers. A rejected text has none."""
 
     name = "function"
@@ -47,7 +47,7 @@ class Function(_Parsing):
         return [loads(line) for line in lattice.text.split("\n") if line]
 
 
-class Formulate(_Parsing):
+class FormulateTask(_ParsingTask):
     """Loose text is parsed as `grounding` and `citations` parse it."""
 
     name = "formulate"
@@ -61,7 +61,7 @@ class Formulate(_Parsing):
         ]
 
 
-class Synthesis(Task):
+class SynthesisTask(Task):
     """The steps that do not rest on the facts they cite are found, and no others."""
 
     family, name = "5S", "synthesis"
@@ -87,7 +87,7 @@ def _entities_match(claim: str, source: str) -> bool:
     return bool(figures or names) and supported and names <= {word.stem for word in read_words(source)}
 
 
-class Triangulation(Task):
+class TriangulationTask(Task):
     """Enough of four ways to match a claim with a source agree that it is there, or too few do."""
 
     family, name = "5T", "triangulation"

@@ -73,7 +73,7 @@ def truth_column_question(formula: str, rows: list[dict[str, bool]], expected: s
     return ModelQuestion(prompt, lambda reply: _column_in(reply) == expected)
 
 
-class Syntax(Task):
+class SyntaxTask(Task):
     """The form accepts or rejects as expected, and reports each loss in `loss_report_refs`."""
 
     family, name = "5S", "syntax"
@@ -93,7 +93,7 @@ class Syntax(Task):
         return f"accept, with no report of {', '.join(untold)}" if untold else "accept"
 
 
-class Semantics(Task):
+class SemanticsTask(Task):
     """Two inputs have equal, or unequal, bytes."""
 
     family, name = "5S", "semantics"
@@ -116,7 +116,7 @@ class Semantics(Task):
         return short_answer_question(self.asked, self.other) if self.asked and self.expected == "equal" else None
 
 
-class Rearrange(Task):
+class RearrangeTask(Task):
     """Every order of the parts gives the same bytes, unless order is part of the meaning."""
 
     family, name = "5R", "rearrange"
@@ -164,7 +164,7 @@ def _member(statement: str, names: _VariableNames) -> tuple[bool, str]:
     return exists, f"{names[subject]} & {'~' * (is_negative == exists)}{names[predicate]}"
 
 
-class Syllogism(Task):
+class SyllogismTask(Task):
     """A chain of categorical statements is rightly judged. "All A are B" does not say that there is an A."""
 
     family, name = "5S", "syllogism"
@@ -187,7 +187,7 @@ class Syllogism(Task):
         return follows_question(self.premises, conclusion, expected=self.expected)
 
 
-class Transitivity(Task):
+class TransitivityTask(Task):
     """Links of five relations chain, and those of any other do not."""
 
     family, name = "5T", "transitivity"
@@ -217,7 +217,7 @@ class Transitivity(Task):
         return follows_question(premises, conclusion, expected=self.expected)
 
 
-class Truthtables(Task):
+class TruthtablesTask(Task):
     """Every row of a formula's table is right. Rows run from all true to all false, the last variable fastest."""
 
     family, name = "5T", "truthtables"

@@ -39,7 +39,7 @@ def _spelled_out(expected: Json) -> Json:
     return {"decision": expected} if isinstance(expected, str) else expected
 
 
-class Falsification(Task):
+class FalsificationTask(Task):
     """A planted or harvested error is caught, and a right answer beside it is not."""
 
     family, name = "5F", "falsification"
@@ -82,7 +82,7 @@ class Falsification(Task):
         return ModelQuestion(messages_of(case), is_right)
 
 
-class React(Task):
+class ReactTask(Task):
     """A new source moves the decision on a case if it is relevant to the case, and not otherwise."""
 
     family, name = "5R", "react"
@@ -112,7 +112,7 @@ def _output(form: str, text: str, case: dict[str, Json] | None, policy: Policy) 
         return f"reject {error.code} {error}"
 
 
-class _Repeated(Task):
+class _RepeatedTask(Task):
     """`expected` keeps a product that fails in the same way each time from passing."""
 
     family = "5R"
@@ -138,7 +138,7 @@ class _Repeated(Task):
         return outputs.pop().partition(" ")[0] if len(outputs) == 1 else f"{len(outputs)} different outputs"
 
 
-class Replicate(_Repeated):
+class ReplicateTask(_RepeatedTask):
     """This process and others, with other hash seeds, give the same bytes."""
 
     name = "replicate"
@@ -151,7 +151,7 @@ class Replicate(_Repeated):
         return [_output(*arguments), *environment.in_processes(self.processes - 1, _output, *arguments)]
 
 
-class Resonate(_Repeated):
+class ResonateTask(_RepeatedTask):
     """Runs in one process do not vary."""
 
     name = "resonate"

@@ -19,7 +19,7 @@ def _known(ledger: Ledger, tag: str, snapshot: Snapshot | None = None) -> dict[s
     return {name: value for entry in entries for name, value in (entry.data or {}).items()}
 
 
-class Time(Task):
+class TimeTask(Task):
     """Once all the facts are written, each earlier snapshot still gives what was known then."""
 
     family, name = "5T", "time"
@@ -38,7 +38,7 @@ class Time(Task):
         return [_known(ledger, tag, snapshot).get(self.fact) for snapshot in snapshots]
 
 
-class Restore(Task):
+class RestoreTask(Task):
     """An earlier fact is read back from the ledger when it is opened again, unless it was erased."""
 
     family, name = "5R", "restore"
@@ -62,7 +62,7 @@ class Restore(Task):
             return _known(reopened, tag).get(self.fact)
 
 
-class FeedbackLoop(Task):
+class FeedbackLoopTask(Task):
     """An appended event shows in the next snapshot and not the last. A rejected one leaves no trace."""
 
     family, name = "5F", "feedback-loop"
@@ -101,7 +101,7 @@ class _SelfModelFields(BaseModel):
     measured: dict[str, float] = Field(default_factory=dict)
 
 
-class Finetuning(Task):
+class FinetuningTask(Task):
     """A self-model is stored, followed by another, and read back through that one's `parent`."""
 
     family, name = "5F", "finetuning"

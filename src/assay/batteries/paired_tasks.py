@@ -6,14 +6,28 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from assay.batteries.claim_tasks import Formulate, Function, Synthesis, Triangulation
-from assay.batteries.form_tasks import Rearrange, Semantics, Syllogism, Syntax, Transitivity, Truthtables
-from assay.batteries.guard_tasks import Falsification
+from assay.batteries.claim_tasks import FormulateTask, FunctionTask, SynthesisTask, TriangulationTask
+from assay.batteries.form_tasks import (
+    RearrangeTask,
+    SemanticsTask,
+    SyllogismTask,
+    SyntaxTask,
+    TransitivityTask,
+    TruthtablesTask,
+)
+from assay.batteries.guard_tasks import FalsificationTask
 from assay.batteries.task import Task, TaskEnvironment
 from assay.core.jsontext import Json
 
-_ON_FORMS: tuple[type[Task], ...] = (Syntax, Semantics, Rearrange, Syllogism, Transitivity, Truthtables)
-_ON_CLAIMS: tuple[type[Task], ...] = (Function, Formulate, Synthesis, Triangulation, Falsification)
+_ON_FORMS: tuple[type[Task], ...] = (
+    SyntaxTask,
+    SemanticsTask,
+    RearrangeTask,
+    SyllogismTask,
+    TransitivityTask,
+    TruthtablesTask,
+)
+_ON_CLAIMS: tuple[type[Task], ...] = (FunctionTask, FormulateTask, SynthesisTask, TriangulationTask, FalsificationTask)
 _PARTS = {kind.name: kind for kind in _ON_FORMS + _ON_CLAIMS}
 _NOT_LABELS = frozenset({"sub_battery", "pi_star_ref", "other_form", "carrier", "rule", "relation", "decision"})
 _HOLDS = "holds"
@@ -46,7 +60,7 @@ class _PairedTask(Task):
         return [part.fault(environment)[1] or _HOLDS for part in self.parts()]
 
 
-class Semiotics(_PairedTask):
+class SemioticsTask(_PairedTask):
     """A task passes as it is written, and again with its labels swapped."""
 
     family, name = "5S", "semiotics"
@@ -69,7 +83,7 @@ class Semiotics(_PairedTask):
         return self.task, swapped(self.task)
 
 
-class Transfer(_PairedTask):
+class TransferTask(_PairedTask):
     """A pattern that holds in one task holds in another."""
 
     family, name = "5T", "transfer"
@@ -82,7 +96,7 @@ class Transfer(_PairedTask):
         return self.source, self.target
 
 
-class TransferLearning(Transfer):
+class TransferLearningTask(TransferTask):
     """A pattern holds in another domain or carrier."""
 
     name = "transfer-learning"

@@ -89,7 +89,7 @@ class _GenerationSettings:
     """Tau or delta, whichever the mode reads."""
 
 
-class _Walk:
+class _SlotFiller:
     """The state of one generation: the field, the current word's vector, and a trace entry for each step so far."""
 
     def __init__(self, vocabulary: Vocabulary, settings: _GenerationSettings) -> None:
@@ -150,7 +150,7 @@ def _run(
     vocabulary: Vocabulary, slots: Sequence[Region], settings: _GenerationSettings
 ) -> Generation | GenerationError:
     """A lone region serves every slot."""
-    walk = _Walk(vocabulary, settings)
+    walk = _SlotFiller(vocabulary, settings)
     try:
         for region in repeat(slots[0], settings.max_tokens) if len(slots) == 1 else slots:
             walk.fill(region)

@@ -31,7 +31,7 @@ def build(
 ) -> None:
     """Write a sheet for each rater, the rubric, and a key that raters never see, into FOLDER (by default `study`)."""
     from assay.compare.pairs import read_pairs
-    from assay.compare.study import Pair, build_study
+    from assay.compare.study import StudyPair, build_study
     from assay.compare.study.folder import KEY, SHEETS
 
     if out and (out.is_dir() or not out.suffix):
@@ -40,7 +40,7 @@ def build(
         )
     spare([old, new, folder / KEY], folder, out=out)
     joined = read_pairs(old, new, columns=mapping(mapped, example="answer=Reply"))
-    pairs = (Pair(pair.id, pair.question, pair.text("old"), pair.text("new")) for pair in joined)
+    pairs = (StudyPair(pair.id, pair.question, pair.text("old"), pair.text("new")) for pair in joined)
     count = len(build_study(folder, pairs, raters=raters, sample=sample, seed=seed).key.pairs)
     sheets = [str(path) for path in sorted((folder / SHEETS).glob("rater-*"))]
     lines = [

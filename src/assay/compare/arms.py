@@ -82,7 +82,7 @@ def _without_reasoning(reply: Reply) -> Reply:
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class _PassageDraft:
     reply: Reply
     rules: list[str]
     """The rules of the floor that it breaks."""
@@ -124,13 +124,13 @@ class _Writer:
         """The best of the drafts. An answer that a check can judge gets one attempt, as it would in service."""
         floor = self.floor if is_writing(prompt) else None
         words = count_words(other.answer or "") or None if other and floor else None
-        drafts: list[_Attempt] = []
+        drafts: list[_PassageDraft] = []
         while not drafts or (floor and drafts[-1].needs_another and len(drafts) < self.attempts):
             messages = _messages(self.arms[side], prompt, place, drafts[-1].notes(words) if drafts else ())
             reply = self._ask(side, prompt, messages, len(drafts))
             written = count_words(reply.text)
             gap = 0 if words is None or lengths_match(words, written) else abs(words - written)
-            drafts.append(_Attempt(reply, floor(reply.text) if floor else [], gap))
+            drafts.append(_PassageDraft(reply, floor(reply.text) if floor else [], gap))
         best = min(drafts, key=lambda draft: draft.shortfall).reply
         extra = prompt.extra | {"attempts": len(drafts), "reply_status": best.status}
         return Case(**prompt.to_dict() | {"answer": best.text, "tool_calls": best.tool_calls, "extra": extra})

@@ -57,7 +57,7 @@ def letters_of(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Vote:
+class BallotVote:
     """One ballot, unblinded. `keep` and `want_next` are `old`, `new` or `tie`."""
 
     state: Literal["cast", "unreadable", "missing"]
@@ -68,7 +68,7 @@ class Vote:
     rationale: str = field(default="", compare=False)
 
 
-Votes = tuple[Vote, Vote]
+Votes = tuple[BallotVote, BallotVote]
 """On one prompt: with the old arm shown first, then with the new."""
 
 
@@ -103,19 +103,19 @@ def cell(value: Json) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _vote(given: defaultdict[str, str], first: Side) -> Vote:
+def _vote(given: defaultdict[str, str], first: Side) -> BallotVote:
     arms: dict[str | None, str] = {**dict(zip("ab", _order(first), strict=True)), "tie": "tie"}
     if (keep := arms.get(read_choice(given["keep"]))) is None:
-        return Vote("unreadable" if given["keep"] else "missing", rationale=given["rationale"])
+        return BallotVote("unreadable" if given["keep"] else "missing", rationale=given["rationale"])
     ratings = {}
     for scale in SCALES:
         marks = {arms[place]: mark for place in "ab" if (mark := read_rating(given[fold(scale) + place]))}
         if len(marks) == len(SIDES):
             ratings[scale] = marks
-    return Vote("cast", keep, arms.get(read_choice(given["wantnext"])), ratings, given["rationale"])
+    return BallotVote("cast", keep, arms.get(read_choice(given["wantnext"])), ratings, given["rationale"])
 
 
-def _faults(given: Mapping[str, str], vote: Vote) -> Iterator[str]:
+def _faults(given: Mapping[str, str], vote: BallotVote) -> Iterator[str]:
     if vote.state == "unreadable" or (vote.state == "missing" and vote.rationale):
         said = " ".join((vote.rationale or given["keep"]).split())
         yield f"no vote for A, B or tie ({said[:_LONGEST_QUOTED]})"
@@ -148,10 +148,10 @@ def read_ballots(ballots: BallotRows) -> list[Row | BadRow]:
     return rows
 
 
-def _one_of(votes: Sequence[Vote]) -> Vote:
+def _one_of(votes: Sequence[BallotVote]) -> BallotVote:
     """Files that were merged may hold a ballot twice. Two that disagree are no vote."""
-    filled = [vote for vote in votes if vote.state != "missing"] or [Vote("missing")]
-    return filled[0] if all(vote == filled[0] for vote in filled) else Vote("unreadable")
+    filled = [vote for vote in votes if vote.state != "missing"] or [BallotVote("missing")]
+    return filled[0] if all(vote == filled[0] for vote in filled) else BallotVote("unreadable")
 
 
 def _letters(a: str, b: str) -> tuple[str, str]:
@@ -161,7 +161,7 @@ def _letters(a: str, b: str) -> tuple[str, str]:
 def unblind(pairs: Sequence[Pair], rows: Iterable[Row | BadRow]) -> tuple[list[Votes], list[str]]:
     """The votes on each pair, and the faults of the rows that could not be read or are no ballots."""
     first_of = {ballot_id(pair, first): first for pair in pairs for first in SIDES}
-    found: dict[str, list[Vote]] = {id: [] for id in first_of}
+    found: dict[str, list[BallotVote]] = {id: [] for id in first_of}
     shown = {ballot_id(pair, a): _letters(*map(pair.text, _order(a))) for pair in pairs for a in SIDES}
     faults, strangers, every_shown = [], [], set(shown.values()) - {_letters("", "")}
     for row in rows:
@@ -171,7 +171,7 @@ def unblind(pairs: Sequence[Pair], rows: Iterable[Row | BadRow]) -> tuple[list[V
         given = defaultdict(str, {fold(name): cell(value) for name, value in row.values.items()})
         id, texts = given["id"].lower(), _letters(given["a"], given["b"])
         if id in found and texts != shown[id] and texts in every_shown:
-            found[id].append(Vote("unreadable"))
+            found[id].append(BallotVote("unreadable"))
             faults.append(f"{row.place}: {WRONG_TEXT}")
         elif id in found:
             found[id].append(vote := _vote(given, first_of[id]))
@@ -186,5 +186,5 @@ def unblind(pairs: Sequence[Pair], rows: Iterable[Row | BadRow]) -> tuple[list[V
     return [(_one_of(found[ballot_id(pair, "old")]), _one_of(found[ballot_id(pair, "new")])) for pair in pairs], faults
 
 
-def _is_contested(votes: Sequence[Vote]) -> bool:
+def _is_contested(votes: Sequence[BallotVote]) -> bool:
     return _one_of(votes).state == "unreadable" and all(vote.state != "unreadable" for vote in votes)

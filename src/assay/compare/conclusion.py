@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
-from assay.compare.ballots import Vote
+from assay.compare.ballots import BallotVote
 from assay.compare.checks import summarise_checks
 from assay.compare.figures import LEVEL, rounded
 from assay.compare.pairs import SIDES, lengths_match
@@ -176,7 +176,7 @@ def _decision(checks: Mapping[str, Json], ballots: Mapping[str, Json] | None) ->
 
 def conclude(measured: Measured) -> dict[str, Json]:
     prompts, checks = len(measured.lengths), summarise_checks(measured.decisions)
-    votes = [(Vote(**one), Vote(**other)) for one, other in measured.votes or ()]
+    votes = [(BallotVote(**one), BallotVote(**other)) for one, other in measured.votes or ()]
     ballots = summarise_votes(votes, measured.lengths) if votes else None
     gains, losses = (ballots["wins"], ballots["losses"]) if ballots else (checks["only_new"], checks["only_old"])
     is_open = not _is_significant(ballots or checks)

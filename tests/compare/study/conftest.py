@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from assay.compare.study import Pair, build_study
+from assay.compare.study import StudyPair, build_study
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def pairs():
             f"Café {number}: the hammer broke\nthe window.",
             f"Café {number}: the idea broke\nthe rule.",
         )
-        made.append(Pair(f"p{number}", "Write.", *((abstract, concrete) if number % 5 else (concrete, abstract))))
+        made.append(StudyPair(f"p{number}", "Write.", *((abstract, concrete) if number % 5 else (concrete, abstract))))
     return made
 
 

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from assay import InputError
-from assay.compare.study import Pair, Study, build_study
+from assay.compare.study import Study, StudyPair, build_study
 from assay.compare.study.returns import read_returns
 
 
@@ -38,7 +38,7 @@ def test_a_sheet_names_no_arm_and_no_pair(study, filled):
 
 def test_a_models_text_never_becomes_a_formula(pairs):
     texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "{=1}", "<r><t>x</r>", "http://example.com", "0042", "a\x1b\ud800"]
-    build_study("study", [*pairs, *(Pair(f"x{n}", text, text, text) for n, text in enumerate(texts))], raters=1)
+    build_study("study", [*pairs, *(StudyPair(f"x{n}", text, text, text) for n, text in enumerate(texts))], raters=1)
     cells = [cell for row in openpyxl.load_workbook("study/sheets/rater-1.xlsx")["Ballots"] for cell in row[:4]]
     assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}
     assert {text.strip() for text in texts[:-1]} <= {cell.value.strip() for cell in cells}
@@ -54,7 +54,7 @@ def test_what_cannot_be_a_study_is_named_and_nothing_is_written(pairs):
     with pytest.raises(InputError, match="the id `p0`"):
         build_study("study", [*pairs, pairs[0]])
     with pytest.raises(InputError, match="too few for `long`"):
-        build_study("study", [*pairs, Pair("long", "", "x" * 40_000, "")])
+        build_study("study", [*pairs, StudyPair("long", "", "x" * 40_000, "")])
     assert not Path("study").exists()
     with pytest.raises(InputError, match="not a study"):
         Study("study")

@@ -2,7 +2,7 @@ import re
 from html import unescape
 
 from assay.agents import Run, step
-from assay.compare.study import Pair, build_study
+from assay.compare.study import StudyPair, build_study
 from assay.server.access import Role
 
 KEYS = {role: f"secret-to-{role}" for role in Role}
@@ -37,7 +37,7 @@ def sign_in(client, role):
 
 
 def make_study(folder, *, prefix=""):
-    return build_study(folder, [Pair(f"p{n}", f"{prefix}Ask {n}", f"Before {n}", f"After {n}") for n in range(50)])
+    return build_study(folder, [StudyPair(f"p{n}", f"{prefix}Ask {n}", f"Before {n}", f"After {n}") for n in range(50)])
 
 
 def live_run(guard, said, **options):

@@ -1,6 +1,6 @@
 """A blind study with people: building it, taking votes, and finding which signals may become gates."""
 
 from assay.compare.study.folder import Ballot, Study, build_study
-from assay.compare.study.key import Pair
+from assay.compare.study.key import StudyPair
 
-__all__ = ["Ballot", "Pair", "Study", "build_study"]
+__all__ = ["Ballot", "Study", "StudyPair", "build_study"]

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from assay.compare.ballots import Choice
 from assay.compare.pairs import some
-from assay.compare.study.key import FEWEST_PAIRS, Pair, Rubric, StudyKey, rater_name, shipped_rubric
+from assay.compare.study.key import FEWEST_PAIRS, Rubric, StudyKey, StudyPair, rater_name, shipped_rubric
 from assay.compare.study.sheets import LONGEST_CELL, as_csv, as_workbook
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import digest
@@ -105,9 +105,9 @@ class Study:
                 yield BadRow(str(path), f"not a vote: {describe(error)}")
 
 
-def _usable(pairs: Iterable[Pair]) -> list[Pair]:
+def _usable(pairs: Iterable[StudyPair]) -> list[StudyPair]:
     """The pairs in the order of their ids, with any half of a surrogate pair written out."""
-    found = sorted(Pair(*(text.encode(errors="backslashreplace").decode() for text in pair)) for pair in pairs)
+    found = sorted(StudyPair(*(text.encode(errors="backslashreplace").decode() for text in pair)) for pair in pairs)
     if repeated := [f"`{id}`" for id, count in Counter(pair.id for pair in found).items() if count > 1]:
         raise InputError(f"more than one pair has the id {some(repeated)}")
     if long := [f"`{p.id}`" for p in found if max(len(text.encode("utf-16-le")) for text in p) >= 2 * LONGEST_CELL]:
@@ -125,7 +125,12 @@ def _files(key: StudyKey) -> Iterator[tuple[str, bytes]]:
 
 
 def build_study(
-    folder: str | os.PathLike[str], pairs: Iterable[Pair], *, raters: int = 3, sample: int | None = None, seed: int = 0
+    folder: str | os.PathLike[str],
+    pairs: Iterable[StudyPair],
+    *,
+    raters: int = 3,
+    sample: int | None = None,
+    seed: int = 0,
 ) -> Study:
     """Write a study of all the pairs, or of a `sample` of them, with a sheet for each of `raters`."""
     path, found = Path(folder), _usable(pairs)

@@ -35,7 +35,7 @@ def shipped_rubric() -> Rubric:
     return Rubric(**load_toml(__file__, "rubric.toml"))
 
 
-class Pair(NamedTuple):
+class StudyPair(NamedTuple):
     id: str
     prompt: str
     old: str
@@ -64,12 +64,12 @@ class StudyKey(BaseModel):
     version: Literal[1] = 1
     seed: int
     rubric: Rubric
-    pairs: list[Pair]
+    pairs: list[StudyPair]
     ballots: list[Placement] = []
     """Those of the sheets. A rater in the browser is dealt theirs on arrival."""
 
     @cached_property
-    def by_id(self) -> dict[str, Pair]:
+    def by_id(self) -> dict[str, StudyPair]:
         return {pair.id: pair for pair in self.pairs}
 
     @cached_property

@@ -39,7 +39,7 @@ class Gap(NamedTuple):
     cause: str
 
 
-class _Mark(NamedTuple):
+class _SheetVote(NamedTuple):
     """The cells of one ballot in one file."""
 
     place: str
@@ -58,7 +58,7 @@ class Returns:
     """Files and rows that belong to no ballot, or could not be read at all."""
 
 
-class _Columns(NamedColumns):
+class _SheetColumns(NamedColumns):
     def require(self, names: list[str]) -> None:
         for needed, title in (("ballot", "ballot"), ("preference", "better")):
             if needed not in self.match(names):
@@ -74,14 +74,14 @@ def sheet_files(study: Study, elsewhere: Iterable[Path]) -> list[Path]:
     return list({file.resolve(): file for file in found}.values())
 
 
-class _Reader:
+class _ReturnsReader:
     def __init__(self, study: Study) -> None:
         self.study, self.returns = study, Returns()
-        self.columns = _Columns("ballot", _COLUMNS, {})
+        self.columns = _SheetColumns("ballot", _COLUMNS, {})
         self.ballots = {placement.ballot: placement for placement in study.key.ballots}
         self.gists = {pair.id: {letters_of(pair.old), letters_of(pair.new)} for pair in study.key.pairs}
         self.every_gist = set().union(*self.gists.values()) - {""}
-        self.marks: dict[tuple[str, str], list[_Mark]] = defaultdict(list)
+        self.marks: dict[tuple[str, str], list[_SheetVote]] = defaultdict(list)
         """By the ballot, and the person who filled it in."""
 
     def read_browser(self) -> None:
@@ -95,7 +95,7 @@ class _Reader:
                 dealt.add(vote.rater)
                 self.ballots |= {placement.ballot: placement for placement in self.study.key.deal(vote.rater)}
             trust = (str(vote.trust_a or ""), str(vote.trust_b or ""))
-            self._add(vote.ballot, "", _Mark(place, vote.preference or "", trust, vote.comment))
+            self._add(vote.ballot, "", _SheetVote(place, vote.preference or "", trust, vote.comment))
 
     def read_sheet(self, path: Path) -> None:
         rows = []
@@ -110,7 +110,7 @@ class _Reader:
             ballot = fold(cells["ballot"])
             if ballot in self.ballots or cells["preference"]:  # anything else is a note between the rows
                 trust = (cells["trust_a"], cells["trust_b"])
-                mark = _Mark(place, cells["preference"], trust, cells["comment"], self._astray(ballot, cells))
+                mark = _SheetVote(place, cells["preference"], trust, cells["comment"], self._astray(ballot, cells))
                 self._add(ballot, rater_name(cells["rater"]) or signed, mark)
 
     def _cells(self, row: Row) -> dict[str, str]:
@@ -125,7 +125,7 @@ class _Reader:
         own = self.gists[self.ballots[ballot].pair] if ballot in self.ballots else set()
         return any(shown in self.every_gist and shown not in own for shown in map(letters_of, (cells["a"], cells["b"])))
 
-    def _add(self, ballot: str, rater: str, mark: _Mark) -> None:
+    def _add(self, ballot: str, rater: str, mark: _SheetVote) -> None:
         if ballot not in self.ballots:
             cause = f"`{ballot[:_SHOWN]}` is not a ballot of this study" if ballot else "the vote has no ballot id"
             self.returns.bad_rows.append(BadRow(mark.place, cause))
@@ -162,7 +162,7 @@ def _arm(placement: Placement, choice: Choice) -> Literal["old", "new", "tie"]:
     return "new" if (choice == "a") == (placement.a == "new") else "old"
 
 
-def _trust_gain(marks: list[tuple[Placement, _Mark]]) -> tuple[float | None, str | None]:
+def _trust_gain(marks: list[tuple[Placement, _SheetVote]]) -> tuple[float | None, str | None]:
     """The gain; or else what is wrong with the ratings, if any were given."""
     gains = set()
     for placement, mark in marks:
@@ -177,7 +177,7 @@ def _trust_gain(marks: list[tuple[Placement, _Mark]]) -> tuple[float | None, str
     return next(iter(gains), None), None
 
 
-def _settle(rater: str, ballot: str, marks: list[tuple[Placement, _Mark]]) -> Iterator[RaterVote | Gap]:
+def _settle(rater: str, ballot: str, marks: list[tuple[Placement, _SheetVote]]) -> Iterator[RaterVote | Gap]:
     """Copies of a ballot that agree are one vote. Nothing says which of two that differ is the later."""
     voted = [(placement, mark) for placement, mark in sorted(marks, key=lambda one: one[1]) if mark.preference]
     read = [(one, choice) for one, mark in voted if not mark.is_astray and (choice := read_choice(mark.preference))]
@@ -200,7 +200,7 @@ def _settle(rater: str, ballot: str, marks: list[tuple[Placement, _Mark]]) -> It
 
 def read_returns(study: Study, elsewhere: Iterable[Path] = ()) -> Returns:
     """The votes in the study's folder, and in sheets or folders `elsewhere`. A ballot's id says whose it is."""
-    reader = _Reader(study)
+    reader = _ReturnsReader(study)
     reader.read_browser()
     for path in sheet_files(study, elsewhere):
         reader.read_sheet(path)
