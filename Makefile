@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Many tests start a new Python, which would compile its libraries each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all lint bench battery battery-pin battery-score
 
@@ -45,9 +48,9 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: .venv/.base
-	$(INSTALL) -e ".[dev]"
+	$(INSTALL) --no-compile -e ".[dev]"
 	@touch $@
 
 .venv/.oracles: .venv/.dev
-	$(INSTALL) -e ".[dev,oracles]"
+	$(INSTALL) --no-compile -e ".[dev,oracles]"
 	@touch $@
