@@ -151,6 +151,7 @@ def test_a_claim_that_is_left_out_stays_in_doubt_beside_one_that_is_lifted():
         ("At 41 days you are 11 days past the limit.", ["41 - 30 = 11"], "admitted"),
         ("At 41 days you are 12 days past the limit.", ["41 - 30 = 11"], "unverified"),
         ("At 41 days you are 12 days past the limit.", ["41 - 30 = 12"], "unverified"),
+        ("Unused items have 30 days, up to 14:00.", ["2026-03-04 + 30 = 2026-04-03", "9:00 + 5 = 14:00"], "admitted"),
         ("Unused items have about 4.3 weeks.", ["30 / 7 = 4.3"], "admitted"),
     ],
 )

@@ -7,9 +7,10 @@ from fractions import Fraction
 
 from assay.maths import MathsError, evaluate, parse
 from assay.text.facts import Date, Fact, Quantity, Time
-from assay.text.facts.match import comparable, follows, may_be_same, rounds_to
+from assay.text.facts.match import comparable, follows, may_be_same
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_DATE_OR_TIME = re.compile(r"\d:\d\d|\d{4}-\d\d-\d\d")
 _MOST_COUNTED = 12
 
 
@@ -21,13 +22,16 @@ def results_of(sums: Sequence[str], given: Sequence[Fact]) -> list[Fraction]:
     """What each sum comes to, if it starts from a given figure or an earlier result. One that is no sum is ignored."""
     known, results = set(_numbers_of(given)), []
     for written in sums:
-        working, _, said = written.rpartition("=")
+        working, _, said = written.replace("≈", "=").rpartition("=")
+        if _DATE_OR_TIME.search(written):
+            continue
         try:
             exact, stated = (evaluate(parse(side)).real for side in (working.partition("=")[0], said))
         except MathsError:
             continue
-        places = len(said.strip().partition(".")[2])
-        if not rounds_to(exact, stated, Fraction(1, 10**places)):
+        # The result may be rounded either way, and a share may be written as a percentage with no sign.
+        step = Fraction(1, 10 ** len(said.strip().partition(".")[2]))
+        if abs(exact - stated) >= step and not ("/" in working and abs(100 * exact - stated) < step):
             raise WrongSumError
         operands = [Fraction(number) for number in _NUMBER.findall(working.replace(",", ""))]
         if len(operands) > 1 and not known.isdisjoint(operands):
@@ -57,7 +61,7 @@ def has_origin(
         return True
     rivals = (other for other in quoted if comparable(figure, other))
     is_replaced = any(not any(is_stated(one, [rival]) for one in said) for rival in rivals)
-    return False if is_replaced and not isinstance(figure, Date | Time) and not _is_worded(figure) else None
+    return False if is_replaced and needs_origin(figure) else None
 
 
 def needs_origin(figure: Fact) -> bool:
