@@ -278,7 +278,8 @@ class _LineFlattener(_Flattener):
 
     def _math_off(self, found: re.Match[str]) -> str:
         super()._math_off(found)
-        return " " if found[0] in ("$", "\\)") else "\n"
+        leads_on = self._source.startswith(":", found.end())  # a space before the colon would make it a ratio
+        return " " if found[0] in ("$", "\\)") and not leads_on else "\n"
 
     def _dollar(self, found: re.Match[str]) -> str:
         return super()._dollar(found) or found[0]
