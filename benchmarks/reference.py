@@ -49,7 +49,7 @@ def print_agreement(files: list[Path], graders: list[list[bool]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, default=sorted((SHARED / "data/answers").glob("*.jsonl")))
+    parser.add_argument("files", nargs="*", type=Path, default=sorted((SHARED / "data/answers").glob("processbench_*")))
     parser.add_argument("--math-verify-python", default=sys.executable, help="an interpreter that has Math-Verify")
     options = parser.parse_args()
     names = [str(file.resolve()) for file in options.files]

@@ -10,7 +10,7 @@ import pytest
 from assay.batteries.catalogue import SUB_BATTERIES, shipped
 from assay.batteries.running import run_tasks
 from assay.batteries.task import hidden_channels
-from assay.canon import forms, logic, prose
+from assay.canon import forms, prose, symbolic
 from assay.checks.citations import scope
 from assay.checks.grounding import Grounding
 from assay.checks.reference import Reference
@@ -30,13 +30,13 @@ def around(patch, owner, name, faulty):
 
 def misread(old, new):
     def plant(patch):
-        around(patch, logic, "truth_table", lambda real, text: real(text.replace(old, new)))
+        around(patch, symbolic, "truth_table", lambda real, text: real(text.replace(old, new)))
 
     return plant
 
 
 def unfinished_formulas_accepted(patch):
-    around(patch, logic, "truth_table", lambda real, text: real(text.rstrip("&|")))
+    around(patch, symbolic, "truth_table", lambda real, text: real(text.rstrip("&|")))
 
 
 def case_folded(patch):
@@ -87,7 +87,7 @@ def nothing_erased(patch):
 
 
 def last_clause_unread(patch):
-    around(patch, logic, "truth_table", lambda real, text: real(text.rsplit(" & ", 1)[0]))
+    around(patch, symbolic, "truth_table", lambda real, text: real(text.rsplit(" & ", 1)[0]))
 
 
 def process_in_the_bytes(patch):

@@ -40,7 +40,7 @@ def test_an_empty_harvest_adds_no_task_but_a_missing_one_is_an_error():
 
 
 def test_a_crash_fails_its_task(monkeypatch):
-    monkeypatch.setattr("assay.canon.logic.truth_table", lambda text: 1 / 0)
+    monkeypatch.setattr("assay.canon.symbolic.truth_table", lambda text: 1 / 0)
     assert [task.reason for task in own(SUM, TABLE)] == ["as_expected", "crashed"]
 
 

@@ -166,3 +166,24 @@ def test_public_arms_are_ranked_as_their_labels_rank_them(shared):
     assert result.decision == "better"
     expected = (right[True, False], right[False, True])
     assert (checks["only_old"], checks["only_new"]) == pytest.approx(expected, abs=len(result.pairs) / 100)
+
+
+def _arm(answers):
+    return [
+        {"id": str(at), "question": "What is it?", "answer": text, "reference": "car"}
+        for at, text in enumerate(answers)
+    ]
+
+
+def test_answers_that_could_not_be_graded_are_not_taken_for_wrong():
+    result = compare(_arm(["car"] * 10), _arm(["automobile"] * 8 + ["car"] * 2))
+    checks = result.to_dict()["checks"]
+    assert (result.decision, checks["p_value"]) == ("inconclusive", 2 / 2**8)
+    assert checks["unverified_share"] == {"old": 0, "new": 0.8}
+    assert "0 old and 8 new answers could not be graded" in result.summary and "--judge" in result.summary
+
+
+@pytest.mark.parametrize("lost", ["It is not a car.", "I do not know."])
+def test_a_decision_stands_if_the_ungraded_answers_cannot_change_it(lost):
+    shared = ["a motor"] * 20
+    assert compare(_arm(["car"] * 10 + shared), _arm([lost] * 8 + ["automobile"] * 2 + shared)).decision == "worse"

@@ -8,7 +8,7 @@ import warnings
 from contextlib import suppress
 
 from assay.canon.form import RejectedError, Written
-from assay.maths.writing import integer_text
+from assay.maths.numerals import integer_text
 
 _GRAMMAR = (3, 11)
 _NOT_MEANING = frozenset({"ctx", "kind", "type_comment", "type_ignores"})

@@ -8,8 +8,8 @@ from assay.canon.form import RejectedError, Written
 from assay.core.jsontext import Json
 from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.maths import evaluate, matrices, parse
+from assay.maths.numerals import fraction_text, integer_text, list_text
 from assay.maths.symbolic import Task, attempt, result_of
-from assay.maths.writing import fraction_text, integer_text, list_text
 
 _CHOOSE = re.compile(r"(?<![\w.,^])(?:(\d+) ?(?:choose|([CP])) ?(\d+)|n([CP])r(?=\())", re.ASCII)
 _ON_MATRIX = re.compile(r"\s*\\?([A-Za-z]+)[\s:]*+(.+)", re.DOTALL)

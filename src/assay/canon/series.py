@@ -9,8 +9,8 @@ from assay.canon.form import RejectedError, Written
 from assay.canon.numbers import rational
 from assay.canon.tables import json_object, number_of
 from assay.maths import Node, UndefinedError, evaluate, parse, symbols
-from assay.maths.reckoner import Reckoner, bits
-from assay.maths.writing import fraction_text, integer_text
+from assay.maths.evaluator import Evaluator, bits
+from assay.maths.numerals import fraction_text, integer_text
 
 GAP = "nan"
 MAX_POINTS = 10_001
@@ -58,9 +58,9 @@ def quantized(text: str) -> Written:
     return f"{_header({'step': step})}\n{written}", losses
 
 
-def _sample(node: Node, point: Mapping[str, Fraction], reckoner: Reckoner) -> Fraction | None:
+def _sample(node: Node, point: Mapping[str, Fraction], evaluator: Evaluator) -> Fraction | None:
     try:
-        value = evaluate(node, point, reckoner=reckoner)
+        value = evaluate(node, point, evaluator=evaluator)
     except UndefinedError:
         return None
     # Rounding noise must not decide a tie, as it would for sin(pi/6) in steps of 1.
@@ -75,10 +75,10 @@ def sampled(text: str) -> Written:
         raise RejectedError("it has more than one variable")
     if count.denominator > 1 or not 2 <= count <= MAX_POINTS or start >= end:
         raise RejectedError(f"its grid needs `from` below `to`, and 2 to {MAX_POINTS:,} points", "undefined")
-    values, reckoner = [], Reckoner()
+    values, evaluator = [], Evaluator()
     for at in range(int(count)):
-        reckoner = reckoner if at % 100 else Reckoner()
-        values.append(_sample(node, dict.fromkeys(names, start + (end - start) * at / (count - 1)), reckoner))
+        evaluator = evaluator if at % 100 else Evaluator()
+        values.append(_sample(node, dict.fromkeys(names, start + (end - start) * at / (count - 1)), evaluator))
     if all(value is None for value in values):
         raise RejectedError("it has no real value on the grid", "undefined")
     written, losses = _in_steps(values, grid["step"])

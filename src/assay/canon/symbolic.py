@@ -1,8 +1,9 @@
-"""The forms of algebra and calculus."""
+"""The forms of algebra, calculus and propositional logic."""
 
 from assay.canon import notation
 from assay.canon.form import RejectedError, Written
 from assay.maths import Node, parse, symbols, walk
+from assay.maths.logic import prime_implicates, truth_table
 from assay.maths.symbolic import Task, attempt, result_of
 from assay.maths.tree import Apply, Chain, Number, bare
 
@@ -46,3 +47,12 @@ def limit(text: str) -> Written:
 
 def series(text: str) -> Written:
     return _result(notation.series(text)), ["remainder"]
+
+
+def kernel(text: str) -> Written:
+    table = truth_table(text)
+    clauses = prime_implicates(table)
+    idle = set(table.names) - {name for clause in clauses for name, _ in clause}
+    parts = [" | ".join("~" * (not sign) + name for name, sign in clause) or "false" for clause in clauses]
+    written = " & ".join(f"({part})" if "|" in part and len(parts) > 1 else part for part in parts)
+    return written or "true", ["idle_variables"] * bool(idle)

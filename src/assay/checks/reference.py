@@ -2,19 +2,16 @@
 
 from typing import ClassVar
 
-from assay.core.case import Case
+from assay.core.case import Case, join_texts, place_in_texts
 from assay.core.check import Check, Context, Outcome
 from assay.core.verdict import Finding, Status
-from assay.grading import Grade, grade, joined, place
+from assay.grading import Grade, grade
 
 _MAX_QUOTED = 60
 # Of the outcomes that rest on reading words, about 99 in 100 passes are right, and 4 in 5 refusals.
 _UNCERTAIN_SCORES: dict[Status, float] = {"pass": 0.98, "fail": -0.6}
-_STATUS: dict[bool | None, tuple[Status, str]] = {
-    True: ("pass", "matches_reference"),
-    False: ("fail", "wrong_answer"),
-    None: ("undecided", "not_comparable"),
-}
+_STATUS: dict[bool | None, Status] = {True: "pass", False: "fail", None: "undecided"}
+_CODES = {"pass": "matches_reference", "fail": "wrong_answer", "undecided": "not_comparable"}
 
 
 class Reference(Check):
@@ -29,13 +26,13 @@ class Reference(Check):
         if not isinstance(case.reference, str | tuple) or not (texts := case.texts()):
             return None
         texts = texts[-1:] if case.answer is not None else texts
-        result = grade(joined(texts), case.reference, case.question)
-        status, code = _STATUS[result.outcome.equal]
-        step, span = place(result.span, texts)
+        result = grade(join_texts(texts), case.reference, case.question)
+        status = _STATUS[result.outcome.equal]
+        step, span = place_in_texts(result.span, texts)
         finding = Finding(
             check=self.name,
             status=status,
-            code=code if status == "pass" else result.outcome.code or code,
+            code=(result.outcome.code if status != "pass" else "") or _CODES[status],
             exact=status != "undecided" and result.certain,
             message=_message(result),
             span=span,

@@ -49,6 +49,42 @@ def decisions_of(verdicts: Verdicts) -> dict[str, list[str]]:
     return {side: [verdict.decision for verdict in verdicts[side]] for side in SIDES}
 
 
+def ungraded_of(pairs: Sequence[Pair], verdicts: Verdicts) -> dict[str, list[int]]:
+    """The places of the unverified answers that may be right, and so could tell the arms apart.
+
+    A reply that is unfinished or gives no answer is not one, nor is a text that both arms wrote.
+    """
+
+    def may_be_right(pair: Pair, side: Side, verdict: Verdict) -> bool:
+        is_answer = verdict.reason != "no_answer" and not is_unfinished(pair.case(side))
+        return verdict.decision == "unverified" and is_answer and pair.text("old") != pair.text("new")
+
+    return {
+        side: [at for at, pair in enumerate(pairs) if may_be_right(pair, side, verdicts[side][at])] for side in SIDES
+    }
+
+
+def _if_right(decisions: Mapping[str, Sequence[str]], side: Side, places: Sequence[int]) -> str:
+    """The decision if these answers of one arm were all right."""
+    right = {one: {at for at, decision in enumerate(decisions[one]) if decision == "admitted"} for one in SIDES}
+    right[side].update(places)
+    return decision_of(len(right["new"] - right["old"]), len(right["old"] - right["new"]))
+
+
+def with_ungraded(
+    checks: dict[str, Json], decisions: Mapping[str, Sequence[str]], ungraded: Mapping[str, Sequence[int]]
+) -> dict[str, Json]:
+    """A decision stands only if it would hold however the answers that could not be graded fell."""
+    extremes = {side: _if_right(decisions, side, ungraded[side]) for side in SIDES}
+    is_open = any(decision != checks["decision"] for decision in extremes.values())
+    return checks | {
+        "decision": "inconclusive" if is_open else checks["decision"],
+        "unverified_share": {side: checks[side]["unverified"] / len(decisions[side]) for side in SIDES},
+        "ungraded": {side: {"answers": len(ungraded[side]), "decision_if_right": extremes[side]} for side in SIDES},
+        "rests_on_ungraded": is_open,
+    }
+
+
 def summarise_checks(decisions: Mapping[str, Sequence[str]]) -> dict[str, Json]:
     """A repaired answer is not the arm's own, so it does not count as admitted."""
     admitted = Counter(

@@ -10,7 +10,7 @@ from assay.audit.replay import Replayer, Rerun
 from assay.checks.style import Style
 from assay.compare.arms import ATTEMPTS, Arm, is_writing, write_arms
 from assay.compare.ballots import BallotRows, Votes, make_ballots, read_ballots, unblind
-from assay.compare.checks import Verdicts, check_arms, decisions_of, is_unfinished, regressions_of
+from assay.compare.checks import Verdicts, check_arms, decisions_of, is_unfinished, regressions_of, ungraded_of
 from assay.compare.conclusion import VERSION, Measured, conclude
 from assay.compare.judging import fill_in
 from assay.compare.pairs import SIDES, Pair, Rows, Side, asked, column, name_of, read_pairs, some
@@ -131,6 +131,7 @@ def compare_pairs(
 
     measured = Measured(
         decisions=decisions_of(verdicts),
+        ungraded=ungraded_of(pairs, verdicts),
         lengths=list(map(lengths_of, pairs)),
         registers=[pair.register for pair in pairs],
         attempts={side: _attempts(pairs, side) for side in SIDES},

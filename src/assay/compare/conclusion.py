@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from assay.compare.ballots import BallotVote
-from assay.compare.checks import summarise_checks
-from assay.compare.figures import LEVEL, rounded
+from assay.compare.checks import summarise_checks, with_ungraded
+from assay.compare.figures import LEVEL, decision_of, rounded
 from assay.compare.pairs import SIDES, lengths_match
 from assay.compare.wins import Lengths, summarise_votes
 from assay.compare.writing import Signals, summarise_detector, summarise_floor, summarise_signals
@@ -14,7 +14,7 @@ from assay.core.errors import counted
 from assay.core.jsontext import Json
 from assay.stats.paired import more_pairs_needed
 
-VERSION = "1"
+VERSION = "2"
 """Changed whenever the same measurements may lead to another result."""
 
 _RESERVATIONS = {"length_bias": "the judge's vote went with length", "ballots_lacking": "some ballots are lacking"}
@@ -87,6 +87,8 @@ class Measured:
     signals: list[Signals] | None = None
     drift: dict[str, dict[str, Json]] | None = None
     detector: list[list[float | None]] | None = None
+    ungraded: dict[str, list[int]] | None = None
+    """The places of the unverified answers that may be right. A comparison of version 1 did not record them."""
 
 
 def _arm(measured: Measured, place: int) -> dict[str, Json]:
@@ -108,6 +110,11 @@ def was_judged(result: Mapping[str, Json]) -> bool:
     return by_checks or bool(ballots and ballots["incomplete"] < prompts)
 
 
+def _admits_fewer(checks: Mapping[str, Json]) -> bool:
+    """Whether the checks admit significantly fewer new answers, though some of the rest may only be ungraded."""
+    return decision_of(checks["only_new"], checks["only_old"]) == "worse"
+
+
 def _summary(result: Mapping[str, Json]) -> str:
     checks, ballots, prompts = result["checks"], result["ballots"], counted(result["prompts"], "prompt")
     by_checks = (
@@ -121,7 +128,7 @@ def _summary(result: Mapping[str, Json]) -> str:
     if ballots:
         found = f"on blind ballots it won {ballots['wins']:,} and lost {ballots['losses']:,} of {prompts}"
         found += f" ({p_text(ballots['p_value'])})"
-        if checks["decision"] == "worse" != ballots["decision"]:
+        if _admits_fewer(checks) and ballots["decision"] != "worse":
             return f"The new arm is not better: {found}, but {by_checks}."
     if result["decision"] != "inconclusive":
         doubts = " and ".join(_RESERVATIONS[one["code"]] for one in result["warnings"] if one["code"] in _RESERVATIONS)
@@ -130,6 +137,13 @@ def _summary(result: Mapping[str, Json]) -> str:
 
 
 def _outlook(result: Mapping[str, Json]) -> str:
+    checks = result["checks"]
+    if checks.get("rests_on_ungraded") and not result["ballots"]:
+        old, new = (checks["ungraded"][side]["answers"] for side in SIDES)
+        return (
+            f"{old:,} old and {new:,} new answers could not be graded, and could change the decision."
+            " A judge (--judge), or more references for those prompts, would settle it"
+        )
     if more := result["more_prompts"]:
         return f"about {counted(more, 'more prompt')} would settle it"
     if lacking := result["ballots"] and result["ballots"]["incomplete"]:
@@ -171,11 +185,13 @@ def _ballot_warnings(ballots: Mapping[str, Json]) -> Iterator[tuple[str, str]]:
 def _decision(checks: Mapping[str, Json], ballots: Mapping[str, Json] | None) -> str:
     """One test decides, so that the chance of a false call stays at its level."""
     decision = str((ballots or checks)["decision"])
-    return "inconclusive" if decision == "better" and checks["decision"] == "worse" else decision
+    return "inconclusive" if decision == "better" and _admits_fewer(checks) else decision
 
 
 def conclude(measured: Measured) -> dict[str, Json]:
     prompts, checks = len(measured.lengths), summarise_checks(measured.decisions)
+    if measured.ungraded is not None:
+        checks = with_ungraded(checks, measured.decisions, measured.ungraded)
     votes = [(BallotVote(**one), BallotVote(**other)) for one, other in measured.votes or ()]
     ballots = summarise_votes(votes, measured.lengths) if votes else None
     gains, losses = (ballots["wins"], ballots["losses"]) if ballots else (checks["only_new"], checks["only_old"])

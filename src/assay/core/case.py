@@ -2,8 +2,10 @@
 
 import json
 import math
+from bisect import bisect_right
 from collections.abc import Mapping
 from decimal import Decimal
+from itertools import accumulate
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -33,6 +35,7 @@ _ABOUT_A_CALL = _NAMING.union(
     _OUTCOME,
 )
 _TOO_MANY_SOURCES = f"the sources are past the limit of {MAX_SOURCES_BYTES >> 20} MB"
+_BETWEEN_STEPS = "\n\n"
 _NO_CALLS = object()
 _MEASURE = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -264,3 +267,22 @@ class Case(_Fields):
         """Each text that the model wrote, in order, with its step; the answer's step is None."""
         steps: list[tuple[int | None, str]] = [(i, step.answer) for i, step in enumerate(self.steps) if step.answer]
         return steps if self.answer is None else [*steps, (None, self.answer)]
+
+
+def join_texts(texts: list[tuple[int | None, str]]) -> str:
+    """The texts of a case's steps as one answer."""
+    return _BETWEEN_STEPS.join(text for _, text in texts)
+
+
+def place_in_texts(
+    span: tuple[int, int] | None, texts: list[tuple[int | None, str]]
+) -> tuple[int | None, tuple[int, int] | None]:
+    """The step that a span of the joined texts lies in, and the span within that step."""
+    if span is None:
+        return None, None
+    if len(texts) == 1:
+        return texts[0][0], span
+    starts = [0, *accumulate(len(text) + len(_BETWEEN_STEPS) for _, text in texts[:-1])]
+    index = bisect_right(starts, max(span[1] - 1, 0)) - 1
+    step, text = texts[index]
+    return step, (max(span[0] - starts[index], 0), min(span[1] - starts[index], len(text)))

@@ -1,6 +1,6 @@
 """Whether an answer is the one that a reference gives. It uses no model, so it can serve as a reward."""
 
-from assay.grading.answer import Grade, joined, place
+from assay.grading.answer import Grade
 from assay.grading.grader import grade, same_answer
 
-__all__ = ["Grade", "grade", "joined", "place", "same_answer"]
+__all__ = ["Grade", "grade", "same_answer"]

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from assay.core.comparison import EQUAL
 from assay.grading.question import Question
-from assay.grading.scanner import Value
+from assay.grading.scanner import WrittenValue
 from assay.grading.words import plain_tokens, root, table, tagged
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse
 from assay.maths.tree import Apply, Chain, Number, bare, is_apply, is_chain, times
@@ -19,13 +19,14 @@ _OTHER_UNIT = Comparison(False, "the units differ", "unit_mismatch")
 _NO_UNIT = Comparison(None, "it gives no unit, or one that is not known", "unit_missing")
 _ROUNDED = Comparison(None, "one may be the other rounded", "rounded")
 _VAGUE = Comparison(None, "it can be read in more than one way", "ambiguous_answer")
+_IN_PART = Comparison(None, "it gives only a part of the date or the range", "incomplete")
 _STRICT = ("more_than", "less_than")
 _FLOAT_DIGITS = 15
 _NOON = 43_200
 _YEARS = range(1000, 3000)
 
 
-def compare_values(given: Value, wanted: Value, question: Question, context: str) -> Comparison:
+def compare_values(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Comparison:
     """`context` is the text around the given value. Raises a `MathsError` if a formula cannot be read."""
     if _is_ratio(wanted, question):
         return equivalent(parse(given.text.replace(" to ", ":")), parse(wanted.text.replace(" to ", ":")))
@@ -45,7 +46,7 @@ def compare_values(given: Value, wanted: Value, question: Question, context: str
     return outcome
 
 
-def _is_in_scale(given: Value, wanted: Value, question: Question) -> bool:
+def _is_in_scale(given: WrittenValue, wanted: WrittenValue, question: Question) -> bool:
     """8.5 million is 8.5 where the question asks "in millions"."""
     words = given.text.lower().split()[1:]
     if not words or not given.quantity or not wanted.quantity or wanted.unit:
@@ -54,13 +55,13 @@ def _is_in_scale(given: Value, wanted: Value, question: Question) -> bool:
     return isinstance(scale, Quantity) and given.quantity.value == wanted.quantity.value * scale.value
 
 
-def _is_ratio(value: Value, question: Question) -> bool:
+def _is_ratio(value: WrittenValue, question: Question) -> bool:
     if isinstance(value.fact, Time) or " to " in value.text:
         return question.asks("ratio") and not isinstance(value.fact, Date)
     return value.fact is None and ":" in value.text and value.formula is not None and is_chain(value.formula, "ratio")
 
 
-def _is_algebra(value: Value, other: Value, question: Question) -> bool:
+def _is_algebra(value: WrittenValue, other: WrittenValue, question: Question) -> bool:
     """2m is twice m beside other algebra, and two metres beside another measure."""
     if not value.letter or not value.fact:
         return False
@@ -77,18 +78,14 @@ def _compare_facts(given: Fact | None, wanted: Fact | None, question: Question) 
         return _compare_times(given, wanted, question)
     if isinstance(given, Date) and isinstance(wanted, Date):
         if not follows(wanted, given):
-            return (
-                Comparison(None, "it gives only a part of the date", "incomplete")
-                if follows(given, wanted)
-                else _DIFFERENT
-            )
+            return _IN_PART if follows(given, wanted) else _DIFFERENT
         return _VAGUE if given.swappable != wanted.swappable and given.day != given.month else EQUAL
     if isinstance(given, Date) and isinstance(wanted, Quantity) and given.year and wanted.value in _YEARS:
         return Comparison(given.year == wanted.value and wanted.unit is None)
     if isinstance(given, Time) and isinstance(wanted, Quantity) and not wanted.unit and ":" not in given.text:
         return Comparison(wanted.value * 3600 in (given.seconds, given.seconds % _NOON))
     if isinstance(given, Quantity) and isinstance(wanted, Date | Time):
-        return Comparison(None, "it gives only a number", "incomplete")
+        return _DIFFERENT if isinstance(wanted, Date) and wanted.year and wanted.year != given.value else _IN_PART
     return Comparison(same(given, wanted))
 
 
@@ -106,7 +103,7 @@ def _compare_ranges(given: Quantity, wanted: Quantity) -> Comparison:
     if wanted.high is None:
         return Comparison(False, "it gives a range", "hedged")
     if given.high is None and wanted.value <= given.value <= wanted.high:
-        return Comparison(None, "it gives one value of a range", "incomplete")
+        return _IN_PART
     return Comparison(same(given, wanted if wanted.unit else replace(wanted, unit=given.unit)))
 
 
@@ -123,7 +120,7 @@ def _is_percent(unit: Unit | None) -> bool:
     return unit is not None and unit.name == "%"
 
 
-def _compare_amounts(given: Value, wanted: Value, question: Question, context: str) -> Comparison:
+def _compare_amounts(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Comparison:
     if given.unit and wanted.unit:
         return _compare_measures(given, given.unit, wanted, wanted.unit)
     plain = _compare_numbers(given, given.number(), wanted, wanted.number())
@@ -144,7 +141,7 @@ def _compare_amounts(given: Value, wanted: Value, question: Question, context: s
     return plain
 
 
-def _compare_measures(given: Value, unit: Unit, wanted: Value, wanted_unit: Unit) -> Comparison:
+def _compare_measures(given: WrittenValue, unit: Unit, wanted: WrittenValue, wanted_unit: Unit) -> Comparison:
     if not convertible(unit, wanted_unit) and bool(unit.amount) != bool(wanted_unit.amount):
         unit, wanted_unit = unit.amount or unit, wanted_unit.amount or wanted_unit  # "$18 a day" for "$18"
     names = {unit.name, wanted_unit.name}
@@ -170,7 +167,7 @@ def _compare_measures(given: Value, unit: Unit, wanted: Value, wanted_unit: Unit
     return outcome
 
 
-def _compare_periods(given: Value, unit: Unit, wanted: Value, wanted_unit: Unit) -> Comparison:
+def _compare_periods(given: WrittenValue, unit: Unit, wanted: WrittenValue, wanted_unit: Unit) -> Comparison:
     """A month has no fixed number of days, but may be meant for about thirty."""
     days = {"month": Fraction(30), "time": Fraction(1, 86_400)}
     sizes = [
@@ -181,7 +178,7 @@ def _compare_periods(given: Value, unit: Unit, wanted: Value, wanted_unit: Unit)
     return _VAGUE if len(sizes) == 2 and abs(sizes[0] - sizes[1]) * 14 <= sizes[1] else _OTHER_UNIT
 
 
-def _compare_numbers(given: Value, number: Node, wanted: Value, wanted_number: Node) -> Comparison:
+def _compare_numbers(given: WrittenValue, number: Node, wanted: WrittenValue, wanted_number: Node) -> Comparison:
     """A rounding is never equal. It is not called wrong if it says that it is one, or if the reference may be one."""
     if isinstance(number, Number) and isinstance(wanted_number, Number):
         outcome = Comparison(number.value == wanted_number.value)
@@ -198,7 +195,7 @@ def _compare_numbers(given: Value, number: Node, wanted: Value, wanted_number: N
     return outcome
 
 
-def _is_printed_float(written: Value, number: Node, exact: Node) -> bool:
+def _is_printed_float(written: WrittenValue, number: Node, exact: Node) -> bool:
     """Whether a decimal is a fraction or an irrational number to all the digits that a program would print."""
     quantity = written.quantity
     if not quantity or quantity.step >= 1 or abs(quantity.value) < quantity.step * 10 ** (_FLOAT_DIGITS - 1):
@@ -207,7 +204,7 @@ def _is_printed_float(written: Value, number: Node, exact: Node) -> bool:
     return is_rounding(replace(written, fact=replace(quantity, step=2 * slack)), number, exact)
 
 
-def is_rounding(written: Value, number: Node, exact: Node) -> bool:
+def is_rounding(written: WrittenValue, number: Node, exact: Node) -> bool:
     """Whether a decimal, which comes to `number` in the units of `exact`, is that value to the places it shows."""
     quantity = written.quantity
     if not quantity or not quantity.value or not 0 < quantity.step < 1 or not isinstance(bare(number), Number):
@@ -221,14 +218,14 @@ def is_rounding(written: Value, number: Node, exact: Node) -> bool:
     return not value.imag and (endless or written.approximate) and rounds_to(value.real, shown, step)
 
 
-def _may_drop_percent(wanted: Value, question: Question) -> bool:
+def _may_drop_percent(wanted: WrittenValue, question: Question) -> bool:
     """Whether 35 and 35% are one answer here. Below 1, the bare number is more likely a fraction."""
     if question.asks("percent"):
         return True
     return not question.asks("count") and wanted.quantity is not None and abs(wanted.quantity.value) > 1
 
 
-def _is_understood(unit: Unit, given: Value, question: Question, context: str) -> bool:
+def _is_understood(unit: Unit, given: WrittenValue, question: Question, context: str) -> bool:
     """Whether a bare number can be taken to be in this unit: it is the only one of its kind that is spoken of."""
     words = list(tagged(plain_tokens(" ".join(given.nouns[:1]))))
     if words and not words[0].tags and root(words[0].text) not in question.counted | {"unit", "squar", "cubic"}:
@@ -237,31 +234,26 @@ def _is_understood(unit: Unit, given: Value, question: Question, context: str) -
         return True
     plain = read_unit(unit.name.rstrip("²³")) or unit
     text = f"{question.text[-2000:]} {context}"
-    names = [
-        token for token in plain_tokens(text) if token.text != "in" and (token.text[1:] or token.text == plain.name)
-    ]
+    names = [word for word in plain_tokens(text) if word.text != "in" and (word.text[1:] or word.text == plain.name)]
     units = (found[0] for token in names if (found := unit_at(text, token.start)))
     spoken = {other.name for other in units if other.dimension in (unit.dimension, plain.dimension)}
     return bool(spoken) and spoken <= {unit.name, plain.name}
 
 
-def _compare_bounds(given: Value, wanted: Value, question: Question) -> Comparison | None:
-    bound, wanted_bound = (
-        side.quantity.bound if side.quantity and side.quantity.bound != "about" else "exactly"
-        for side in (given, wanted)
+def _compare_bounds(given: WrittenValue, wanted: WrittenValue, question: Question) -> Comparison | None:
+    bounds = (side.quantity.bound if side.quantity else "exactly" for side in (given, wanted))
+    bound, wanted_bound = ("exactly" if one == "about" else one for one in bounds)
+    is_understood = (given.fills_box and wanted_bound == "exactly") or (
+        bound == "exactly" and wanted_bound not in _STRICT
     )
-    if (
-        bound == wanted_bound
-        or (given.fills_box and wanted_bound == "exactly")
-        or (bound == "exactly" and wanted_bound not in _STRICT)
-    ):
+    if bound == wanted_bound or is_understood:
         return None
     if wanted_bound == "exactly" and bound not in _STRICT:
         return None if question.asks(bound) else Comparison(None, "it gives only a bound", "hedged")
     return Comparison(None if bound == "exactly" else False, "the bounds differ", "bound_mismatch")
 
 
-def _compare_nouns(given: Value, wanted: Value, question: Question, context: str) -> Comparison | None:
+def _compare_nouns(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Comparison | None:
     """5 apples are not 5 pears, nor is 5 km east 5 km west."""
     if not wanted.nouns:
         return None

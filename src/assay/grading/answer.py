@@ -2,10 +2,9 @@
 
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
 from assay.core.comparison import Comparison
@@ -15,7 +14,6 @@ from assay.grading.words import listed, table
 from assay.text.markup import blank_matches
 from assay.text.reasoning import blank_reasoning
 
-_BETWEEN_STEPS = "\n\n"
 _UNSEEN = re.compile(r"~~[^~\n]{1,200}~~|<!--[^<>]{0,2000}-->")
 _IS_FULL_WIDTH = re.compile("[\uff01-\uff5e]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；"}
@@ -30,6 +28,12 @@ _NEXT_TURN = re.compile(
 _WORD = re.compile(r"\w+")
 _OPENING_WORDS = 12
 
+SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
+DENIED = Comparison(False, "it denies the right answer", "denied")
+NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
+AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
+OTHER_ORDER = Comparison(None, "it gives the same items in another order, which may matter", "other_order")
+
 
 @dataclass(frozen=True)
 class Grade:
@@ -39,23 +43,6 @@ class Grade:
     said: str = ""
     certain: bool = True
     """False where other words of the answer, or another choice of its value, could overturn the outcome."""
-
-
-def joined(texts: list[tuple[int | None, str]]) -> str:
-    """The texts of a case's steps as one answer."""
-    return _BETWEEN_STEPS.join(text for _, text in texts)
-
-
-def place(span: Span | None, texts: list[tuple[int | None, str]]) -> tuple[int | None, Span | None]:
-    """The step that a span of the joined texts lies in, and the span within that step."""
-    if span is None:
-        return None, None
-    if len(texts) == 1:
-        return texts[0][0], span
-    starts = [0, *accumulate(len(text) + len(_BETWEEN_STEPS) for _, text in texts[:-1])]
-    index = bisect_right(starts, max(span[1] - 1, 0)) - 1
-    step, text = texts[index]
-    return step, (max(span[0] - starts[index], 0), min(span[1] - starts[index], len(text)))
 
 
 def visible(text: str) -> str:

@@ -13,7 +13,7 @@ from assay.grading.mentions import Mention
 from assay.grading.question import Question
 from assay.grading.words import NOTHING, Sentence, Token, is_content, listed, root, tagged, topic_of
 
-NOT_ASSERTED = Comparison(None, "it names that without plainly asserting it", "no_answer")
+NOT_ASSERTED = Comparison(None, "it names that without plainly asserting it", "not_asserted")
 
 _REACH = 48
 _BREAKS = frozenset({"pause", "contrast", "subordinate", "and", "concluding"})
@@ -38,9 +38,7 @@ def _around(mention: Mention, sentence: Sentence) -> tuple[list[Token], list[Tok
     """The tokens before it, the nearest first, and those after it."""
     words = sentence.words
     first, last = (bisect_left(words, at, key=lambda word: word.start) for at in (mention.start, mention.end))
-    before, after = (
-        list(tagged(side)) for side in (words[max(first - _REACH, 0) : first], words[last : last + _REACH])
-    )
+    before, after = list(tagged(words[max(first - _REACH, 0) : first])), list(tagged(words[last : last + _REACH]))
     marks = [token.text for token in before]
     if "(" in marks and ")" in marks[(opening := marks.index("(")) :]:  # a remark is no part of the clause
         del before[opening : marks.index(")", opening) + 1]
@@ -73,11 +71,9 @@ class Clause:
 
     def _is_tied(self) -> bool:
         """Whether it speaks of what was asked, in the question's words or by a pronoun."""
-        earlier = self._sides[0] if self.lead else []
+        earlier, later = self._sides[0], _until(self._sides[1], _TURNS, ";")
         pronouns = (token for token in (*earlier[-1:], *self.lead[:1], *self.rest[:2]) if _is(token, "subject"))
-        return any(not _is(token, "speaker") for token in pronouns) or self._says_back(
-            [*earlier, *_until(self._sides[1], _TURNS, ";")]
-        )
+        return any(not _is(token, "speaker") for token in pronouns) or self._says_back([*earlier, *later])
 
     @property
     def is_certain(self) -> bool:
@@ -164,6 +160,5 @@ class Clause:
             return False
         if any(token.tags & _LINKS for token in lead):
             return self.lead[0].text in ("a", "an", "one") and bool(lead[-1].tags & _LINKS)
-        return (_is(lead[0], "speaker") and self._is_unknown(lead[-1])) or not (
-            self._measured or self._is_tied() or "preposition" in lead[0].tags or _is(lead[-1], "vouching")
-        )
+        is_used = self._measured or "preposition" in lead[0].tags or any(_is(word, "vouching") for word in lead[-2:])
+        return (_is(lead[0], "speaker") and self._is_unknown(lead[-1])) or not (is_used or self._is_tied())

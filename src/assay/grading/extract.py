@@ -13,10 +13,10 @@ from itertools import combinations, islice
 from math import prod
 
 from assay.grading.assertion import clause_roots
-from assay.grading.mentions import Mention, Said, Target, read_stances
+from assay.grading.mentions import Expected, Mention, Said, read_stances
 from assay.grading.question import Question
-from assay.grading.scanner import Value
-from assay.grading.words import Sentence, table
+from assay.grading.scanner import WrittenValue
+from assay.grading.words import Sentence, Token, table
 from assay.text.facts.match import same
 from assay.text.plain import BOLD, BOX
 
@@ -30,6 +30,7 @@ IN_PASSING = frozenset({"subordinate", "distanced", "bracketed", "aside"})
 OF_THE_WORKING = frozenset({"operand", "echo", "reused", "misfit", "after_preposition"})
 _NO_RIVAL = frozenset({"symbolic", "operand", "misfit", "partial", "aside", "distanced"})
 _WORKED = frozenset({"computed", "concluding", "beside_topic"})
+_ACCOUNTED_FOR = IN_PASSING | {"echo", "reused"}
 _MAX_TERMS = 6
 _MAX_GUESSES = 16
 
@@ -52,7 +53,7 @@ def _is_main(mention: Mention) -> bool:
 
 
 class Finder:
-    def __init__(self, sentences: list[Sentence], target: Target, question: Question) -> None:
+    def __init__(self, sentences: list[Sentence], target: Expected, question: Question) -> None:
         self._sentences = sentences
         self._target = target
         self._question = question
@@ -173,6 +174,8 @@ class Finder:
             indexes = sorted({*islice(self._naming(iter(places[:2]), after), 1), *indexes, *islice(bold, 1)})
         if indexes and indexes[0]:
             self._said(indexes[0] - 1)  # it may hold a rival
+        if indexes and self._question.asks("when") and not any(self._concludes(index, after) for index in indexes):
+            indexes = indexes[:1]  # later dates tell what came next
         asides = set(filter(self._is_aside, indexes))
         main = [index for index in indexes if index not in asides] or indexes
         for index in indexes:
@@ -244,53 +247,62 @@ class Finder:
 
 def rivals(chosen: Said, others: list[Said], question: Question) -> list[Said]:
     """The other values that the text does not account for, so that they may be its answer."""
-    ours = chosen.mention.traits
     live = [said for said in others if not said.mention.traits & _NO_RIVAL and said.mention.stance != "denied"]
+    if "boxed" in chosen.mention.traits or not live:
+        return []
     earlier = [said for said in live if said.mention.start < chosen.mention.start][-_MAX_GUESSES:]
     later = [said for said in live if said.mention.start > chosen.mention.start][-_MAX_GUESSES:]
-    if "boxed" in ours or not live:
-        return []
-    own, explains = clause_roots(*chosen) & question.topic, _add_up(later, chosen)
+    found = [said for said in later if _goes_on(said, chosen)]
+    in_sum = any("operand" in said.mention.traits for said in others)
+    found += later[-1:] if later and _is_last_word(later, chosen, question, in_sum) else []
+    words, sums_up = clause_roots(*chosen), "total" in chosen.sentence.text and question.asks("each")
+    if "marked" in chosen.mention.traits or (words <= question.roots and not sums_up) or _follows(chosen, earlier):
+        return found
+    # In "the area is 48, so the side is 6.9", only the first clause speaks of what was asked.
+    main = ((said, clause_roots(*said)) for said in earlier if not said.mention.traits & _ACCOUNTED_FOR)
+    return found + [
+        said for said, own in main if words & question.topic < own & question.topic and own <= question.roots
+    ]
 
-    def is_asked_for(said: Said) -> bool:
-        """In "the area is 48, so the side is 6.9", only the first clause speaks of what was asked."""
-        words, is_main = clause_roots(*said), not said.mention.traits & (IN_PASSING | {"echo", "reused"})
-        return is_main and own < words & question.topic and words <= question.roots
 
-    def goes_on(said: Said) -> bool:
-        """The working goes on, the text guesses again, or it ends on a value that answers as well."""
-        theirs, words = said.mention.traits, clause_roots(*said)
-        rest = [token for token in said.sentence.tokens if token.start >= said.mention.end and token.text[0].isalnum()]
-        if said.mention.stance == "tentative" or any("maybe" in token.tags for token in rest[:1]):
-            return _is_alike(said.mention, chosen.mention)
-        if "fits" in theirs - ours and "computed" in ours:
-            return True
-        if said.mention.stance != "asserted" or theirs & (IN_PASSING | {"echo"}):
-            return False
-        if "marked" in ours:
-            return later == [said] and not words and _is_alike(said.mention, chosen.mention)
-        if "continuing" in theirs - ours or (ours & _WORKED == {"computed"} and not theirs & OF_THE_WORKING):
-            return "bold" not in ours
-        if said is not later[-1] or not _is_alike(said.mention, chosen.mention):
-            return False
-        if explains and words & question.topic <= own:
-            return False
-        if "after_preposition" in theirs and (rest or any("operand" in one.mention.traits for one in others)):
-            return False
-        if "alone" in ours and "computed" not in ours:
-            return not words and not rest
-        return own <= words or (not rest and (not words or (own != question.topic and words <= question.roots)))
+def _rest(said: Said) -> list[Token]:
+    return [token for token in said.sentence.tokens if token.start >= said.mention.end and token.text[0].isalnum()]
 
-    sums_up = "total" in chosen.sentence.text and question.asks("each")
-    is_derived = "marked" in ours or (clause_roots(*chosen) <= question.roots and not sums_up)
-    is_derived = is_derived or _add_up(earlier, chosen) or _is_left(earlier, chosen)
-    return [*(() if is_derived else filter(is_asked_for, earlier)), *filter(goes_on, later)]
+
+def _goes_on(said: Said, chosen: Said) -> bool:
+    """Whether the text guesses again, or its working goes on past the value that was chosen."""
+    ours, theirs = chosen.mention.traits, said.mention.traits
+    if said.mention.stance == "tentative" or any("maybe" in token.tags for token in _rest(said)[:1]):
+        return _is_alike(said.mention, chosen.mention)
+    if "fits" in theirs - ours and "computed" in ours:
+        return True
+    if said.mention.stance != "asserted" or theirs & (IN_PASSING | {"echo"}) or ours & {"marked", "bold"}:
+        return False
+    return "continuing" in theirs - ours or (ours & _WORKED == {"computed"} and not theirs & OF_THE_WORKING)
+
+
+def _is_last_word(later: list[Said], chosen: Said, question: Question, in_sum: bool) -> bool:
+    """A text that ends on another value may mean that one, unless it only explains the chosen one."""
+    last, ours = later[-1], chosen.mention.traits
+    own, words, rest = clause_roots(*chosen) & question.topic, clause_roots(*last), _rest(last)
+    is_stated = last.mention.stance == "asserted" and not last.mention.traits & (IN_PASSING | {"echo"})
+    if not is_stated or not _is_alike(last.mention, chosen.mention):
+        return False
+    if "marked" in ours:
+        return len(later) == 1 and not words
+    if (_follows(chosen, later) and words & question.topic <= own) or (
+        "after_preposition" in last.mention.traits and (rest or in_sum)
+    ):
+        return False
+    if "alone" in ours and "computed" not in ours:
+        return not words and not rest
+    return own <= words or (not rest and (not words or (own != question.topic and words <= question.roots)))
 
 
 def _is_alike(one: Mention, other: Mention) -> bool:
     """Whether two different values could answer one question. A bare number may stand for any measure."""
     ours, theirs = one.value, other.value
-    if not isinstance(ours, Value) or not isinstance(theirs, Value):
+    if not isinstance(ours, WrittenValue) or not isinstance(theirs, WrittenValue):
         return not one.items
     if ours.quantity is None or theirs.quantity is None:
         return type(ours.fact) is type(theirs.fact)
@@ -303,15 +315,11 @@ def _is_alike(one: Mention, other: Mention) -> bool:
 
 def _terms(parts: list[Said]) -> list[Fraction]:
     values = (said.mention.value for said in parts[-_MAX_TERMS:])
-    return [value.quantity.value for value in values if isinstance(value, Value) and value.quantity]
+    return [value.quantity.value for value in values if isinstance(value, WrittenValue) and value.quantity]
 
 
-def _add_up(parts: list[Said], whole: Said) -> bool:
-    """ "12. Tom has 5 and Ann has 7" gives the parts of its answer."""
+def _follows(whole: Said, parts: list[Said]) -> bool:
+    """Whether a value is a sum, product or difference of others, as in "12. Tom has 5 and Ann has 7"."""
     terms = _terms(parts)
     groups = (group for size in range(2, len(terms) + 1) for group in combinations(terms, size))
-    return any(_terms([whole]) in ([sum(group)], [prod(group)]) for group in groups)
-
-
-def _is_left(parts: list[Said], rest: Said) -> bool:
-    return any(_terms([rest]) == [one - other] for one, other in combinations(_terms(parts), 2))
+    return any(_terms([whole]) in ([sum(group)], [prod(group)], [group[0] - sum(group[1:])]) for group in groups)

@@ -8,9 +8,9 @@ from itertools import accumulate
 from assay.core.comparison import EQUAL, Comparison
 from assay.core.json_values import hashable
 from assay.core.limits import MAX_EXPRESSION_CHARS
-from assay.core.verdict import Span
-from assay.grading.answer import Grade, answer_field, read_json, run_ons, visible
+from assay.grading.answer import NO_ANSWER, Grade, answer_field, read_json, run_ons, visible
 from assay.grading.marked_answer import FORMULA, plain_result, settle
+from assay.text.sentences import trim
 
 _SYMBOLS = re.compile(r"[][(){}<>|/\\*#@&^~+=_ -]+")
 _LAST_SYMBOLS = re.compile(
@@ -19,7 +19,6 @@ _LAST_SYMBOLS = re.compile(
 _MAX_SYMBOLS = 400
 _PARTS_EXPRESSIONS = re.compile(r"[=,;:\n]|(?<![\\a-zA-Z])[^\W\d]{3}|\d \d")
 _DEPTHS = {"{": 1, "}": -1}
-_NOT_GIVEN = Comparison(None, "it gives no answer of the reference's kind", "no_answer")
 _TOO_LARGE = Comparison(None, f"it is an expression of more than {MAX_EXPRESSION_CHARS:,} characters", "too_large")
 
 
@@ -44,7 +43,7 @@ def _grade(text: str, references: list[str], question: str | None) -> Grade:
         if True in outcomes or outcomes == {False}:
             return Grade(Comparison(True in outcomes), (start, end), text[start:end])
     if outcome := _compare_json(text, references):
-        return Grade(outcome, _whole(text), text.strip())
+        return Grade(outcome, trim(text, (0, len(text))), text.strip())
 
     # The readers of sentences and units take a tenth of a second to load.
     from assay.grading.reading import grade_by_reading
@@ -58,12 +57,9 @@ def _grade(text: str, references: list[str], question: str | None) -> Grade:
         if result.outcome.equal is not None:
             return replace(result, span=(start, end))
     result = grade_by_reading(text, references, question)
-    return replace(result, span=_whole(text)) if result.said and not result.span else result
-
-
-def _whole(text: str) -> Span:
-    start = len(text) - len(text.lstrip())
-    return start, max(len(text.rstrip()), start)
+    if result.outcome.code == "hedged" and references[1:]:  # it may give every one of them
+        result = whole if (whole := _grade(text, [", ".join(references)], question)).outcome.equal else result
+    return result
 
 
 def _compare_json(text: str, references: list[str]) -> Comparison | None:
@@ -71,7 +67,7 @@ def _compare_json(text: str, references: list[str]) -> Comparison | None:
     records = [hashable(record) for one in references if one.startswith("{") and (record := read_json(one))]
     given = read_json(text.strip().strip("`").removeprefix("json")) if records or references[1:] else None
     if records:
-        return Comparison(hashable(given) in records) if isinstance(given, dict) else _NOT_GIVEN
+        return Comparison(hashable(given) in records) if isinstance(given, dict) else NO_ANSWER
     if not isinstance(given, list):
         return None
     wanted = [one if isinstance(item, str) else read_json(one) for item, one in zip(given, references, strict=False)]
@@ -80,13 +76,12 @@ def _compare_json(text: str, references: list[str]) -> Comparison | None:
 
 def _grade_symbols(text: str, reference: str) -> Grade | None:
     """A reference such as `> ) ]`. The signs that end the answer count if a number in their place would."""
-    if not _SYMBOLS.fullmatch(reference.strip()) or not (
-        found := _LAST_SYMBOLS.search(text, max(len(text) - _MAX_SYMBOLS, 0))
-    ):
+    found = _SYMBOLS.fullmatch(reference.strip()) and _LAST_SYMBOLS.search(text, max(len(text) - _MAX_SYMBOLS, 0))
+    if not found:
         return None
     placed = _grade(f"{text[: found.start('said')]}7{text[found.end('said') :]}", ["7"], None)
     is_same = "".join(found["said"].split()) == "".join(reference.split())
-    outcome = (EQUAL if is_same else Comparison(False)) if placed.outcome.equal else _NOT_GIVEN
+    outcome = (EQUAL if is_same else Comparison(False)) if placed.outcome.equal else NO_ANSWER
     return Grade(outcome, found.span("said"), found["said"], placed.certain)
 
 

@@ -7,9 +7,6 @@ from assay.core.digits import COMMA_GROUPS
 from assay.core.verdict import Span
 from assay.grading.words import plain_tokens, tagged
 
-SHORT_QUESTION = 120
-"""A question of up to this many characters may be no more than a sum to work out."""
-
 _NEAR = 160
 _BOX = "\\boxed{"
 _CUSTOMARY = ("The answer is", "The final answer is", ", the answer is", ", the final answer is")
@@ -26,12 +23,7 @@ _PLAIN_WORDS = re.compile(r"[A-Za-z .,'!\n]*")
 _DECIMAL = re.compile(
     rf"(?!.{{101}})-?(?:[1-9]\d*|0\d{{0,2}}|(?=.*,.*,){COMMA_GROUPS})(?:\.(?:\d\d?|\d{{4,12}}))?", re.ASCII
 )
-_FRACTION = re.compile(r"(-?)(?:\\[dt]?frac\{(\d{1,99})\}\{([1-9]\d{0,99})\}|(\d{1,99})/([1-9]\d{0,99}))", re.ASCII)
-# These letters are no units. The x of "5 x 10^3" is a sign, and two together may be a word.
-_CLOSED = re.compile(r"(?:[-+\d(){}^ ]|[nxyz](?![a-z]| ?\d)|\\(?:[dt]?frac|sqrt|pi)\b)+", re.ASCII)
-_TYPESET = re.compile(r"[\\^]")
 FORMULA = re.compile(r"[-+\d(\\](?!text|math)[^<>]*")
-_ASKS_FOR_A_FORM = re.compile(r"(?i)factor|expand|multiply out|simpl|lowest terms|reduce")
 _BEARS_ON_WHAT_FOLLOWS = frozenset(
     {"negation", "negated_verb", "alternative", "and", "maybe", "example", "applied_before"}
 )
@@ -117,36 +109,7 @@ def settle(said: str, reference: str, after: str, question: str | None) -> bool 
     if _DECIMAL.fullmatch(wanted) and _DECIMAL.fullmatch(amount := said.removeprefix("\\$").removeprefix("$")):
         same = amount == wanted or Fraction(amount.replace(",", "")) == Fraction(wanted.replace(",", ""))
         return None if _begins_with_unit(after) or (amount != said and not same) else same
-    if _begins_with_unit(after) or not FORMULA.fullmatch(said):
-        return None
-    if is_spelled_alike(said, wanted):
-        return True
-    equal = _compare_closed(said, wanted)
-    # An equal value in another form may only repeat a short question, or not be in the form that is asked for.
-    return (
-        None if equal and question and (len(question) <= SHORT_QUESTION or _ASKS_FOR_A_FORM.search(question)) else equal
-    )
-
-
-def _compare_closed(said: str, wanted: str) -> bool | None:
-    """Fractions, surds and polynomials. Without LaTeX, 3-5 may be a range."""
-    one, other = _rational(said), _rational(wanted)
-    if one is not None and other is not None:
-        return one == other
-    if not (_CLOSED.fullmatch(said) and _CLOSED.fullmatch(wanted)) or not _TYPESET.search(said + wanted):
-        return None
-    from assay.maths import MathsError, equivalent, parse
-
-    try:
-        return equivalent(parse(said), parse(wanted)).equal
-    except MathsError:
-        return None
-
-
-def _rational(text: str) -> Fraction | None:
-    if parts := _FRACTION.fullmatch(text):
-        return Fraction(int(parts[1] + (parts[2] or parts[4])), int(parts[3] or parts[5]))
-    return Fraction(text) if _DECIMAL.fullmatch(text) and "." not in text and "," not in text else None
+    return (FORMULA.fullmatch(said) and is_spelled_alike(said, wanted) and not _begins_with_unit(after)) or None
 
 
 def _begins_with_unit(words: str) -> bool:

@@ -8,39 +8,17 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.core.comparison import Comparison
 from assay.grading.question import Question
-from assay.grading.words import NOTHING, Sentence, Token, listed, plain_tokens, tagged
+from assay.grading.words import NOTHING, Sentence, Token, listed, plain_tokens, table, tagged
 from assay.text.plain import BOLD, BOX
-
-SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
-DENIED = Comparison(False, "it denies the right answer", "denied")
-NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
-AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
-OTHER_ORDER = Comparison(None, "it gives the same items in another order, which may matter", "other_order")
 
 Stance = Literal["asserted", "denied", "tentative", "unclaimed"]
 NEW_CLAUSE = frozenset({"pause", "stop", "contrast", "concluding", "subordinate", "and"})
 
 _TURNS = frozenset({"contrast", "concluding", "retraction", "rethinking"})
-# The cues that start each force.
-_STARTED_BY = {
-    "negated": {"negation", "negated_verb", "disbelief"},
-    "disbelieved": {"disbelief"},
-    "tentative": {"maybe"},
-    "unclaimed": {"hearsay", "unsure"},
-    "unsure": {"unsure"},
-    "faulted": {"fault"},
-    "conditional": {"condition"},
-    "subordinate": {"subordinate"},
-    "after_contrast": {"contrast", "rethinking"},
-    "concluding": {"concluding"},
-    "continuing": {"continuing"},
-    "total": {"total"},
-    "answer_named": {"answer"},
-}
 _TRAITS = frozenset({"subordinate", "after_contrast", "concluding", "continuing", "total", "aside"})
 _MAIN_VERBS = ("is", "are", ":", "=")
 _LONGEST_LINK = 40
-_LINKS = frozenset({"pause", "and", "alternative"})
+_LINKS = frozenset({"pause", "and", "alternative", "filler"})
 _BESIDE_OR = frozenset({"filler", "maybe", "linking", "copula", "pause", "stop", "function", "preposition"})
 _BREAKDOWN = re.compile(r"(?: [a-z]+){0,2}(?::| —) ")
 _PART_OF = re.compile(r"%|/|half|third|quarter")
@@ -62,6 +40,10 @@ class Mention:
     alternatives: bool = False
     """Whether they are joined by "or"."""
 
+    @property
+    def members(self) -> list["Mention"]:
+        return self.items or [self]
+
 
 class Said(NamedTuple):
     mention: Mention
@@ -71,7 +53,7 @@ class Said(NamedTuple):
 Judged = tuple[Comparison, Said | None]
 
 
-class Target(Protocol):
+class Expected(Protocol):
     """The reference. It lends its kind to the search for the answer, and its value only to `compare`."""
 
     @property
@@ -111,9 +93,9 @@ class Reach:
             if "belief" in tags and forces & {"negated", "faulted"}:
                 forces.add("unclaimed")
             self._end_forces(token)
-            forces.update(force for force, cues in _STARTED_BY.items() if tags & cues)
+            forces.update(force for force in table("forces") if tags & listed("forces", force))
             forces.update({"aside"} if opens and "checking" in tags else ())
-            self.since_negation *= not tags & _STARTED_BY["negated"]
+            self.since_negation *= not tags & listed("forces", "negated")
             if "answer_named" in forces and (tags & {"copula", "linking", "stop"} or token.text == "should be"):
                 forces.add("answer_due")
 
@@ -142,10 +124,8 @@ class Reach:
         mention.traits |= {"boxed", "marked"} if boxed else {"marked"} if "answer_due" in self.forces else set()
         if self.brackets and sentence.flat.text[sentence.start] != "(" and "label" not in mention.traits:
             mention.traits.add("bracketed")
-        asked = sentence.flat.text[sentence.end - 1] == "?"
-        mention.stance = (
-            "unclaimed" if asked else self._boxed_stance() if boxed else self._stance(sentence, mention.start)
-        )
+        stance = self._boxed_stance() if boxed else self._stance(sentence, mention.start)
+        mention.stance = "unclaimed" if sentence.text.endswith("?") else stance
         self.since_negation += 1
         self.last_value, self.opens_clause = mention, False
         if mention.stance == "asserted" and {"marked", "after_copula"} <= mention.traits:
@@ -184,9 +164,8 @@ def read_stances(
         _note_place(part, before, after, sentence)
         reach.judge(part, sentence)
         _note_what_follows(part, parts[index + 1 : index + 5], negated_question)
-        if ("example" in before.tags and "phrase" not in part.traits) or (
-            "condition" in after.tags and "contrast" in sentence.tags
-        ):
+        is_example = "example" in before.tags and "phrase" not in part.traits
+        if is_example or ("condition" in after.tags and "contrast" in sentence.tags):
             part.stance = "unclaimed"
         if "marked" in part.traits and "continued" in after.tags:
             part.traits.add("operand")
@@ -206,10 +185,8 @@ def _link(sentence: Sentence, left: Mention, right: Mention) -> str | None:
             loose = all(word.tags & _BESIDE_OR or not word.text.isalpha() for word in tokens[index + 1 :])
             return "or" if loose and len(nouns) <= ("computed" not in right.traits) else None
     boxed = sentence.flat.has(BOX, left.end - 1) and sentence.flat.has(BOX, right.start)
-    if not all(
-        token.tags & (_LINKS | {"filler"}) or ((boxed or "phrase" in left.traits) and token.text == ";")
-        for token in tokens
-    ):
+    marks = ";" if boxed or "phrase" in left.traits else ""
+    if not all(token.tags & _LINKS or token.text == marks for token in tokens):
         return None
     if any("maybe" in token.tags for token in tokens):
         return "or"
@@ -309,16 +286,11 @@ def _note_operands(sentence: Sentence, mentions: list[Mention]) -> None:
     text = sentence.flat.text
     for left, right in reversed(list(pairwise(mentions))):
         between = list(tagged(plain_tokens(text, left.end, right.start)))
-        operator = len(between) == 1 and (
-            "operator" in between[0].tags or between[0].text in listed("scanner", "joining")
-        )
-        share = [token.text for token in between] == ["of"] and _PART_OF.search(text, left.start, left.end)
-        if operator or share:
+        words = [token.text for token in between]
+        is_operator = len(words) == 1 and ("operator" in between[0].tags or words[0] in listed("scanner", "joining"))
+        if is_operator or (words == ["of"] and _PART_OF.search(text, left.start, left.end)):
             right.traits.add("operand")
-        in_sum = right.traits & {"continues", "operand"} and any(map(_is_sign, between))
-        if operator or share or (in_sum and not any(token.tags & (NEW_CLAUSE - {"stop"}) for token in between)):
             left.traits.add("operand")
-
-
-def _is_sign(token: Token) -> bool:
-    return token.text in "=≈+-−*×·/÷x"
+        in_sum = right.traits & {"continues", "operand"} and any(word in "=≈+-−*×·/÷x" for word in words)
+        if in_sum and not any(token.tags & (NEW_CLAUSE - {"stop"}) for token in between):
+            left.traits.add("operand")

@@ -1,27 +1,18 @@
-"""Grades a short answer: a word, a name, a list of them, or a date or figure that is looked up and not worked out.
+"""Grades a short answer: a word, a name or a list of them.
 
 The reference is looked for first. Only then is it asked whether the answer asserts it, denies it or offers rivals.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice, pairwise
 
 from assay.core.comparison import EQUAL, Comparison
+from assay.grading.answer import AMBIGUOUS, DENIED, NO_ANSWER, OTHER_ORDER, SEVERAL
 from assay.grading.assertion import NOT_ASSERTED, Clause, clause_roots
-from assay.grading.mentions import (
-    AMBIGUOUS,
-    DENIED,
-    NO_ANSWER,
-    OTHER_ORDER,
-    SEVERAL,
-    Judged,
-    Mention,
-    Said,
-    read_stances,
-)
+from assay.grading.mentions import Judged, Mention, Said, read_stances
 from assay.grading.phrases import Phrase, Words
 from assay.grading.question import Question
 from assay.grading.words import NOTHING, Sentence, listed, root
@@ -39,8 +30,8 @@ _MANY = Comparison(None, "it lists several answers", "hedged")
 
 
 @dataclass
-class Candidate:
-    """A phrase or a value of the answer, or a list of them. Those that match a reference have the trait "right"."""
+class ShortAnswer:
+    """A phrase of the answer, or a list of them. Those that match a reference have the trait "right"."""
 
     mention: Mention
     sentence: Sentence
@@ -50,12 +41,8 @@ class Candidate:
     def said(self) -> Said:
         return Said(self.mention, self.sentence)
 
-    @property
-    def items(self) -> list[Mention]:
-        return self.mention.items or [self.mention]
-
     def count(self, trait: str) -> int:
-        return sum(trait in item.traits for item in self.items)
+        return sum(trait in item.traits for item in self.mention.members)
 
     @cached_property
     def clause(self) -> Clause:
@@ -74,9 +61,7 @@ class Candidate:
         if "alone" in traits:
             return not self.sentence.flat.text.endswith("ly", 0, self.mention.end)  # "Similarly, ..."
         is_pronoun = any(token.text in listed("plain", "subject") or token.text == "that" for token in lead[:1])
-        return (is_pronoun and any("copula" in token.tags for token in lead)) or (
-            not lead and "after_contrast" in traits
-        )
+        return any("copula" in token.tags for token in lead) and is_pronoun if lead else "after_contrast" in traits
 
     @cached_property
     def fit(self) -> float:
@@ -91,9 +76,7 @@ class Candidate:
         lead, roots, qualifiers = self.clause.lead, self.question.roots, listed("words", "qualifiers")
         pairs = [*pairwise(lead), *pairwise([*self.clause.rest[:4], NOTHING])]
         cues = [
-            word
-            for word, after in pairs
-            if word.text in qualifiers and not (after.text.isalpha() and root(after.text) not in roots)
+            word for word, after in pairs if word.text in qualifiers and (after is NOTHING or root(after.text) in roots)
         ]
         cues += [word for word in lead[-2:] if "comparing" in word.tags]
         return any(root(word.text) not in roots for word in cues)
@@ -103,30 +86,14 @@ class Candidate:
         return self.mention.stance == "asserted" and not self.mention.traits & _IN_PASSING
 
 
-def candidates(
-    sentences: list[Sentence], find: Callable[[Sentence], list[Mention]], question: Question
-) -> list[Candidate]:
-    """Those from the last marked answer or correction on. A long answer is read only at its start."""
-    is_long = any(sentence.has(BOX) or sentence.tags & _RESTARTS for sentence in sentences[_MAX_SENTENCES:])
-    read = sentences[-_MAX_SENTENCES:] if is_long else sentences[:_MAX_SENTENCES]
-    each = (Candidate(one, part, question) for part in read for one in read_stances(part, find(part), question))
-    found = list(islice(each, _MAX_CANDIDATES))
-    marked = [one for one in found if one.mention.stance == "asserted" and "marked" in one.mention.traits]
-    starts = [min(one.mention.start for one in marked if one.sentence is marked[-1].sentence)] if marked else []
-    for token in (token for sentence in read if sentence.tags & _RESTARTS for token in sentence.tokens):
-        is_turn = "rethinking" in token.tags and token.text not in ("actually", "moment", "should be")
-        starts += [token.start] if is_turn or "retraction" in token.tags else []
-    return [one for one in found if one.mention.start >= max(starts, default=0)]
-
-
-def judge(own: Candidate, found: list[Candidate]) -> Comparison:
-    """What the answer does with a candidate that holds the reference."""
-    mention, question, others = own.mention, own.question, len(own.items) - own.count("right")
+def _judge(own: ShortAnswer, found: list[ShortAnswer]) -> Comparison:
+    """What the answer does with a phrase that holds the reference."""
+    mention, question, others = own.mention, own.question, len(own.mention.members) - own.count("right")
     if mention.alternatives and others and mention.stance in ("asserted", "tentative"):
         return SEVERAL if own.is_plain and (own.count("rival") or "alone" in mention.traits) else _MANY
     if mention.stance != "asserted" or own.is_beside or not own.clause.asserts:
         return NOT_ASSERTED
-    if others == len(own.items):
+    if others == len(own.mention.members):
         return _IN_PART
     if _is_guessing(own, others):
         return SEVERAL if "alone" in mention.traits and question.asks("single") else _MANY
@@ -140,7 +107,7 @@ def judge(own: Candidate, found: list[Candidate]) -> Comparison:
     return EQUAL
 
 
-def _is_guessing(own: Candidate, others: int) -> bool:
+def _is_guessing(own: ShortAnswer, others: int) -> bool:
     """A list is a row of guesses if it is long, or if the question asks for one thing. "Paris, France" is neither."""
     question, is_bare = own.question, bool(own.mention.traits & {"alone", "marked"})
     if not own.is_plain or question.asks("several"):
@@ -150,13 +117,16 @@ def _is_guessing(own: Candidate, others: int) -> bool:
     return others > 1 + question.asks("where")
 
 
-def _displaces(rival: Candidate, own: Candidate) -> bool:
+def _displaces(rival: ShortAnswer, own: ShortAnswer) -> bool:
     """Whether the rival is put forward as the answer, and the reference no more so."""
     is_beside, traits, lead = rival.sentence is own.sentence, own.mention.traits, own.clause.lead
+    if "marked" in rival.mention.traits - traits:
+        return True
     if is_beside and rival.mention.start > own.mention.start and "after_contrast" in rival.mention.traits:
         shares_subject = any("copula" in token.tags for token in rival.clause.lead[:1])
         return not own.is_plain and (rival.fit >= own.fit or shares_subject)
-    if is_beside and rival.fit and not own.fit and own.near and "and" in [NOTHING, NOTHING, *lead][-2].tags:
+    is_object = own.near and not own.fit and "proper" not in traits and "and" in [NOTHING, NOTHING, *lead][-2].tags
+    if is_beside and rival.fit and is_object:
         return True  # it is the object of a second verb, which was not asked about
     if not rival.is_plain or own.question.asks("several") or (own.near - rival.near) & own.question.topic:
         return False
@@ -180,12 +150,25 @@ class NameGrader:
         self._lists = [[Phrase(item, question) for item in items if item] for items in lists if len(items) > 1]
 
     def grade(self, sentences: list[Sentence]) -> Judged:
-        found = candidates(sentences, self._find, self._question)
-        held = [one for one in found if any(item.value in self._wholes for item in one.items)]
-        judged = [(judge(one, found), one) for one in held]
+        found = self._short_answers(sentences)
+        held = [one for one in found if any(item.value in self._wholes for item in one.mention.members)]
+        judged = [(_judge(one, found), one) for one in held]
         results: list[Judged] = [(outcome, one.said) for outcome, one in judged if outcome is not NOT_ASSERTED]
         results += filter(None, (self._grade_list(items, found) for items in self._lists))
         return max(results, key=lambda result: bool(result[0].equal)) if results else self._without(found, held)
+
+    def _short_answers(self, sentences: list[Sentence]) -> list[ShortAnswer]:
+        """Those from the last marked answer or correction on. A long answer is read only at its start."""
+        is_long = any(sentence.has(BOX) or sentence.tags & _RESTARTS for sentence in sentences[_MAX_SENTENCES:])
+        read = sentences[-_MAX_SENTENCES:] if is_long else sentences[:_MAX_SENTENCES]
+        each = (ShortAnswer(one, part, self._question) for part in read for one in self._find(part))
+        found = list(islice(each, _MAX_CANDIDATES))
+        marked = [one for one in found if one.mention.stance == "asserted" and "marked" in one.mention.traits]
+        starts = [min(one.mention.start for one in marked if one.sentence is marked[-1].sentence)] if marked else []
+        for token in (token for sentence in read if sentence.tags & _RESTARTS for token in sentence.tokens):
+            is_turn = "rethinking" in token.tags and token.text not in ("actually", "moment", "should be")
+            starts += [token.start] if is_turn or "retraction" in token.tags else []
+        return [one for one in found if one.mention.start >= max(starts, default=0)]
 
     def _find(self, sentence: Sentence) -> list[Mention]:
         phrases = [*self._wholes, *(one for items in self._lists for one in items)]
@@ -196,18 +179,19 @@ class NameGrader:
                 mention.traits.add("right")
             elif not mention.value and ("capital" in mention.traits or not wants_name):
                 mention.traits.add("rival")
-        return mentions
+        return read_stances(sentence, mentions, self._question)
 
-    def _grade_list(self, items: list[Phrase], found: list[Candidate]) -> Judged | None:
+    def _grade_list(self, items: list[Phrase], found: list[ShortAnswer]) -> Judged | None:
         asserted = (one for one in found if one.mention.stance == "asserted")
-        held = [one for one in asserted if any(item.value in items for item in one.items)]
+        held = [one for one in asserted if any(item.value in items for item in one.mention.members)]
         if not held:
             return None
-        given, said = [item for one in held for item in one.items], held[0].said
+        given, said = [item for one in held for item in one.mention.members], held[0].said
         order = [phrase for phrase, _ in groupby(item.value for item in given if item.value in items)]
         if any(one.mention.alternatives for one in held):
             return _MANY, said
-        if set(order) != set(items) or any("partial" in item.traits or not item.value for item in held[0].items):
+        has_others = any("partial" in item.traits or not item.value for item in said.mention.members)
+        if set(order) != set(items) or has_others:
             is_short = len(given) < len(items) > 2 and all(item.value for item in given) and held[0].is_plain
             return (Comparison(False, "it leaves out an item", "text_mismatch") if is_short else _IN_PART), said
         if not held[0].clause.asserts:
@@ -217,20 +201,20 @@ class NameGrader:
         is_set = self._question.given or "{" in said.sentence.text
         return (EQUAL if is_set or order[: len(items)] == items else OTHER_ORDER), said
 
-    def _without(self, found: list[Candidate], held: list[Candidate]) -> Judged:
+    def _without(self, found: list[ShortAnswer], held: list[ShortAnswer]) -> Judged:
         """The reference is not asserted. That is a refusal only if what stands in its place cannot mean the same."""
         others = [one for one in found if one not in held and one.is_offered and one.clause.asserts]
         given = max(others, key=lambda one: (one.fit > 0, one.count("rival") > 0, one.is_plain, one.fit), default=None)
         if denied := [one for one in held if one.mention.stance == "denied" and (one.fit or not one.clause.rest)]:
             return (_OTHER_NAME, given.said) if given else (DENIED, denied[0].said)
         if given is None:
-            return (NOT_ASSERTED, held[0].said) if held else (NO_ANSWER, None)
+            return (NOT_ASSERTED, held[0].said) if held else (_OTHER_WORDS if found else NO_ANSWER, None)
         if held:  # it sets the reference beside its answer, so they are two things
             is_beside = all(one.mention.stance != "asserted" or one.is_beside or not one.fit for one in held)
             is_answer = given.count("rival") and (given.fit == 1 or (given.is_plain and given.fit) or held[0].is_beside)
             return (_OTHER_NAME, given.said) if is_answer and is_beside else (NOT_ASSERTED, held[0].said)
-        text, item = given.sentence.flat.text, given.items[0]
-        said = [Phrase(text[one.start : one.end], self._question) for other in (given, *others) for one in other.items]
+        item, spans = given.mention.members[0], [one for other in (given, *others) for one in other.mention.members]
+        said = [Phrase(given.sentence.flat.text[one.start : one.end], self._question) for one in spans]
         is_named = "proper" in item.traits or any(map(self._question.asks, ("who", "place", "which")))
         is_named &= said[0].is_name and not any(whole.resembles(one) for whole in self._wholes for one in said)
         differs = all(whole.excludes(said[0]) or (is_named and whole.is_name) for whole in self._wholes)

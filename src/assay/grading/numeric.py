@@ -1,19 +1,21 @@
-"""A reference that is a number, measure, date, time, code or piece of maths, or a list of them."""
+"""A reference that is a number, measure, date, time, code or piece of maths, or several, perhaps with labels."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 from assay.core.comparison import EQUAL, every, some
 from assay.core.digits import COMMA_GROUPS
 from assay.grading.amounts import compare_values, in_base_units, is_rounding
-from assay.grading.marked_answer import SHORT_QUESTION, is_spelled_alike, squeeze
-from assay.grading.mentions import OTHER_ORDER, SEVERAL, Mention
+from assay.grading.answer import AMBIGUOUS, NO_ANSWER, OTHER_ORDER, SEVERAL
+from assay.grading.assertion import NOT_ASSERTED, Clause
+from assay.grading.marked_answer import is_spelled_alike, squeeze
+from assay.grading.mentions import Judged, Mention, Said, read_stances
 from assay.grading.question import Question
-from assay.grading.scanner import Value, scan, try_parse
-from assay.grading.words import Sentence, is_content, plain_tokens, root, tagged
+from assay.grading.scanner import WrittenValue, scan, try_parse
+from assay.grading.words import Sentence, is_content, plain_tokens, root, table, tagged
 from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
 from assay.maths.forms import FORMS, has_form
 from assay.maths.regions import is_region
@@ -24,7 +26,7 @@ from assay.text.facts.match import comparable, same
 from assay.text.facts.number_words import FOREIGN
 from assay.text.facts.reader import read_fact
 
-_LONGEST_LIST = 64
+_LONGEST_LIST, _SHORT_QUESTION = 64, 120
 _BARE_LIST = re.compile(r"-?\d+(?:,\d+)+")
 _STRUCTURE = re.compile(r"[,;=<>≤≥≠±∓∈∪∅ℝ|]|\\(?!d?frac|sqrt|pi\b)")
 _DECLARATION = re.compile(r"[a-z] ?(?:\\in|∈) ?(?:\\mathbb ?\{?[ZNR]\}?|[ℤℕℝZN])")
@@ -35,10 +37,13 @@ _POINT_NAME = re.compile(r"\A[A-Z] ?(?=\()")
 _MAY_BE_GROUPED = re.compile(r"\d,\d{3}")
 _GROUPED = re.compile(f"-?{COMMA_GROUPS}")
 _OTHER_FORM = Comparison(None, "it is not in the form that the question asks for", "no_answer")
+_TWO_VALUES = re.compile(r"\d.*(?:[,;]| and) .*\d")
+_BETWEEN_PARTS = re.compile(r"[,;] | and |\n")
+_MAX_LABELS, _LAST_SENTENCES = 3, 12
 
 
-def _values(mention: Mention) -> list[Value]:
-    return [item.value for item in mention.items or [mention]]
+def _values(mention: Mention) -> list[WrittenValue]:
+    return [item.value for item in mention.members]
 
 
 def _are_glued(*mentions: Mention) -> bool:
@@ -59,7 +64,7 @@ class NumericTarget:
     question: Question
 
     @cached_property
-    def _value(self) -> Value:
+    def _value(self) -> WrittenValue:
         return _values(self.wanted)[0]
 
     @cached_property
@@ -80,25 +85,15 @@ class NumericTarget:
 
     @property
     def plural(self) -> bool:
-        tree = self._tree
-        return bool(self.wanted.items) or (tree is not None and not is_chain(tree, "relation")) or self._is_region
-
-    @property
-    def is_date(self) -> bool:
-        return isinstance(self._value.fact, Date) or bool(_YEAR.fullmatch(self.text))
-
-    @property
-    def _is_region(self) -> bool:
-        return self._tree is not None and (is_region(self._tree) or members(self._tree) != [self._tree])
+        if (tree := self._tree) is None:
+            return bool(self.wanted.items)
+        return bool(self.wanted.items) or not is_chain(tree, "relation") or is_region(tree) or members(tree) != [tree]
 
     def mentions(self, sentence: Sentence) -> list[Mention]:
         found = scan(sentence)
         found = [mention for mention in found if not _is_declaration(mention, sentence)] or found
-        found = (
-            found
-            if any(mention.value.fact or mention.value.marked for mention in found)
-            else _in_words(sentence) or found
-        )
+        if not any(mention.value.fact or mention.value.marked for mention in found):
+            found = _in_words(sentence) or found
         if self._value.quantity and 0 < self._value.quantity.base < 1 and self._value.quantity.kind != "measure":
             found = _with_pairs(sentence, found, (" out of ", " in "), "/")
         elif ":" in self.text and self.question.asks("ratio"):
@@ -109,7 +104,7 @@ class NumericTarget:
                 right.traits.add("partial")
         algebra = self._value.has_variables or self._value.letter or self.wanted.items or self._tree is not None
         for mention in found:
-            value: Value = mention.value
+            value: WrittenValue = mention.value
             if value.marked:
                 continue
             other_kind = value.fact is not None and not self._may_answer(value)
@@ -118,22 +113,14 @@ class NumericTarget:
                 mention.traits.add("symbolic")
         return found
 
-    def look_up(self, sentence: Sentence) -> list[Mention]:
-        """The values of the reference's kind, each marked as right or as a rival."""
-        found = [one for one in self.mentions(sentence) if not one.traits & {"symbolic", "partial", "operand"}]
-        for mention in found:
-            self.weigh(mention, sentence)
-            is_rival = _YEAR.search(mention.value.text) and not mention.traits & {"echo", "misfit"}
-            mention.traits |= {"right"} if self.compare(mention, sentence).equal else {"rival"} if is_rival else set()
-        return found
-
-    def _may_answer(self, value: Value) -> bool:
+    def _may_answer(self, value: WrittenValue) -> bool:
         fact, wanted = value.fact, self._value.fact
         if isinstance(wanted, Date | Time | Identifier):
             numeral = isinstance(wanted, Identifier) and isinstance(fact, Quantity) and not fact.worded
+            numeral |= isinstance(wanted, Date) and bool(_YEAR.fullmatch(value.text))
             return type(fact) is type(wanted) or numeral or self.question.asks("ratio")
-        if isinstance(fact, Date):
-            return fact.year is not None and len(self._value.text) == 4
+        if isinstance(fact, Date) or (_YEAR.fullmatch(self.text) and self.question.asks("when")):
+            return bool(_YEAR.search(value.text)) and len(self._value.text) == 4
         if isinstance(fact, Quantity):
             return not fact.ordinal or (isinstance(wanted, Quantity) and wanted.ordinal) or not fact.worded
         return isinstance(fact, Identifier) or ":" in self.text
@@ -147,22 +134,18 @@ class NumericTarget:
         if (fits := self._fits(mention, values[-1])) is not None:
             mention.traits.add("fits" if fits else "misfit")
 
-    def _is_echo(self, value: Value) -> bool:
+    def _is_echo(self, value: WrittenValue) -> bool:
         if value.fact and value.whole == value.text:
             return any(same(value.fact, fact) for fact in self.question.facts)
         return len(value.whole) > 2 and squeeze(value.whole) in self.question.squeezed
 
-    def _fits(self, mention: Mention, value: Value) -> bool | None:
+    def _fits(self, mention: Mention, value: WrittenValue) -> bool | None:
         """Whether it is the sort of thing that is asked for, if that can be told."""
         wanted, quantity, question = self._value, value.quantity, self.question
         if self._tree is not None or wanted.has_variables:
             return True if mention.items or not value.fact else None
         if isinstance(value.fact, Date):
-            return (
-                not isinstance(wanted.fact, Date)
-                or value.fact.kind == wanted.fact.kind
-                or value.fact.weekday is not None
-            )
+            return not isinstance(wanted.fact, Date) or value.fact.kind == wanted.fact.kind or bool(value.fact.weekday)
         if quantity and wanted.quantity and quantity.ordinal != wanted.quantity.ordinal:
             return False
         if quantity and quantity.worded and quantity.value == 1 and not quantity.unit:
@@ -192,7 +175,7 @@ class NumericTarget:
             return Comparison(None, "it only repeats the question", "no_answer")
         return _OTHER_FORM if outcome.equal and self._lacks_form(_values(mention)) else outcome
 
-    def _lacks_form(self, values: list[Value]) -> bool:
+    def _lacks_form(self, values: list[WrittenValue]) -> bool:
         """x² - 1 equals (x - 1)(x + 1), and is no answer to a question that says to factor."""
         forms = [form for form in FORMS if self.question.asks(form)]
         if not forms or values[1:] or not (said := values[0].formula) or not (wanted := self._value.formula):
@@ -205,11 +188,7 @@ class NumericTarget:
     def _repeats_question(self, text: str) -> bool:
         """17 × 23 equals 391, and is no answer to "What is 17 × 23?"."""
         said = squeeze(text)
-        if (
-            said == squeeze(self.text)
-            or said.replace(",", "").isdecimal()
-            or len(self.question.source) > SHORT_QUESTION
-        ):
+        if said == squeeze(self.text) or said.replace(",", "").isdecimal() or self.question.source[_SHORT_QUESTION:]:
             return False
         repeated = re.search(rf"(?<![\d.]){re.escape(said)}(?!\.?\d)", self.question.squeezed)
         return bool(repeated) and self.question.asks("compute") and not self.question.asks("which")
@@ -222,9 +201,8 @@ class NumericTarget:
             return EQUAL
         if self._tree is not None or self.wanted.items:
             whole = self._compare_in_order(mention, text, context)
-            decimal = (
-                self._value.fact and self._value.text == self.text and len(values) == 1
-            )  # 3,5 may be three and a half
+            # 3,5 may be three and a half.
+            decimal = self._value.fact and self._value.text == self.text and len(values) == 1
             if whole.equal or not decimal:
                 return whole
         if len(values) == self.text.count(",") + 1 > 1 and _BARE_LIST.fullmatch(self.text):  # 30,150 may be two
@@ -240,20 +218,17 @@ class NumericTarget:
         )
         return some(outcomes, SEVERAL) if restated else every(SEVERAL if o.equal is False else o for o in outcomes)
 
-    def _is_restatement(self, value: Value) -> bool:
+    def _is_restatement(self, value: WrittenValue) -> bool:
         """The 0.33 of "1/3, or about 0.33"."""
         if value.quantity is None or isinstance(self._value.fact, Date | Time | Identifier):
             return False
         units = (value.unit, self._value.unit)
-        number, exact = (
-            in_base_units(side.number(), side.unit)
-            if side.unit and (all(units) or side.unit.name == "%")
-            else side.number()
-            for side in (value, self._value)
-        )
+        is_converted = all(units) or any(unit and unit.name == "%" for unit in units)
+        sides = [(side.number(), side.unit if is_converted else None) for side in (value, self._value)]
+        number, exact = (in_base_units(amount, unit) if unit else amount for amount, unit in sides)
         return is_rounding(value, number, exact)
 
-    def _compare_single(self, value: Value, marked: bool, context: str) -> Comparison:
+    def _compare_single(self, value: WrittenValue, marked: bool, context: str) -> Comparison:
         outcome = compare_values(value, self._value, self.question, context)
         if not outcome.equal and value.earlier and self._is_restatement(value):
             return compare_values(value.earlier, self._value, self.question, context)
@@ -261,7 +236,7 @@ class NumericTarget:
             return Comparison(None, "it is an equation that has not been solved", "no_answer")
         return outcome
 
-    def _names_what_is_asked(self, value: Value, marked: bool) -> bool:
+    def _names_what_is_asked(self, value: WrittenValue, marked: bool) -> bool:
         """2x = 10 does not answer with 10, unless 2x is what was asked for."""
         subject = try_parse(value.subject)
         if subject is None or not symbols(subject) or (value.subject.isalpha() and len(value.subject) > 1):
@@ -292,16 +267,14 @@ class NumericTarget:
         readings = [try_parse(text), try_parse(text, grouping=False) if _MAY_BE_GROUPED.search(text) else None]
         given = [reading for reading in readings if reading] or [_listed(values, mention.alternatives)]
         outcomes = [equivalent(reading, tree, ordered=ordered) for reading in given]
-        if (
-            outcomes[0].equal is None
-            and len(values) == 1
-            and values[0].subject
-            and not is_chain(bare(tree), "relation")
-        ):
+        is_solved = len(values) == 1 and values[0].subject and not is_chain(bare(tree), "relation")
+        if outcomes[0].equal is None and is_solved:
             return equivalent(values[0].number(), tree, ordered=ordered)
         return some(outcomes, outcomes[0])
 
-    def _compare_items(self, values: list[Value], wanted: list[Value], ordered: bool, context: str) -> Comparison:
+    def _compare_items(
+        self, values: list[WrittenValue], wanted: list[WrittenValue], ordered: bool, context: str
+    ) -> Comparison:
         if len(values) != len(wanted):
             return Comparison(False, "they have different numbers of parts")
         if ordered or len(values) > _LONGEST_LIST:
@@ -310,7 +283,7 @@ class NumericTarget:
         return every(some(row, Comparison(False)) for row in (*table, *zip(*table, strict=True)))
 
 
-def _listed(values: list[Value], alternatives: bool) -> Node:
+def _listed(values: list[WrittenValue], alternatives: bool) -> Node:
     """A list whose words or labels the grammar cannot read, from its members."""
     items = tuple(value.number() if value.fact else try_parse(value.whole) or parse(value.text) for value in values)
     return _list_of(items, "or" if alternatives else "and")
@@ -324,12 +297,14 @@ def _in_words(sentence: Sentence) -> list[Mention]:
     """ "All real numbers", or a foreign number word that closes the sentence, as in "die Antwort ist zwölf"."""
     phrases = [token for token in tagged(sentence.words, "formulas") if token.tags]
     if phrases:
-        return [Mention(token.start, token.end, Value(min(token.tags), whole=min(token.tags))) for token in phrases]
+        return [
+            Mention(token.start, token.end, WrittenValue(min(token.tags), whole=min(token.tags))) for token in phrases
+        ]
     words = [token for token in sentence.tokens if token.text[0].isalnum() or token.text == ":"]
     if not words or words[-1].text not in FOREIGN or (words[1:] and "copula" not in words[-2].tags):
         return []
     last, digits = words[-1], str(FOREIGN[words[-1].text])
-    return [Mention(last.start, last.end, Value(digits, read_fact(digits), whole=digits))]
+    return [Mention(last.start, last.end, WrittenValue(digits, read_fact(digits), whole=digits))]
 
 
 def _with_pairs(sentence: Sentence, mentions: list[Mention], links: tuple[str, ...], sign: str) -> list[Mention]:
@@ -340,7 +315,7 @@ def _with_pairs(sentence: Sentence, mentions: list[Mention], links: tuple[str, .
         linked = last and sentence.flat.text[last.end : mention.start] in links
         if last and linked and last.value.whole.isdecimal() and mention.value.whole.isdecimal():
             text = f"{last.value.text}{sign}{mention.value.text}"
-            joined[-1] = Mention(last.start, mention.end, Value(text, read_fact(text), whole=text))
+            joined[-1] = Mention(last.start, mention.end, WrittenValue(text, read_fact(text), whole=text))
         else:
             joined.append(mention)
     return joined
@@ -348,10 +323,54 @@ def _with_pairs(sentence: Sentence, mentions: list[Mention], links: tuple[str, .
 
 def is_measured(mention: Mention) -> bool:
     """Whether a value is more than a bare number, which a sentence may merely speak of."""
-    value = (mention.items or [mention])[-1].value
-    if not isinstance(value, Value):
+    value = mention.members[-1].value
+    if not isinstance(value, WrittenValue):
         return False
     counts = bool(value.nouns) and is_content(next(tagged(plain_tokens(value.nouns[0]))))
     return counts or bool(
         value.unit or value.earlier or _STRUCTURE.search(value.text) or (value.fact and not value.quantity)
     )
+
+
+def _labelled(sentence: Sentence) -> Iterator[tuple[set[str], Mention]]:
+    """The last value in each part of the sentence, with the words of that part."""
+    cuts = (cut.start() for cut in _BETWEEN_PARTS.finditer(sentence.flat.text, sentence.start, sentence.end))
+    mentions = read_stances(sentence, scan(sentence), plural=True)
+    items = [
+        replace(item, stance=one.stance, alternatives=one.alternatives) for one in mentions for item in one.members
+    ]
+    for start, end in pairwise([sentence.start, *cuts, sentence.end]):
+        if item := next((item for item in reversed(items) if start <= item.start < end), None):
+            words = (
+                word for word in sentence.tokens if start <= word.start < item.start or item.end <= word.start < end
+            )
+            yield {root(table("measures").get(word.text, word.text)) for word in words if is_content(word)}, item
+
+
+def grade_parts(sentences: list[Sentence], reference: Sentence, question: Question) -> Judged | None:
+    """Each part against the last value that the answer gives under its label. None if the reference has no parts."""
+    parts = list(_labelled(reference)) if len(reference.text) < 200 and _TWO_VALUES.search(reference.text) else []
+    given = [
+        (words, Said(item, one)) for one in sentences[-_LAST_SENTENCES:] for words, item in parts and _labelled(one)
+    ]
+    results = []
+    for labels, wanted in parts:
+        others = set().union(*(words for words, item in parts if item is not wanted))
+        if not others or not 0 < len(labels - others) <= _MAX_LABELS:
+            return None
+        fitting = (
+            said for words, said in reversed(given) if words & (labels - others) and not words & (others - labels)
+        )
+        results.append(_grade_part(next(fitting, None), wanted, question))
+    return min(results, key=lambda result: (False, None, True).index(result[0].equal), default=None)
+
+
+def _grade_part(said: Said | None, wanted: Mention, question: Question) -> Judged:
+    if said is None or said.mention.alternatives:
+        return SEVERAL if said else NO_ANSWER, said
+    if said.mention.stance != "asserted" or not Clause(*said, question, measured=True).asserts:
+        return NOT_ASSERTED, said
+    try:
+        return compare_values(said.mention.value, replace(wanted.value, nouns=[]), question, said.sentence.text), said
+    except MathsError:
+        return AMBIGUOUS, said

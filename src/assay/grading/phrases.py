@@ -17,7 +17,7 @@ _PARTICLES = frozenset({"of", "de", "da", "del", "van", "von", "der", "la", "le"
 _INFLECTED = re.compile(r"\w{2,}(?:ed|ly|ing|[^isu]s)")
 _REMARK = re.compile(r" ?\(([^()]+)\)")
 _DESCRIPTION = re.compile(
-    r"(?:\S+ )*?[a-z][\w-]{2,} (?=(?:[A-Z][\w.'’-]* ?){2,}\Z)|(?:[a-z]+ly )?(?:in|on|at|by|from|to) "
+    r"(?:\S+ ){0,8}?[a-z][\w-]{2,} (?=(?:[A-Z][\w.'’-]*+ ?){2,}\Z)|(?:[a-z]+ly )?(?:in|on|at|by|from|to) "
 )
 _BRITISH = re.compile(r"(?<=sul)ph|(?<=\w\wo)u(?=r)|(?<=\w\wi)s(?=e|ation|ing)|(?<=\w)[ao](?=e\w\w)")
 _TITLES = listed("words", "titles")
@@ -97,10 +97,9 @@ class Phrase:
         short, long = sorted(keys, key=lambda words: len("".join(words)))
         initials, joined = "".join(word[0] for word in long), "".join(short)
         is_short = len(initials) > 1 and len(joined) < 6 and _agree(joined, initials)
-        is_misspelt = joined[:7] == "".join(long)[:7] or (
-            short[1:] and short[-1] == long[-1] and joined[0] == initials[0]
-        )
-        return bool(is_short or is_misspelt) or set(map(root, short)) <= set(map(root, long))
+        is_misspelt = short[1:] and short[-1] == long[-1] and joined[0] == initials[0]
+        is_part = set(map(root, short)) <= set(map(root, long)) or joined[:7] == "".join(long)[:7]
+        return bool(is_short or is_misspelt or is_part)
 
     def excludes(self, other: "Phrase") -> bool:
         """True of another option, number or symbol, of an opposite, and of a look-alike, as sulfite is of sulfate."""
@@ -110,11 +109,8 @@ class Phrase:
         if _NEGATING & {*ours, *theirs} or (not ours and other.is_name and contrasts().keys() & set(map(root, theirs))):
             return not (ours and theirs)
         codes = [_CODE.findall(one.text) for one in (self, other)]
-        if (
-            all(codes)
-            and codes[0] != codes[1]
-            and all(_CODE.search(one.upper()) or self._is_spare(one) for one in ours)
-        ):
+        is_only_code = all(_CODE.search(one.upper()) or self._is_spare(one) for one in ours)
+        if all(codes) and codes[0] != codes[1] and is_only_code:
             return codes[0][0].isdigit() == codes[1][0].isdigit()
         if self.key == other.key:
             return len(self.text) <= 2
@@ -150,7 +146,7 @@ class Words:
         found, free = [], 0
         for first, last, phrase in sorted(places, key=lambda place: (place[0], -place[1])):
             if first >= free:
-                first, last, is_same = self._extended(first, last, free)
+                first, last, is_same = self._extended(first, last, free, phrase)
                 found += [*self._others(free, first), self._mention(first, last, None if is_same is False else phrase)]
                 found[-1].traits |= {"partial"} if is_same is None else set()
                 free = last + 1
@@ -181,7 +177,8 @@ class Words:
             said = said[next((at for at, key in enumerate(said) if any(_agree(key, one) for one in given)), 0) :]
             short, long = sorted((said, given), key=len)
             agrees = all(map(_agree, short, long)) and len(short) in (1, len(long))
-            is_alone = not said and self._question.asks("who") and root(surname) not in self._question.roots
+            is_thing = self._text.endswith("he ", 0, self._words[first].start) and not self._question.asks("who")
+            is_alone = not said and not is_thing and root(surname) not in self._question.roots
             if is_alone or (said and (agrees or (len(said) == 1 and said[0] in given))) or len(self._keys) == 1:
                 yield first, last
 
@@ -213,7 +210,7 @@ class Words:
         gap = self._gap(at)
         return gap in ("", " ", "-") or (gap in (".", ". ") and len(self._keys[at]) <= 2)
 
-    def _extended(self, start: int, end: int, free: int) -> tuple[int, int, bool | None]:
+    def _extended(self, start: int, end: int, free: int, phrase: Phrase) -> tuple[int, int, bool | None]:
         """The whole name that a match lies in, and whether it still means the reference, if that can be told."""
         first, last = start, end
         while first > free and self._joins(first - 1) and self._goes_before(first - 1):
@@ -228,6 +225,9 @@ class Words:
         may_differ = before and ((start == end and self._question.asks("place")) or not self._gap(start - 1))
         added = [*range(first, start if may_differ else first), *range(end + 1, last + 1)]
         is_more = any(self._keys[at] == "i" or (self._is_new(at) and self._keys[at] not in _TITLES) for at in added)
+        titles = [_TITLES.intersection(key) for key in (self._keys[first : last + 1], phrase.key)]
+        if start == end and all(titles) and titles[0].isdisjoint(titles[1]):  # "Roman Republic" for "Roman Empire"
+            return first, last, None
         is_site = self._question.asks("where") and self._is_capital(last) and first == start  # "Aintree Racecourse"
         return first, last, None if is_more and not is_site else True
 
@@ -280,5 +280,5 @@ class Words:
 
 
 def _agree(one: str, other: str) -> bool:
-    """ "J" and "John", or "Reg" and "Reginald"."""
-    return one.startswith(other) or other.startswith(one)
+    """ "J" and "John", "Reg" and "Reginald", or "Dmitri" and "Dmitry"."""
+    return one.startswith(other) or other.startswith(one) or (len(one) > 4 and one[:-1] == other[:-1])

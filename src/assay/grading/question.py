@@ -13,7 +13,7 @@ from assay.text.facts.reader import read_facts
 from assay.text.facts.units import unit_at
 from assay.text.plain import MATH, PlainText, flatten
 
-_MAX_REQUEST, _MAX_LOOK_UP = 1200, 300
+_MAX_REQUEST = 1200
 _LAST_CLAUSE = re.compile(r"[^,;()\d]*\Z")
 _OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
@@ -73,12 +73,8 @@ class Question:
         return list(tagged(plain_tokens(self._request), "question"))
 
     def asks(self, what: str) -> bool:
-        return any(what in token.tags for token in self._cues)
-
-    @property
-    def is_look_up(self) -> bool:
-        """Whether it asks for a fact. It is short, and gives few figures to work with."""
-        return len(self.source) <= _MAX_LOOK_UP and bool(self.topic) and len(self.facts) < 3
+        """A "when" asks for a date only as the first word."""
+        return any(what in token.tags and not (at and token.text == "when") for at, token in enumerate(self._cues))
 
     @property
     def is_unordered(self) -> bool:
@@ -87,14 +83,10 @@ class Question:
         return bool(asks_for_set) and not self.asks("ordered")
 
     @cached_property
-    def _after_count(self) -> list[Token]:
-        at = next((index for index, token in enumerate(self._cues) if "count" in token.tags), len(self._cues))
-        return self._cues[at + 1 : at + 4]
-
-    @cached_property
     def counted(self) -> set[str]:
         """The "red apples" of "how many red apples"."""
-        words = list(tagged([replace(token, tags=frozenset()) for token in self._after_count]))
+        at = next((index for index, token in enumerate(self._cues) if "count" in token.tags), len(self._cues))
+        words = list(tagged([replace(token, tags=frozenset()) for token in self._cues[at + 1 : at + 4]]))
         end = next((index for index, word in enumerate(words) if not is_content(word)), len(words))
         return {root(word.text) for word in words[:end]}
 
@@ -146,10 +138,8 @@ class Question:
         """Whether a word of what is asked stands just before a value, as "due" does in "due on 1 June"."""
         text = sentence.flat.text
         before = _LAST_CLAUSE.search(text, max(start - 30, sentence.start), start)
-        words = [
-            *plain_tokens(before[0] if before else "")[-3:],
-            *plain_tokens(text, end, min(end + 12, sentence.end))[:1],
-        ]
+        after = plain_tokens(text, end, min(end + 12, sentence.end))
+        words = [*plain_tokens(before[0] if before else "")[-3:], *after[:1]]
         return any(root(word.text) in self.topic for word in words)
 
     @cached_property

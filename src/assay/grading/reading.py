@@ -4,24 +4,22 @@ import re
 from dataclasses import replace
 
 from assay.core.comparison import EQUAL, Comparison
-from assay.grading.answer import Grade
+from assay.grading.answer import AMBIGUOUS, DENIED, NO_ANSWER, Grade
 from assay.grading.assertion import NOT_ASSERTED, Clause
 from assay.grading.extract import IN_PASSING, OF_THE_WORKING, Finder, Found, rivals
-from assay.grading.mentions import AMBIGUOUS, DENIED, NO_ANSWER, Mention, Said, Target
-from assay.grading.names import NameGrader, candidates, judge
-from assay.grading.numeric import NumericTarget, is_measured
-from assay.grading.parts import grade_parts
+from assay.grading.mentions import Expected, Mention, Said
+from assay.grading.names import NameGrader
+from assay.grading.numeric import grade_parts, is_measured
 from assay.grading.question import Question
 from assay.grading.targets import SYMBOLIC, gist_of, is_phrase, option_target, short_form, target_of
 from assay.grading.words import NOTHING, Sentence, plain_tokens, read_sentences, root, tagged
 from assay.text.plain import PlainText, flatten
+from assay.text.sentences import trim
 
 _MAX_CANDIDATES = 16
 _BOX = re.compile(r"\\boxed\s*\{\s*[^\s}]")
 _MAY_LIST_OPTIONS = re.compile(r"[\s(][Bb][).:]")
 _MAY_CITE = re.compile(r"(?<!\\)\[|【|\([A-Za-z]{3}")
-_WORKING = re.compile(r"[=\\]")
-_GIVES_UP = frozenset({"unsure", "retraction", "negation", "maybe", "condition"})
 _FREE_TEXT = Comparison(None, "the reference is free text, which cannot be compared exactly", "free_text_reference")
 _OF_OTHER_KIND = frozenset({"symbolic"})
 _STATED = frozenset({"after_copula", "bold", "concluding", "result", "alone", "fits", "after_contrast", "corrected"})
@@ -70,29 +68,12 @@ def _read(text: str, start: int, reference: str) -> PlainText:
     return flatten(text, start)
 
 
-def _grade_value(text: str, start: int, reference: Sentence, target: Target, question: Question) -> Grade:
+def _grade_value(text: str, start: int, reference: Sentence, target: Expected, question: Question) -> Grade:
     sentences = read_sentences(_read(text, start, reference.text), question.source)
     result = _grade_target(sentences, target, question)
-    if start and result == Grade(NO_ANSWER) and _goes_back(text, start):
+    if start and result == Grade(NO_ANSWER):
         return _grade_value(text, 0, reference, target, question)
-    if result.outcome.equal:
-        return result
-    if by_letter := _by_letter(sentences, reference, question):
-        return by_letter
-    if isinstance(target, NumericTarget) and target.is_date:
-        return _looked_up(text, target, question) or result
-    return result
-
-
-def _looked_up(text: str, target: NumericTarget, question: Question) -> Grade | None:
-    """A date that is not worked out may stand among others. The answer is the first that is said of what was asked."""
-    if target.plural or not question.is_look_up or _WORKING.search(text):
-        return None
-    found = candidates(read_sentences(_read(text, 0, target.text), question.source), target.look_up, question)
-    offered = [one for one in found if (one.count("right") or one.count("rival")) and one.mention.stance == "asserted"]
-    best = max(offered, key=lambda one: one.fit, default=None)
-    is_answer = best and best.count("right") and (best.fit or len(offered) == 1)
-    return _graded(EQUAL, best.said, question) if best and is_answer and judge(best, found).equal else None
+    return result if result.outcome.equal else _by_letter(sentences, reference, question) or result
 
 
 def _by_letter(sentences: list[Sentence], reference: Sentence, question: Question) -> Grade | None:
@@ -103,8 +84,8 @@ def _by_letter(sentences: list[Sentence], reference: Sentence, question: Questio
 
 def _grade_words(text: str, start: int, references: list[Sentence], question: Question) -> list[Grade]:
     flat = _read(text, start, references[0].text)
-    if any(_is_worded_alike(flat.text, one.text) for one in references):
-        return [Grade(EQUAL, said=flat.text.strip())]
+    if any(flat.text.strip().rstrip(".!。") == one.text for one in references):
+        return [Grade(EQUAL, trim(text, (0, len(text))), flat.text.strip())]
     sentences = read_sentences(flat, question.source)
     names = _graded(*NameGrader([one.text for one in references], question).grade(sentences), question)
     results = []
@@ -118,21 +99,6 @@ def _grade_words(text: str, start: int, references: list[Sentence], question: Qu
         else:
             results.append(_grade_by_gist(sentences, one, question))
     return results
-
-
-def _goes_back(text: str, start: int) -> bool:
-    """Whether the last paragraph only closes, and neither gives up nor takes anything back."""
-    return not any(token.tags & _GIVES_UP for token in tagged(plain_tokens(text, start)))
-
-
-def _is_worded_alike(text: str, reference: str) -> bool:
-    """Case counts only in a symbol or a formula."""
-    text = text.strip().rstrip(".!。")
-    if len(reference) <= 2 or "\\" in reference or "^" in reference:
-        return text == reference
-    if len(text) > 2 * len(reference):
-        return False
-    return [word.text for word in plain_tokens(text)] == [word.text for word in plain_tokens(reference.rstrip("!"))]
 
 
 def _grade_by_gist(sentences: list[Sentence], reference: Sentence, question: Question) -> Grade:
@@ -150,26 +116,27 @@ def _grade_by_gist(sentences: list[Sentence], reference: Sentence, question: Que
     return replace(result, certain=bool(result.outcome.equal) and result.certain)
 
 
-def _grade_target(sentences: list[Sentence], target: Target, question: Question) -> Grade:
+def _grade_target(sentences: list[Sentence], target: Expected, question: Question) -> Grade:
     found = Finder(sentences, target, question).find()
     if not found.answers:
         return _without_answer(found, target)
     if len(found.answers) > _MAX_CANDIDATES:
         return _at(found.answers[-1], AMBIGUOUS)
     outcomes = [target.compare(*said) for said in found.answers]
-    last = found.answers[-1]
-    if len(outcomes) > 1 and target.plural and not all(outcome.equal for outcome in outcomes):
-        together = _together(found.answers)
-        return _graded(target.compare(*together) if _all_marked(found) else _verdict_of(outcomes), together, question)
-    outcome = _verdict_of(outcomes)
+    last, is_marked = found.answers[-1], all("marked" in said.mention.traits for said in found.answers)
+    outcome = outcomes[-1] if len({one.equal for one in outcomes}) == 1 else AMBIGUOUS
+    if len(outcomes) > 1 and target.plural and not outcome.equal:
+        items = [item for mention, _ in found.answers for item in mention.members]
+        together = Said(Mention(items[0].start, items[-1].end, items=items), last.sentence)
+        return _graded(target.compare(*together) if is_marked else outcome, together, question)
     if outcome.equal:
         return _graded(_doubt(found, target, question) or outcome, last, question)
-    if outcome.equal is None or _all_marked(found):
+    if outcome.equal is None or is_marked:
         return _at(last, outcome)
     return _refusal(found, outcome, target, question)
 
 
-def _refusal(found: Found, outcome: Comparison, target: Target, question: Question) -> Grade:
+def _refusal(found: Found, outcome: Comparison, target: Expected, question: Question) -> Grade:
     """The reference may stand elsewhere in the text, and the choice of another value is only a judgement."""
     last = found.answers[-1]
     others = [said for said in found.others if said.mention.stance == "asserted"][-_MAX_CANDIDATES:]
@@ -184,29 +151,12 @@ def _refusal(found: Found, outcome: Comparison, target: Target, question: Questi
     return _at(last, outcome, certain=not may_be_right(unless=_OF_OTHER_KIND))
 
 
-def _all_marked(found: Found) -> bool:
-    return all("marked" in said.mention.traits for said in found.answers)
-
-
-def _together(answers: list[Said]) -> Said:
-    items = [item for mention, _ in answers for item in mention.items or [mention]]
-    return Said(Mention(items[0].start, items[-1].end, items=items), answers[-1].sentence)
-
-
-def _verdict_of(outcomes: list[Comparison]) -> Comparison:
-    return outcomes[-1] if len({outcome.equal for outcome in outcomes}) == 1 else AMBIGUOUS
-
-
-def _is_put_forward(mention: Mention) -> bool:
-    return bool(mention.traits & {"boxed", "bold"}) or {"marked", "after_copula"} <= mention.traits
-
-
-def _doubt(found: Found, target: Target, question: Question) -> Comparison | None:
+def _doubt(found: Found, target: Expected, question: Question) -> Comparison | None:
     """What keeps an equal value from being admitted: it is named in passing, is only working, or is denied later."""
     last = found.answers[-1].mention
-    if all(said.mention.traits & IN_PASSING and not _is_put_forward(said.mention) for said in found.answers):
-        return NOT_ASSERTED
-    if not any(_clause(said, question).asserts for said in found.answers):
+    is_forward = last.traits & {"boxed", "bold"} or {"marked", "after_copula"} <= last.traits
+    stated = [said for said in found.answers if is_forward or not said.mention.traits & IN_PASSING]
+    if not any(_clause(said, question).asserts for said in stated):
         return NOT_ASSERTED
     unexplained = rivals(found.answers[-1], found.others, question)
     if any(not target.compare(*said).equal for said in unexplained[-_MAX_CANDIDATES:]):
@@ -217,7 +167,7 @@ def _doubt(found: Found, target: Target, question: Question) -> Comparison | Non
     return None
 
 
-def _without_answer(found: Found, target: Target) -> Grade:
+def _without_answer(found: Found, target: Expected) -> Grade:
     for said in reversed(found.others[-_MAX_CANDIDATES:]):
         if said.mention.stance == "denied" and target.compare(*said).equal:
             return _at(said, DENIED)

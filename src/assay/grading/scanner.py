@@ -54,7 +54,7 @@ def try_parse(text: str, *, grouping: bool = True) -> Node | None:
 
 
 @dataclass
-class Value:
+class WrittenValue:
     text: str
     """The last side, where it ends a chain of equalities."""
     fact: Fact | None = None
@@ -66,7 +66,7 @@ class Value:
     whole: str = ""
     subject: str = ""
     """The first side of the chain."""
-    earlier: "Value | None" = None
+    earlier: "WrittenValue | None" = None
     """The side before the last."""
     approximate: bool = False
     marked: bool = False
@@ -111,7 +111,7 @@ class _Atom(NamedTuple):
 
 
 def scan(sentence: Sentence) -> list[Mention]:
-    """Each mention's value is a `Value`."""
+    """Each mention's value is a `WrittenValue`."""
     return _Scanner(sentence).mentions()
 
 
@@ -164,9 +164,7 @@ class _Scanner:
             return False
         if not self._in_math(fact.span[0]):
             return True
-        return not (
-            isinstance(fact, Quantity) and fact.high is not None and fact.unit is None and "to" not in fact.text
-        )
+        return not isinstance(fact, Quantity) or fact.high is None or fact.unit is not None or "to" in fact.text
 
     def _kind(self, found: re.Match[str]) -> _Kind:
         text, (start, end) = self._text, found.span()
@@ -175,9 +173,8 @@ class _Scanner:
         if found[0] == "&" and not self._in_math(start):
             return "break"
         if found[0] in "-–" and not self._in_math(start):  # a hyphen joins words
-            return (
-                "break" if text[max(start - 2, 0) : start].isalpha() and text[end : end + 2].isalpha() else "operator"
-            )
+            is_hyphen = text[max(start - 2, 0) : start].isalpha() and text[end : end + 2].isalpha()
+            return "break" if is_hyphen else "operator"
         if found.lastgroup:
             return found.lastgroup  # type: ignore[return-value]
         if found[0] == ":":
@@ -333,18 +330,17 @@ class _Scanner:
                 sides[-1].append(atom)
         return sides
 
-    def _value(self, atoms: list[_Atom], *, last: bool) -> tuple[Value, int]:
+    def _value(self, atoms: list[_Atom], *, last: bool) -> tuple[WrittenValue, int]:
         """The value, and where it ends with its unit."""
         start, end = atoms[0].start, atoms[-1].end
         text = self._text[start:end]
         if len(atoms) == 1 and (fact := atoms[0].fact):
             letter = _ALGEBRAIC.fullmatch(text)
             in_formula = self._in_math(end - 1) and " " not in text
-            return Value(text, fact, letter=letter[1] if letter else "", in_formula=in_formula), end
+            return WrittenValue(text, fact, letter=letter[1] if letter else "", in_formula=in_formula), end
         unit, cut, end = self._unit(atoms) if last else (None, end, end)
-        return Value(
-            self._text[start:cut].strip(), unit=unit or currency_signs().get(self._text[start - 1 : start])
-        ), end
+        unit = unit or currency_signs().get(self._text[start - 1 : start])
+        return WrittenValue(self._text[start:cut].strip(), unit=unit), end
 
     def _unit(self, atoms: list[_Atom]) -> tuple[Unit | None, int, int]:
         """The unit that follows a formula, where the formula ends, and where the unit does."""

@@ -1,16 +1,21 @@
-"""Reads a reference, and decides what kind of answer it calls for."""
+"""Reads a reference, and decides what kind of answer it calls for: a choice, yes or no, a value, or words."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
-from assay.grading.answer import visible
-from assay.grading.choices import ChoiceTarget, PolarTarget, polarity
-from assay.grading.mentions import Mention, Target, read_stances
+from assay.grading.amounts import compare_values
+from assay.grading.answer import SEVERAL, visible
+from assay.grading.mentions import Expected, Mention, read_stances
 from assay.grading.numeric import NumericTarget
-from assay.grading.phrases import key_of
-from assay.grading.question import Question
-from assay.grading.scanner import scan
-from assay.grading.words import Sentence, Token, is_content, plain_tokens, root, tagged
+from assay.grading.phrases import Phrase, Words, key_of
+from assay.grading.question import Question, claim_of
+from assay.grading.scanner import WrittenValue, scan
+from assay.grading.words import NOTHING, Sentence, Token, is_content, listed, plain_tokens, root, tagged
+from assay.maths import Comparison, MathsError
 from assay.text.facts import Quantity
+from assay.text.lexicon import LETTER
 from assay.text.plain import BOX, PlainText, flatten
 
 _MAX_NAME_WORDS = 8
@@ -22,6 +27,14 @@ _MARKED = re.compile(r"(?i)(?:^|\n|\. )(?:so,? )?(?:the )?(?:final |correct )?an
 # A name is matched by its words alone, which would lose these.
 SYMBOLIC = re.compile(r"[\\^=<>≤≥≠*%$€£]|(?<!\w)[-−.]\d")
 _OF_A_SENTENCE = frozenset({"copula", "negated_verb"})
+_CHOICE = re.compile(rf"(?<![{LETTER}\d_'’°\\.-])\(?([A-Ja-j])(?![{LETTER}\d_'’+#]|-\w|\.\w)\)?")
+_RUN_OF_LETTERS = re.compile(r"\b[A-J]{2,10}\b")
+_BEFORE_OPTION_TEXT = re.compile(r"[\s).:,–—-]{0,4}\(?(?:[Tt]he |[Aa]n? )?")
+_NAMES_A_THING = re.compile(r"(?i)(?:vitamin|type|point|plan|class|group|hepatitis|grade|figure|°) ?\Z")
+_PRONOUNS = frozenset(["i", "you", "he", "she", "it", "we", "they", "it's", "that's", "there"])
+_LINKS = frozenset({"copula", "linking", "and", "alternative"})
+_LEADS_TO_A_WORD = _LINKS | {"concluding", "filler", "negation", "rethinking", "contrast"}
+_MAX_VALUES = 50
 
 
 def short_form(reference: str) -> Sentence:
@@ -44,7 +57,7 @@ def _trimmed(flat: PlainText, start: int, end: int) -> Sentence:
     return Sentence(flat, start, start + len(kept))
 
 
-def target_of(reference: Sentence, question: Question) -> Target | None:
+def target_of(reference: Sentence, question: Question) -> Expected | None:
     """None for a reference in words."""
     text = reference.text
     if letters := _letters(text, question):
@@ -78,7 +91,7 @@ def _letters(text: str, question: Question) -> frozenset[str]:
     return frozenset()
 
 
-def option_target(reference: Sentence, question: Question) -> Target | None:
+def option_target(reference: Sentence, question: Question) -> Expected | None:
     """The choice whose text the reference is."""
     letters = [letter for letter, text in question.options.items() if text.casefold() == reference.text.casefold()]
     return ChoiceTarget(frozenset(letters), question) if len(letters) == 1 else None
@@ -94,7 +107,7 @@ def _whole_value(reference: Sentence) -> Mention | None:
     mention, text = mentions[0], reference.flat.text
     before = plain_tokens(text, reference.start, mention.start)
     after = text[mention.end : reference.end].split()
-    first = (mention.items or [mention])[0].value
+    first = mention.members[0].value
     bounded = isinstance(first.fact, Quantity) and first.fact.bound != "exactly" and len(before) <= 3
     leads_in = all(token.tags & {"filler", "preposition"} or token.text in ("between", "$") for token in tagged(before))
     if before and not (bounded or leads_in or ("result" in mention.traits and len(before) <= 3)):
@@ -126,3 +139,153 @@ def gist_of(reference: Sentence, question: Question) -> tuple[Sentence, set[str]
 
 def _is_new(token: Token, question: Question) -> bool:
     return is_content(token) and root(token.text) not in question.roots
+
+
+def _option_value(text: str) -> WrittenValue | None:
+    flat = flatten(text)
+    found = scan(Sentence(flat, 0, len(flat.text)))
+    return found[0].value if len(found) == 1 and found[0].end - found[0].start == len(flat.text) else None
+
+
+@dataclass
+class ChoiceTarget:
+    letters: frozenset[str]
+    question: Question
+
+    @property
+    def plural(self) -> bool:
+        return len(self.letters) > 1
+
+    @cached_property
+    def _option_values(self) -> dict[str, WrittenValue]:
+        return {letter: value for letter, text in self.question.options.items() if (value := _option_value(text))}
+
+    def mentions(self, sentence: Sentence) -> list[Mention]:
+        """A letter and the text that follows it are one mention, which names two choices if they disagree."""
+        found: list[Mention] = []
+        named = [*self._letters(sentence), *self._texts(sentence)]
+        for mention in sorted(named, key=lambda mention: (mention.start, -mention.end)):
+            last = found[-1] if found else None
+            if last and mention.start < last.end:
+                continue
+            glued = last and _BEFORE_OPTION_TEXT.fullmatch(sentence.flat.text, last.end, mention.start)
+            is_other_half = last and ("label" in last.traits) != ("label" in mention.traits)
+            if last and glued and is_other_half and "whole" not in last.traits:
+                new_sentence = "." in glued[0] and sentence.flat.text[mention.end + 1 : mention.end + 2].isalpha()
+                if new_sentence and last.value != mention.value:
+                    last.traits.add("alone")
+                elif last.value == mention.value or "," not in glued[0]:
+                    last.end, last.value = mention.end, last.value | mention.value
+                    last.traits |= {"whole", "label"}
+                    continue
+            found.append(mention)
+        return found
+
+    def _letters(self, sentence: Sentence) -> Iterator[Mention]:
+        text, options = sentence.flat.text, self.question.options
+        for run in _RUN_OF_LETTERS.finditer(text, sentence.start, sentence.end) if self.plural else ():
+            if list(run[0]) == sorted(set(run[0]) & set(options or "ABCDE")):
+                items = [Mention(at, at + 1, frozenset(text[at]), {"label"}) for at in range(*run.span())]
+                yield Mention(*run.span(), frozenset(run[0]), {"label"}, items=items)
+        for found in _CHOICE.finditer(text, sentence.start, sentence.end):
+            letter, start = found[1], found.start()
+            if (options and letter.upper() not in options) or _NAMES_A_THING.search(text, max(start - 10, 0), start):
+                continue
+            after = next(tagged(plain_tokens(text, found.end(), min(found.end() + 30, sentence.end))), NOTHING)
+            word_follows = after.text[:1].isalnum() and not found[0].endswith(")")
+            verb = after.tags & {"copula", "approved", "rejected", "negated_verb", "alternative", "and", "subordinate"}
+            opens = start == sentence.opener.start or text[start - 2 : start] == ": "
+            is_word = letter.islower() or letter == "I" or (letter == "A" and opens)
+            if not (word_follows and is_word) or (verb and letter != "I"):
+                yield Mention(start, found.end(), frozenset(letter.upper()), {"label"})
+
+    def _texts(self, sentence: Sentence) -> Iterator[Mention]:
+        words = Words(sentence, self.question)
+        for letter, text in self.question.options.items():
+            if letter not in self._option_values and len(text) > 1:
+                yield from (Mention(*place, frozenset(letter)) for place in words.spans(Phrase(text, self.question)))
+        for mention in scan(sentence)[-_MAX_VALUES:] if self._option_values else ():
+            letters = frozenset(
+                letter for letter, value in self._option_values.items() if self._is(mention.value, value)
+            )
+            if letters or mention.value.fact:
+                yield Mention(mention.start, mention.end, letters, mention.traits | {"value" if letters else "misfit"})
+
+    def _is(self, given: WrittenValue, option: WrittenValue) -> bool:
+        try:
+            return bool(compare_values(given, option, self.question, " ".join(self.question.options.values())).equal)
+        except MathsError:
+            return False
+
+    def weigh(self, mention: Mention, sentence: Sentence) -> None:
+        if all("label" in item.traits for item in mention.members):
+            mention.traits.add("total")
+
+    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+        items = mention.members
+        letters = frozenset().union(*(item.value for item in items))
+        if any(len(item.value) > 1 for item in items) and letters & self.letters:
+            return Comparison(None, "its letter and its words name different choices", "ambiguous_answer")
+        if len(letters) > 1 and (mention.alternatives or not self.plural):
+            return SEVERAL
+        return Comparison(letters == self.letters and all(item.value for item in items))
+
+
+def polarity(word: str) -> bool | None:
+    return True if word in listed("polarity", "yes") else False if word in listed("polarity", "no") else None
+
+
+@dataclass
+class PolarTarget:
+    wanted: bool
+    question: Question
+    plural = False
+
+    def mentions(self, sentence: Sentence) -> list[Mention]:
+        """A "no" that stands by itself, unlike that of "no number divides it"; or else the question said back."""
+        words, found = list(tagged(sentence.words, "polarity")), []
+        for before, word, after in zip([NOTHING, *words], words, [*words[1:], NOTHING], strict=False):
+            if word.tags & {"yes", "no"} and self._stands_alone(sentence, before, word, after):
+                negated = before.text == "not"
+                traits = {"alone"} if before is NOTHING else set()
+                found.append(
+                    Mention(before.start if negated else word.start, word.end, ("yes" in word.tags) != negated, traits)
+                )
+        return found or self._restatement(sentence)
+
+    def _stands_alone(self, sentence: Sentence, before: Token, word: Token, after: Token) -> bool:
+        before, after = (next(tagged([token]), NOTHING) for token in (before, after))
+        if after.text[:1].isalnum() and not after.tags & {"and", "alternative", "contrast", "subordinate"}:
+            return not before.text and (word.text == "yes" or after.text in _PRONOUNS)
+        if after.text == "-" and sentence.flat.text[after.end : after.end + 1].isalpha():
+            return False
+        if not before.text[:1].isalnum() or sentence.flat.has(BOX, word.start):
+            return True
+        hope = word.text in ("correct", "incorrect", "negative") and (
+            "hope" in sentence.text or word.text == "negative"
+        )
+        return not hope and (bool(before.tags & _LEADS_TO_A_WORD) or before.text == "say")
+
+    def _restatement(self, sentence: Sentence) -> list[Mention]:
+        """ "91 is not prime" answers "Is 91 prime?". Any other word may change the claim, so none is allowed."""
+        clause: list[Token] = []
+        for token in sentence.tokens:
+            if clause and token.tags & {"pause", "stop", "subordinate"}:
+                break
+            clause += [token] if token.text[0].isalnum() and "concluding" not in token.tags else []
+        asked = self.question.claim
+        said = claim_of(clause)
+        hedged = any(token.tags & {"maybe", "unsure", "hearsay", "condition", "disbelief"} for token in clause)
+        short = 1 < len(clause) <= 3 and not said and clause[0].text in ("it", "it's", "they") and bool(asked)
+        if hedged or self.question.asks("negated") or not (short or (asked and said == asked)):
+            return []
+        negations = sum(bool(token.tags & {"negation", "negated_verb"}) for token in clause)
+        return [Mention(clause[0].start, clause[-1].end, negations % 2 == 0)]
+
+    def weigh(self, mention: Mention, sentence: Sentence) -> None:
+        """Any yes casts doubt on any no, wherever each stands."""
+        mention.traits &= {"marked", "aside", "subordinate"}
+
+    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+        said = {item.value for item in mention.members}
+        return SEVERAL if len(said) > 1 else Comparison(said == {self.wanted})

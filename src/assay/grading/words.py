@@ -9,6 +9,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from assay.core.data import load_toml
+from assay.text.lexicon import split_words
 from assay.text.plain import BOLD, BOX, MATH, PlainText
 from assay.text.sentences import sentences
 from assay.text.words import stem, word_list
@@ -56,12 +57,14 @@ def table(name: str) -> Any:
 
 @cache
 def listed(section: str, name: str) -> frozenset[str]:
-    return frozenset(entry.replace("_", " ") for entry in table(section)[name].split())
+    """The entries of a list. Those of `forces` are tags, which keep their underscores."""
+    entries = table(section)[name]
+    return frozenset(entries.split() if section == "forces" else split_words(entries))
 
 
 @cache
 def _phrases(section: str) -> dict[tuple[str, ...], frozenset[str]]:
-    """The tags of each entry. The start of a longer entry is there too, so that a search can stop where none goes on."""
+    """The tags of each entry. The start of a longer entry is there too, so that a search knows when to stop."""
     lists = [(tag, entries.split()) for tag, entries in table(section).items()]
     lists += [
         (tag, word_list(name) - listed("words", "not_cues")) for tag, name in _SHARED.items() if section == "cues"

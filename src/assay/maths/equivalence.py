@@ -9,10 +9,9 @@ from typing import TypeGuard
 
 from assay.core.comparison import EQUAL, Comparison, every, some
 from assay.maths.errors import MathsError, UndefinedError, UnreadableError
-from assay.maths.reckoner import Reckoner
+from assay.maths.evaluator import Evaluator
 from assay.maths.regions import compare_regions, infinity_sign, is_region
-from assay.maths.relations import compare_relations, renamed
-from assay.maths.sampling import compare_expressions
+from assay.maths.sampling import compare_expressions, compare_relations, renamed
 from assay.maths.shapes import grid, labelled, members, sequence
 from assay.maths.tree import (
     Apply,
@@ -94,10 +93,10 @@ def _without_constant(node: Node) -> Node | None:
 @dataclass
 class _Comparer:
     ordered: bool
-    reckoner: Reckoner = field(default_factory=Reckoner)
+    evaluator: Evaluator = field(default_factory=Evaluator)
 
     def compare(self, left: Node, right: Node) -> Comparison:
-        self.reckoner.spend(0)
+        self.evaluator.spend(0)
         left, right = bare(left), bare(right)
         if left == right:
             return EQUAL
@@ -105,7 +104,7 @@ class _Comparer:
             return _OTHER_VALUE
         if is_region(left) or is_region(right):
             with suppress(UnreadableError, UndefinedError):
-                return compare_regions(left, right, self.reckoner)
+                return compare_regions(left, right, self.evaluator)
         if any(members(side) != [side] for side in (left, right)):
             return self._collections(left, right)
         if is_chain(left, "relation") or is_chain(right, "relation"):
@@ -125,7 +124,7 @@ class _Comparer:
             return EQUAL if same else _OTHER_VALUE
         if (one := _without_constant(left)) and (other := _without_constant(right)):
             left, right = minus(one, other), renamed(minus(one, other))
-        return compare_expressions(left, right, self.reckoner)
+        return compare_expressions(left, right, self.evaluator)
 
     def _statements(self, left: Node, right: Node) -> Comparison:
         (name, value), (other_name, other_value) = labelled(left), labelled(right)
@@ -140,7 +139,7 @@ class _Comparer:
         if len(left.operators) != len(right.operators):
             return _OTHER_KINDS
         if len(left.operators) == 1:
-            return compare_relations(left, right, self.reckoner)
+            return compare_relations(left, right, self.evaluator)
         same = left.operators == right.operators and self._in_order(left.operands, right.operands).equal
         return EQUAL if same else _OTHER_KINDS
 
@@ -173,7 +172,7 @@ class _Comparer:
         guesses = {id(node): self._guess(node) for node in (*ours, *theirs)}
         rows: list[list[Comparison]] = []
         for one in ours:
-            self.reckoner.spend(0)
+            self.evaluator.spend(0)
             near = [_may_be_near(guesses[id(one)], guesses[id(other)]) for other in theirs]
             rows.append(
                 [
@@ -193,7 +192,7 @@ class _Comparer:
     def _guess(self, node: Node) -> complex | None:
         """A rough value, which spares comparing members that are far apart."""
         try:
-            value = evaluate(node, dict.fromkeys(symbols(node), _SOME_VALUE), reckoner=self.reckoner)
+            value = evaluate(node, dict.fromkeys(symbols(node), _SOME_VALUE), evaluator=self.evaluator)
             return None if value.imag and symbols(node) else complex(value.real, value.imag)
         except (UnreadableError, UndefinedError, OverflowError):
             return None
@@ -219,7 +218,7 @@ class _Comparer:
         if not isinstance(node, Group) or len(node.items) != 2 or "⟨" in node.brackets:
             return False
         try:
-            return sign_of(minus(*node.items), self.reckoner) < 0
+            return sign_of(minus(*node.items), self.evaluator) < 0
         except UnreadableError:
             return True
 
@@ -242,7 +241,7 @@ class _Comparer:
         if len(left.operands) != len(right.operands):
             return _OTHER_COUNT
         one, other = left.operands, right.operands
-        if any(not symbols(terms[0]) and not sign_of(terms[0], self.reckoner) for terms in (one, other)):
+        if any(not symbols(terms[0]) and not sign_of(terms[0], self.evaluator) for terms in (one, other)):
             return self._in_order(one, other)
         return self._in_order([times(term, other[0]) for term in one], [times(term, one[0]) for term in other])
 

@@ -31,7 +31,7 @@ _CONNECTIVES: dict[str, Callable[..., int]] = {
 
 
 @dataclass(frozen=True)
-class Table:
+class TruthTable:
     names: tuple[str, ...]
     """Sorted."""
     rows: int
@@ -53,7 +53,7 @@ def _column(place: int, variables: int) -> int:
     return sum(1 << row for row in range(1 << variables) if row >> place & 1)
 
 
-def truth_table(text: str) -> Table:
+def truth_table(text: str) -> TruthTable:
     """Raises a `MathsError` unless the whole text is one formula."""
     from lark import UnexpectedInput
 
@@ -73,10 +73,10 @@ def truth_table(text: str) -> Table:
             rows[id(part)] = _column(names.index(str(part.children[0])), len(names))
         else:
             rows[id(part)] = _CONNECTIVES[part.data](*(rows[id(child)] for child in part.children))
-    return Table(tuple(names), rows[id(tree)] % (1 << (1 << len(names))))
+    return TruthTable(tuple(names), rows[id(tree)] % (1 << (1 << len(names))))
 
 
-def prime_implicates(table: Table) -> list[Clause]:
+def prime_implicates(table: TruthTable) -> list[Clause]:
     """Every clause that the formula implies and that has no literal to spare, sorted."""
 
     @cache

@@ -5,7 +5,7 @@ from operator import mul
 from typing import NamedTuple
 
 from assay.maths.errors import UndefinedError, UnreadableError
-from assay.maths.reckoner import Reckoner
+from assay.maths.evaluator import Evaluator
 from assay.maths.shapes import grid
 from assay.maths.tree import Node, bare
 from assay.maths.values import evaluate
@@ -22,10 +22,10 @@ class Reduced(NamedTuple):
 
 
 def rows_of(node: Node) -> Rows:
-    cells, reckoner = grid(bare(node)), Reckoner()
+    cells, evaluator = grid(bare(node)), Evaluator()
     if not cells or len({len(row) for row in cells}) > 1:
         raise UnreadableError("it is not a matrix with rows of one length, such as [[1, 2], [3, 4]]")
-    values = [[evaluate(cell, reckoner=reckoner) for cell in row] for row in cells]
+    values = [[evaluate(cell, evaluator=evaluator) for cell in row] for row in cells]
     if any(value.imag or not value.exact for row in values for value in row):
         raise UnreadableError("an entry is not a rational number")
     return [[value.real for value in row] for row in values]
@@ -38,18 +38,18 @@ def order_of(rows: Rows) -> int:
 
 
 def reduce(matrix: Rows) -> Reduced:
-    rows, rank, scale, reckoner = list(matrix), 0, Fraction(1), Reckoner()
+    rows, rank, scale, evaluator = list(matrix), 0, Fraction(1), Evaluator()
     for column in range(len(rows[0])):
         found = next((at for at in range(rank, len(rows)) if rows[at][column]), None)
         if found is None:
             continue
         rows[rank], rows[found] = rows[found], rows[rank]
         pivot = rows[rank][column]
-        scale = reckoner.exact(scale * (pivot if found == rank else -pivot))
-        lead = rows[rank] = [reckoner.exact(cell / pivot) for cell in rows[rank]]
+        scale = evaluator.exact(scale * (pivot if found == rank else -pivot))
+        lead = rows[rank] = [evaluator.exact(cell / pivot) for cell in rows[rank]]
         for at, row in enumerate(rows):
             if at != rank and row[column]:
-                rows[at] = [reckoner.exact(cell - row[column] * own) for cell, own in zip(row, lead, strict=True)]
+                rows[at] = [evaluator.exact(cell - row[column] * own) for cell, own in zip(row, lead, strict=True)]
         rank += 1
     return Reduced(rows, rank, scale)
 
@@ -70,5 +70,5 @@ def inverse(rows: Rows) -> Rows:
 def product(left: Rows, right: Rows) -> Rows:
     if len(left[0]) != len(right):
         raise UndefinedError("the sizes of the matrices do not fit")
-    reckoner, columns = Reckoner(), list(zip(*right, strict=True))
-    return [[reckoner.exact(sum(map(mul, row, column), Fraction(0))) for column in columns] for row in left]
+    evaluator, columns = Evaluator(), list(zip(*right, strict=True))
+    return [[evaluator.exact(sum(map(mul, row, column), Fraction(0))) for column in columns] for row in left]

@@ -1,7 +1,9 @@
-"""A numeral inside an expression, as an exact number."""
+"""Numerals as exact numbers, and exact numbers as text that the grammar reads back."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
 from fractions import Fraction
 
 from assay.core.digits import COMMA_GROUPS, POINT_GROUPS, SPACED_GROUPS
@@ -70,3 +72,17 @@ def _decimal(found: re.Match[str]) -> Number:
         raise TooLargeError(TOO_MANY_BITS)
     places = len(part) - exponent if part or exponent else None
     return Number(value * Fraction(10) ** exponent if exponent else value, places, span=found.span())
+
+
+def integer_text(number: int) -> str:
+    """`str` refuses an integer of more than 4,300 digits."""
+    return str(Decimal(number))
+
+
+def fraction_text(number: Fraction) -> str:
+    top = integer_text(number.numerator)
+    return top if number.denominator == 1 else f"{top}/{integer_text(number.denominator)}"
+
+
+def list_text(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"

@@ -8,8 +8,8 @@ from functools import cmp_to_key
 
 from assay.core.comparison import EQUAL, Comparison
 from assay.maths.errors import UnreadableError
-from assay.maths.reckoner import Reckoner
-from assay.maths.relations import FLIPPED, root_in
+from assay.maths.evaluator import Evaluator
+from assay.maths.sampling import FLIPPED, root_in
 from assay.maths.tree import Apply, Chain, Group, Node, Symbol, bare, is_apply, is_chain, minus, symbols, walk
 from assay.maths.values import evaluate, sign_of
 
@@ -60,15 +60,15 @@ def is_region(node: Node) -> bool:
     return is_chain(node, "sets") or is_apply(node, "such_that") or node == Symbol("reals")
 
 
-def compare_regions(left: Node, right: Node, reckoner: Reckoner) -> Comparison:
+def compare_regions(left: Node, right: Node, evaluator: Evaluator) -> Comparison:
     """Membership can change only at an edge, so it is tested at each edge and between each two."""
     names = [symbols(left), symbols(right)]
     if any(len(own) > 1 for own in names):
         raise UnreadableError("it has more than one variable")
-    regions = [_Reader(reckoner).region(side) for side in (left, right)]
+    regions = [_RegionReader(evaluator).region(side) for side in (left, right)]
 
     def order(one: Node, other: Node) -> int:
-        return sign_of(minus(one, other), reckoner)
+        return sign_of(minus(one, other), evaluator)
 
     ranks: dict[Node, int] = {}
     edges: list[Node] = []
@@ -101,8 +101,8 @@ def _name(place: int, edges: list[Node]) -> str:
 
 
 @dataclass
-class _Reader:
-    reckoner: Reckoner
+class _RegionReader:
+    evaluator: Evaluator
 
     def region(self, node: Node) -> _Region:
         node = bare(node)
@@ -160,7 +160,7 @@ class _Reader:
         if is_apply(edge, "plus_minus"):
             both = (self._ray(relation, side) for side in (edge.args[0], Apply("neg", edge.args)))
             return _Join(all if relation == "≠" else any, tuple(both))
-        sign_of(edge, self.reckoner)  # raises unless it is a real number
+        sign_of(edge, self.evaluator)  # raises unless it is a real number
         return _Ray(relation, edge)
 
     def _relation(self, left: Node, relation: str, right: Node) -> _Region:
@@ -172,11 +172,11 @@ class _Reader:
             left, relation, right = right, FLIPPED[relation], left
         if isinstance(left, Symbol) and not symbols(right):
             return self._ray(relation, right)
-        if is_apply(left, "abs") and not symbols(right) and sign_of(right, self.reckoner) > 0:
+        if is_apply(left, "abs") and not symbols(right) and sign_of(right, self.evaluator) > 0:
             above = self._relation(left.args[0], relation, right)
             below = self._relation(left.args[0], FLIPPED[relation], Apply("neg", (right,)))
             return _Join(all if relation in "<≤≠" else any, (above, below))
         difference = minus(left, right)
         variable = next(part.name for part in walk(difference) if isinstance(part, Symbol) and symbols(part))
-        root, slope = root_in(difference, variable, self.reckoner)
-        return self._ray(relation if sign_of(slope, self.reckoner) > 0 else FLIPPED[relation], root)
+        root, slope = root_in(difference, variable, self.evaluator)
+        return self._ray(relation if sign_of(slope, self.evaluator) > 0 else FLIPPED[relation], root)

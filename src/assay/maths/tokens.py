@@ -32,7 +32,7 @@ _OTHERS = (
 
 
 @dataclass(slots=True)
-class Token:
+class Terminal:
     type: str
     value: str
     span: tuple[int, int]
@@ -68,11 +68,11 @@ class Scanner:
         self._text = text
         self._style = {"decimal_comma": decimal_comma, "grouping": grouping}
         self._at = 0
-        self._tokens: list[Token] = []
-        self._open: list[Token] = []
+        self._tokens: list[Terminal] = []
+        self._open: list[Terminal] = []
         self._arguments_due = {0: 0}
 
-    def tokens(self) -> list[Token]:
+    def tokens(self) -> list[Terminal]:
         pattern = _vocabulary()[1]
         while found := pattern.match(self._text, self._at):
             self._at = found.end()
@@ -81,16 +81,16 @@ class Scanner:
                     self._add(token)
         return self._tokens
 
-    def _read(self, found: re.Match[str]) -> Iterator[Token]:
+    def _read(self, found: re.Match[str]) -> Iterator[Terminal]:
         kind, span = found.lastgroup, found.span()
         if kind == "numeral":
             yield self._numeral(span[0])
         elif kind == "letters":
             yield from self._letters(found)
         elif kind == "array":
-            yield Token("MATRIX", "matrix", span)
+            yield Terminal("MATRIX", "matrix", span)
         elif kind in ("raised", "lowered"):
-            yield Token("CARET" if kind == "raised" else "UNDERSCORE", "", span)
+            yield Terminal("CARET" if kind == "raised" else "UNDERSCORE", "", span)
             yield from self._inner("{" + unicodedata.normalize("NFKC", found[0]) + "}", span)
         elif kind == "wrapped":
             words = found[kind].strip()
@@ -100,37 +100,37 @@ class Scanner:
         else:
             yield self._known(found[0], span)
 
-    def _inner(self, text: str, span: tuple[int, int]) -> Iterator[Token]:
+    def _inner(self, text: str, span: tuple[int, int]) -> Iterator[Terminal]:
         for token in Scanner(text, **self._style).tokens():
-            yield Token(token.type, token.value, span, token.node)
+            yield Terminal(token.type, token.value, span, token.node)
 
-    def _known(self, spelling: str, span: tuple[int, int]) -> Token:
+    def _known(self, spelling: str, span: tuple[int, int]) -> Terminal:
         meaning = _vocabulary()[0].get(spelling)
         if meaning is None:
             raise UnreadableError(f"{spelling!r} has no meaning here")
-        return self._named(meaning[1], span) if meaning[0] == "NAME" else Token(*meaning, span)
+        return self._named(meaning[1], span) if meaning[0] == "NAME" else Terminal(*meaning, span)
 
-    def _named(self, name: str, span: tuple[int, int]) -> Token:
+    def _named(self, name: str, span: tuple[int, int]) -> Terminal:
         """A subscript or a prime is part of a variable's name."""
         if span[1] == self._at and (marks := _SUBSCRIPT.match(self._text, self._at)) and marks[0]:
             subscript = unicodedata.normalize("NFKC", marks[1] or marks[2] or marks[3] or "").replace(" ", "")
             name += f"_{subscript}" * bool(subscript) + marks[4]
             self._at = marks.end()
             span = (span[0], self._at)
-        return Token("NAME", name, span)
+        return Terminal("NAME", name, span)
 
-    def _numeral(self, start: int) -> Token:
+    def _numeral(self, start: int) -> Terminal:
         # \frac12 is a half: an argument without braces is one character.
         if self._arguments_due.get(len(self._open)) and self._text[start].isdecimal():
             node: Node = Number(Fraction(int(self._text[start])), span=(start, start + 1))
         else:
             node = read_numeral(self._text, start, **self._style)
         self._at = node.span[1]
-        return Token("NUMBER", "", node.span, node)
+        return Terminal("NUMBER", "", node.span, node)
 
-    def _letters(self, found: re.Match[str]) -> Iterator[Token]:
+    def _letters(self, found: re.Match[str]) -> Iterator[Terminal]:
         if _TIMES_X.match(self._text, found.start()):
-            yield Token("TIMES", "*", found.span())
+            yield Terminal("TIMES", "*", found.span())
             return
         pieces = list(_vocabulary()[2].finditer(self._text, *found.span()))
         kinds = [_vocabulary()[0][piece[0]][0] for piece in pieces if len(piece[0]) > 1]
@@ -139,7 +139,7 @@ class Scanner:
         for piece in pieces:
             yield (self._known if len(piece[0]) > 1 else self._named)(piece[0], piece.span())
 
-    def _add(self, token: Token) -> None:
+    def _add(self, token: Terminal) -> None:
         if token.type == "SKIP":
             return
         token.type = self._role(token)
@@ -161,7 +161,7 @@ class Scanner:
     def _last(self) -> str:
         return self._tokens[-1].type if self._tokens else ""
 
-    def _role(self, token: Token) -> str:
+    def _role(self, token: Terminal) -> str:
         inside = self._open[-1].type if self._open else ""
         after_operand = self._last() in _ENDS_OPERAND
         if token.type in ("BAR", "COLON") and inside == "OPEN_SET" and after_operand:

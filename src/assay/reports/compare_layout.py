@@ -124,6 +124,9 @@ def _checks(result: Result) -> Section:
         f"Only the new arm is admitted on {checks['only_new']:,}, only the old on {checks['only_old']:,}, both on"
         f" {checks['both']:,} and neither on {checks['neither']:,} (exact McNemar test, {p_text(checks['p_value'])})."
     )
+    if any(checks[side]["unverified"] for side in SIDES):
+        old, new = (checks[side]["unverified"] / result["prompts"] for side in SIDES)
+        note += f" {old:.1%} of the old answers are unverified, and {new:.1%} of the new."
     estimate = _estimate("new minus old", checks["difference"], checks["interval"], scale=100)
     names = [name for name in checks["old"] if name != "repaired" or checks["old"][name] or checks["new"][name]]
     rows = [[side, *(f"{checks[side][name]:,}" for name in names)] for side in SIDES]

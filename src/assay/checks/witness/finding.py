@@ -7,14 +7,14 @@ from fractions import Fraction
 from assay.checks.witness.judging import judge, result_of
 from assay.checks.witness.problem import Problem
 from assay.checks.witness.solve import solve
-from assay.core.case import Case
+from assay.core.case import Case, join_texts, place_in_texts
 from assay.core.check import Context, Outcome
 from assay.core.jsontext import Json
 from assay.core.record import ComputedAnswer
 from assay.core.verdict import Finding, Span, Status
-from assay.grading import Grade, joined, place
+from assay.grading import Grade
 from assay.maths import MathsError, evaluate, parse, symbolic
-from assay.maths.writing import fraction_text
+from assay.maths.numerals import fraction_text
 from assay.text.facts import Quantity
 from assay.text.facts.number_systems import bases_in, moduli_in, said_before
 from assay.text.facts.numbers import decimal_places, write_number
@@ -46,12 +46,12 @@ def check_answer(case: Case, context: Context, timeout: float, started: float) -
         return None
 
     texts: list[tuple[int | None, str]] = case.texts() if case.answer is None else [(None, case.answer)]
-    text = joined(texts)
+    text = join_texts(texts)
     result = judge(problem, text, question)
     equal = result.outcome.equal
     status, code = _STATUS[equal]
     span, expected = _correction(problem, result, text) if equal is False else (result.span, None)
-    step, span = place(span, texts)
+    step, span = place_in_texts(span, texts)
     finding = Finding(
         check="witness",
         status=status,

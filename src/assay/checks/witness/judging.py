@@ -77,7 +77,7 @@ def speaks_of_the_other(text: str, problem: Problem) -> bool:
 _UNFINISHED = Comparison(None, "it stops short of the result that was asked for", "no_answer")
 _ROUNDED = Comparison(None, "it may be the result rounded, and no rounding was asked for", "rounded")
 _UNSETTLED = Comparison(None, "it may be the result written in another way", "not_comparable")
-_NO_COMMITMENT = ("no_answer", "ambiguous_answer", "denied", "hedged")
+_NO_COMMITMENT = ("no_answer", "not_asserted", "ambiguous_answer", "denied", "hedged")
 
 _LAST_SIDE = re.compile(r"(?s).*(?:=|≈|\\approx)\s*")
 _NOT_WORKED_OUT = re.compile(r"\bd ?/ ?d[a-z]|\\d?frac\{d|∫|\\int|\blim")

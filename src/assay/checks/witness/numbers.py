@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from assay.canon.logic import kernel
 from assay.canon.numbers import rational
+from assay.canon.symbolic import kernel
 from assay.checks.witness.problem import Problem, SolverInput, formula, from_words
 from assay.checks.witness.questions import Asked, Rounding
 from assay.maths import Node, UnreadableError, Value, evaluate, parse, symbols, walk
 from assay.maths.logic import truth_table
+from assay.maths.numerals import fraction_text
 from assay.maths.tree import Number, Symbol, bare, is_apply
-from assay.maths.writing import fraction_text
 from assay.text.facts import Quantity
 from assay.text.facts.numbers import decimal_places, write_number
 from assay.text.facts.reader import read_fact

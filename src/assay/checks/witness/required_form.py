@@ -5,8 +5,8 @@ from fractions import Fraction
 from assay.checks.witness.problem import Problem
 from assay.core.comparison import EQUAL
 from assay.maths import Comparison, MathsError, Node, parse, symbols
+from assay.maths.evaluator import Evaluator
 from assay.maths.forms import FORMS, has_form
-from assay.maths.reckoner import Reckoner
 from assay.maths.sampling import describe, real_value
 from assay.maths.tree import Apply, is_apply, rewrite
 
@@ -23,13 +23,13 @@ def with_natural_logs(node: Node) -> Node:
 
 def is_antiderivative(said: Node, integrand: Node, variable: str) -> Comparison:
     """By its slope, so that ln|x| passes as ln x does, and so does any constant of integration."""
-    said, integrand, reckoner = with_natural_logs(said), with_natural_logs(integrand), Reckoner()
+    said, integrand, evaluator = with_natural_logs(said), with_natural_logs(integrand), Evaluator()
     names = sorted((symbols(said) | symbols(integrand)) - {variable})
     constants = {name: Fraction(17 + 6 * index, 13) for index, name in enumerate(names)}
     agreed = 0
     for x in _POINTS:
         places = ((integrand, x), (said, x + _STEP), (said, x - _STEP))
-        wanted, above, below = (real_value(node, constants | {variable: at}, reckoner) for node, at in places)
+        wanted, above, below = (real_value(node, constants | {variable: at}, evaluator) for node, at in places)
         if wanted is None or above is None or below is None:
             continue
         if wanted.imag or above.imag:

@@ -23,7 +23,7 @@ def bits(number: Fraction) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
-class Reckoner:
+class Evaluator:
     """The precision and the budget of one piece of work.
 
     A result within 2^-(precision/2) of an integer is taken for that integer. That is safe only while no number met
