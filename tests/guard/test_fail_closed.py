@@ -12,7 +12,7 @@ import assay
 from assay import Check, CheckEvent, Finding, Guard, ModelRef, Outcome, Policy
 from assay.cli.main import app
 from assay.core.data import private_file
-from assay.ledger.sqlite import file_uri
+from assay.ledger.database import file_uri
 from assay.models.functions import as_chat_model
 from assay.models.reply_cache import ReplyCache
 

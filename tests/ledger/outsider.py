@@ -2,12 +2,26 @@
 
 import json
 from base64 import b64decode
+from contextlib import suppress
 from hashlib import sha256
 
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 
+def _latest(note, key):
+    for line in note.rsplit("\n\n", 1)[0].split("\n")[3:]:
+        word, size, new, *signature = line.split(" ")
+        if word == "new-key" and signature and new.split("+")[0] == key.split("+")[0]:
+            public = Ed25519PublicKey.from_public_bytes(b64decode(key.split("+", 2)[2])[1:])
+            with suppress(InvalidSignature):
+                public.verify(b64decode(signature[0]), f"assay-new-key@v1\n{size}\n{new}\n".encode())
+                key = new
+    return key
+
+
 def _checkpoint(note, key):
+    key = _latest(note, key)
     name, key_id, encoded = key.split("+", 2)
     typed = b64decode(encoded, validate=True)
     assert typed[0] == 1

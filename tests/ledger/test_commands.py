@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from assay.cli.main import main
+from assay.ledger import Ledger
 from tests.ledger.support import cut, forge, record, sql
 
 ROWS = [
@@ -113,11 +115,42 @@ def test_a_whole_replay_misses_no_removed_entry(assay, location):
 @pytest.mark.usefixtures("checked")
 def test_redact(assay):
     result = assay("ledger", "redact", "1", "--why", "Request 12", "--format", "json")
-    assert json.loads(result.out) == {"erased": [1], "redaction": 3}
+    assert json.loads(result.out) == {"erased": [1], "redaction": 3, "same_text": []}
     assert "already erased, by entry 3" in assay("ledger", "redact", "1", "--why", "Again").out
     shown = assay("ledger", "show", "--format", "json").out
     assert ("Alice" in shown, "Request 12" in shown) == (False, True)
     assert [assay("ledger", command).status for command in ("verify", "replay")] == [0, 0]
+
+
+def test_erasure_by_text_or_tag_shows_what_it_takes_first(assay, location):
+    with Ledger(location) as ledger:
+        card = "My card is 4111 1111 1111 1111."
+        first, later, other = ledger.record(
+            [
+                record("Noted.", question=card, tags=["chat=1"]),
+                record("Done.", history=[{"role": "user", "content": card}], tags=["chat=1"]),
+                record("Fine.", tags=["chat=10"]),
+            ]
+        )
+        for way in (["--text", "4111111111111111"], ["--tag", "chat=1"]):
+            asked = assay("ledger", "redact", *way, "--why", "Request")
+            assert (asked.status, re.findall(r"(?m)^#(\d+)", asked.err)) == (2, [str(first), str(later)])
+        assert assay("ledger", "redact", "--text", "4111", "--why", "Card 4111", "--yes").status == 2
+        assert ledger.verify().erased == 0
+        assert f"still in 1 entry: {later}" in assay("ledger", "redact", str(first), "--why", "Request").out
+        done = assay("ledger", "redact", "--tag", "chat=1", "--why", "Request", "--yes", "--format", "json")
+        assert json.loads(done.out)["erased"] == [later]
+        assert ledger.entry(other).data
+
+
+@pytest.mark.usefixtures("checked")
+def test_rotate_key(assay):
+    old = assay("ledger", "key").out.strip()
+    new = json.loads(assay("ledger", "rotate-key", "--format", "json").out)["key"]
+    assert old != new == assay("ledger", "key").out.strip()
+    assert [assay("ledger", "verify", "--key", key).status for key in (old, new)] == [0, 0]
+    assert "Give every auditor" in assay("ledger", "rotate-key", "--no-vouch").out
+    assert assay("ledger", "verify", "--key", new).status == 1
 
 
 @pytest.mark.parametrize("command", ["show", "verify", "replay", "key", "checkpoint", "receipt 0", "redact 0 --why x"])

@@ -1,11 +1,13 @@
 import hashlib
 import random
+import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from assay import InputError, LedgerError
-from assay.ledger import Event, Ledger, sqlite, verify_receipt
+from assay.ledger import Event, Ledger, database, verify_receipt
 from assay.ledger.leaves import label_term
 from tests.ledger.support import leaves, record, sql
 
@@ -93,10 +95,10 @@ def test_no_byte_stays_in_sqlites_files_even_while_another_program_has_them_open
 
 
 def test_a_reader_that_keeps_old_pages_alive_is_reported_and_a_second_try_finishes(monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
     with Ledger("store/ledger.db") as ledger:
         ledger.record([record("Alice Smith")])
-        reader = sqlite.sqlite3.connect("store/ledger.db")
+        reader = sqlite3.connect("store/ledger.db")
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM assay_entries").fetchall()
         with pytest.raises(LedgerError, match=r"old copies may remain.*redact it again"):
@@ -104,3 +106,29 @@ def test_a_reader_that_keeps_old_pages_alive_is_reported_and_a_second_try_finish
         reader.close()
         assert ledger.redact(0, why="Asked.") == []
         assert b"Alice" not in _files("store")
+
+
+@pytest.mark.parametrize("named", [1, 2, 3, 4])
+def test_any_part_of_a_step_takes_the_whole_step(ledger, named):
+    ledger.record([record("Another step."), record("Wrong.", decision="refused")])
+    ledger.record([replace(record("Wrong again."), parent=1), replace(record("Right."), parent=1)])
+    ledger.append([Event("run_step", {"run": "r", "step": {"step": 7}}, parent=3), Event("note", {}, parent=1)])
+    assert ledger.redact(named, why="Asked.") == [1, 2, 3, 4, 5]
+    assert ledger.entry(6).data == {"why": "Asked.", "steps": {"r": [7]}}
+
+
+def test_a_text_is_found_whole_however_it_is_spaced_and_wherever_it_is_kept(ledger):
+    call = {"name": "pay", "arguments": {"card": 4111111111111111}}
+    ledger.record(
+        [
+            record("Noted.", question="It is 4111 1111 1111 1111 12/29, for Ann O’Neil."),
+            record("I charged 4111-1111-1111-1111."),
+            record("Done.", sources=[{"card": "4111111111111111"}]),
+            record(None, tool_calls=[call]),
+            record("Annual order 41111111111111119."),
+            record("卡号是4111111111111111吗"),
+        ]
+    )
+    expected = {"4111 1111 1111 1111": [0, 1, 2, 3, 5], "ann": [0], "ANN o'neil": [0], "卡号": [5], "-": [], "411": []}
+    assert {text: ledger.plan_erasure(text=text).entries for text in expected} == expected
+    assert ledger.plan_erasure([0]).copies == [1, 2, 3, 5]

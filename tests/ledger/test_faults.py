@@ -2,6 +2,7 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from assay import LedgerError
-from assay.ledger import Ledger, sqlite
+from assay.ledger import Ledger, database
 from tests.ledger.cluster import PASSWORD, Cluster
 from tests.ledger.support import record, sql
 from tests.ledger.writers import PROCESSES, Writer
@@ -160,10 +161,10 @@ def test_entries_never_go_to_a_file_that_was_removed():
 
 
 def test_a_lock_that_is_never_released(monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
     with Ledger("ledger.db") as ledger:
         ledger.record([record()])
-        holder = sqlite.sqlite3.connect("ledger.db")
+        holder = sqlite3.connect("ledger.db")
         holder.execute("BEGIN IMMEDIATE")
         with pytest.raises(LedgerError, match="locked"):
             ledger.record([record()])

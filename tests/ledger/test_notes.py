@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from assay.core.errors import InputError
 from assay.ledger.leaves import Leaf
-from assay.ledger.notes import ProofError, VerifierKey, read_proof, sign_checkpoint, write_proof
+from assay.ledger.signed_notes import ProofError, VerifierKey, read_proof, sign_checkpoint, write_proof
 
 PRIVATE = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
 KEY = VerifierKey("example.org/log", PRIVATE.public_key().public_bytes_raw())

@@ -4,69 +4,50 @@ import sys
 from pathlib import Path
 
 import pytest
-from sqlalchemy import inspect
 
 from assay import LedgerError
 from assay.ledger import Ledger, schema, verify_receipt
-from assay.ledger.store import Store
 from tests.ledger.support import record, sql
 
 VERSION_1 = Path(__file__).with_name("version_1")
 
 
-def _describe(location):
-    with Store(location, None).database.engine().begin() as connection:
-        inspector = inspect(connection)
-        return {
-            table: (
-                [(c["name"], str(c["type"]), c["nullable"], c["default"]) for c in inspector.get_columns(table)],
-                inspector.get_pk_constraint(table),
-                [
-                    (i["name"], i["column_names"], i["unique"], [*map(str, i.get("dialect_options", {}).values())])
-                    for i in inspector.get_indexes(table)
-                ],
-                inspector.get_table_options(table) if connection.dialect.name == "sqlite" else None,
-            )
-            for table in inspector.get_table_names()
-        }
-
-
-def test_a_fresh_schema_equals_the_migrated_one(ledger, location, new_location):
-    ledger.record([record()])
-    migrated = new_location()
-    schema.upgrade(Store(migrated, None).database)
-    assert len(_describe(location)) == 6
-    assert _describe(location) == _describe(migrated)
-    assert sql(location, "SELECT * FROM assay_version") == sql(migrated, "SELECT * FROM assay_version")
+def test_a_new_ledger_has_the_tables_of_the_release():
+    shutil.copytree(VERSION_1, "old")
+    with Ledger("new.db") as ledger:
+        ledger.record([record()])
+    listing = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    assert sql("new.db", listing) == sql("old/ledger.db", listing)
 
 
 @pytest.fixture
 def next_version(monkeypatch, tmp_path):
     """Give this Assay a second format, as a later release would."""
 
-    def add(body):
+    def add(script):
         folder = shutil.copytree(schema._MIGRATIONS, tmp_path / "migrations")
-        source = f"from alembic import op\nrevision, down_revision = 'next', {schema.VERSIONS[-1]!r}\n"
-        (folder / "versions" / "next.py").write_text(f"{source}def upgrade(): {body}\n")
+        (folder / "2.sql").write_text(script)
         monkeypatch.setattr(schema, "_MIGRATIONS", folder)
-        monkeypatch.setattr(schema, "VERSIONS", (*schema.VERSIONS, "next"))
+        monkeypatch.setattr(schema, "VERSION", 2)
 
     return add
 
 
 def test_an_older_ledger_is_migrated_when_it_is_opened(filled, location, next_version):
-    next_version("op.execute('CREATE TABLE assay_more (n INTEGER)')")
-    assert filled.record([record()]) == [8]
-    assert sql(location, "SELECT * FROM assay_version") == [("next",)]
+    next_version("CREATE TABLE assay_more (n {index});\n")
+    assert filled.entry(0).index == 0
+    assert sql(location, "SELECT * FROM assay_version") == [("2",)]
     assert sql(location, "SELECT * FROM assay_more") == []
+    assert filled.record([record()]) == [8]
     assert filled.verify()
 
 
 def test_a_migration_that_fails_changes_nothing(filled, location, next_version):
-    next_version("op.execute('DROP TABLE assay_terms'); op.execute('nonsense')")
-    with pytest.raises(LedgerError, match="cannot upgrade"):
+    next_version("DROP TABLE assay_terms; nonsense")
+    with pytest.raises(LedgerError, match="nonsense"):
         filled.record([record()])
     assert sql(location, "SELECT * FROM assay_terms")
+    assert sql(location, "SELECT * FROM assay_version") == [("1",)]
 
 
 def test_a_newer_version_is_refused_by_name(filled, location):
@@ -94,9 +75,9 @@ def test_a_ledger_of_version_1_opens_for_ever():
         assert ledger.verify(key=key, checkpoint=checkpoint)
 
 
-def test_recording_loads_no_migration_library():
+def test_recording_loads_no_other_driver():
     program = (
         "import sys; from assay.ledger import Event, Ledger; Ledger('l.db').append([Event('call', {})]);"
-        "print(sorted({'alembic', 'sqlalchemy', 'psycopg'} & set(sys.modules)))"
+        "print(sorted({'psycopg'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"

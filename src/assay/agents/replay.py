@@ -10,12 +10,13 @@ from assay.agents.breaker import VERSION, Breaker, Reading
 from assay.agents.memory import CALL, RESULT, RunMemory
 from assay.agents.state import RunState, lanes_of, scored
 from assay.agents.tools import call_key, restore_outcome
-from assay.agents.trace import RESET, STEP, Reset, TraceStep
+from assay.agents.trace import RESET, Reset, TraceStep
 from assay.audit.replay import Replayer, Rerun
 from assay.core.case import ToolCall
 from assay.core.errors import AssayError, InputError, LedgerError, describe
 from assay.core.jsontext import Json
 from assay.ledger import Entry
+from assay.ledger.events import STEP
 from assay.scoring import Gate, Scoring, StepScore
 
 

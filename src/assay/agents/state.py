@@ -8,9 +8,10 @@ from assay.agents.breaker import VERSION, Breaker, Edges, reach
 from assay.agents.errors import EscalatedError
 from assay.agents.memory import RunMemory
 from assay.agents.probes import Prober
-from assay.agents.trace import RESET, STEP, CheckedText, Reset, Trace, TraceStep
+from assay.agents.trace import RESET, CheckedText, Reset, Trace, TraceStep
 from assay.core.jsontext import Json
 from assay.guard.steps.scores import step_score
+from assay.ledger.events import STEP
 from assay.scoring import Gate, Path, Scoring, StepScore
 from assay.scoring.steps import latency_lane
 

@@ -15,12 +15,12 @@ from assay.core.jsontext import Json
 from assay.core.verdict import Decision, Finding, Verdict
 from assay.guard.steps.views import steps_of
 from assay.ledger import Entry
-from assay.ledger.events import VERDICT, intact_data
+from assay.ledger.events import REDACTION, STEP, VERDICT, intact_data
 from assay.repair.loop import THRESHOLD
 from assay.settings import BreakerSettings
 
-STEP, RESET = "run_step", "run_reset"
-"""The kinds of a run's own entries in a ledger."""
+RESET = "run_reset"
+"""The kind of the entry that holds a person's answer to an escalation."""
 
 
 class _Plain(BaseModel):
@@ -121,11 +121,16 @@ class Trace(_Plain):
     steps: list[TraceStep]
     path: dict[str, Json] | None = None
     """The `score` and `band` of the steps together."""
+    erased: list[int] = Field(default_factory=list)
+    """The numbers of the steps that were erased from the ledger."""
 
     @property
-    def state(self) -> Phase:
+    def state(self) -> Phase | Literal["erased"]:
+        """How the run ended, which is not known once a step is erased: that one may have stopped it."""
         if any(step.is_escalated for step in self.steps):
             return "escalated"
+        if self.erased:
+            return "erased"
         states = [reading.state for step in self.steps for reading in step.readings]
         return states[-1] if states and states[-1] != "escalated" else "normal"
 
@@ -161,10 +166,11 @@ class Trace(_Plain):
 
     @classmethod
     def of_entries(cls, entries: Iterable[Entry]) -> list[Self]:
-        """The live runs among a ledger's entries, such as those of one tag. An erased step is left out."""
+        """The live runs among a ledger's entries, such as those of one tag. A redaction among them fills `erased`."""
         sources: dict[int | None, list[Json]] = {}
         steps: dict[str, dict[int, TraceStep]] = {}
         latest: dict[str, dict[str, Json]] = {}
+        erased: dict[str, list[int]] = {}
         for entry in entries:
             if (data := intact_data(entry)) is None:
                 continue
@@ -173,11 +179,19 @@ class Trace(_Plain):
             elif entry.kind == STEP:
                 step = TraceStep(**data["step"]).model_copy(update={"sources": sources.get(entry.parent, [])})
                 steps.setdefault(data["run"], {})[step.step], latest[data["run"]] = step, data
+            elif entry.kind == REDACTION:
+                for run, numbers in data.get("steps", {}).items():
+                    erased[run] = sorted({*erased.get(run, ()), *numbers})
             elif entry.kind == RESET and data["step"] in (own := steps.get(data["run"], {})):
                 own[data["step"]] = own[data["step"]].model_copy(update={"reset": Reset(**data["reset"])})
         return [
             cls.of_steps(
-                [*steps[run].values()], data["edges"], Breaker(**data["before"]), tag=data["tag"], path=data["path"]
+                [*steps[run].values()],
+                data["edges"],
+                Breaker(**data["before"]),
+                tag=data["tag"],
+                path=data["path"],
+                erased=erased.get(run, []),
             )
             for run, data in latest.items()
         ]

@@ -7,23 +7,24 @@ from itertools import groupby
 from assay.core.jsontext import Json
 from assay.ledger import Ledger
 from assay.ledger.events import VERDICT, intact_data
-from assay.ledger.witness import DIVERGENCES, WITNESS
 
 SCHEMA = "falsification-live-v1"
 
+_COMPUTED = "providence_canonical_witness"
+_DIVERGENCES = ("CACHE-DRIFT", "LLM-DIVERGED", "KERNEL-LLM-DIVERGED")
 _NOT_OF_THE_TASK = ("id", "tags", "extra")
 
 
 def _divergences(ledger: Ledger) -> Iterator[tuple[int, dict[str, Json]]]:
-    for entry in ledger.entries(kind=WITNESS):
-        if (data := intact_data(entry)) and entry.parent is not None and data.get("agreement_label") in DIVERGENCES:
+    for entry in ledger.entries(kind=_COMPUTED):
+        if (data := intact_data(entry)) and entry.parent is not None and data.get("agreement_label") in _DIVERGENCES:
             yield entry.parent, data
 
 
 def _refusals(ledger: Ledger) -> Iterator[tuple[int, dict[str, Json]]]:
-    """A repaired answer counts by what was first made of it."""
+    """A repaired answer counts by what was first made of it, and a step's later attempts do not count."""
     for entry in ledger.entries(kind=VERDICT):
-        if (data := intact_data(entry)) and _first(data["verdict"])["decision"] == "refused":
+        if (data := intact_data(entry)) and entry.parent is None and _first(data["verdict"])["decision"] == "refused":
             yield entry.index, {}
 
 

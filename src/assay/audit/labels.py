@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.ledger import Entry, Event, Ledger
+from assay.ledger.browsing import Browser, childless
 from assay.ledger.events import VERDICT, intact_data
-from assay.ledger.search import Condition, Query
-from assay.ledger.survey import Survey, childless
+from assay.ledger.search import NOT_AN_ATTEMPT, Condition, Query
 
 REVIEW = "review"
 LABELS = ("right", "wrong")
@@ -35,9 +35,11 @@ def label_of(ledger: Ledger, receipt: int) -> str | None:
 
 def next_to_review(ledger: Ledger, *, decision: str | None = None, before: int | None = None) -> Entry | None:
     """The newest verdict with no label."""
-    query = Query([("decision", decision)] if decision else [], VERDICT, also=[_NOT_ERASED, childless(REVIEW)])
+    query = Query(
+        [("decision", decision)] if decision else [], VERDICT, also=[_NOT_ERASED, NOT_AN_ATTEMPT, childless(REVIEW)]
+    )
     while True:
-        page = Survey(ledger).page(query, limit=1, before=before)
+        page = Browser(ledger).page(query, limit=1, before=before)
         if page.entries or (before := page.before) is None:
             return next(iter(page.entries), None)
 

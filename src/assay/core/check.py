@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from assay.core.case import Case
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json, digest
-from assay.core.record import CheckEvent, ComputedAnswer
+from assay.core.record import CheckEvent
 from assay.core.verdict import Finding
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Outcome:
 
     findings: Sequence[Finding] = ()
     score: float | None = None
-    events: Sequence[CheckEvent | ComputedAnswer] = ()
+    events: Sequence[CheckEvent] = ()
 
 
 class NotRecordedError(AssayError):

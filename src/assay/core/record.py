@@ -1,7 +1,7 @@
 """All that the ledger keeps of one decision: enough to reach it again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from assay.core.case import Case
@@ -10,6 +10,9 @@ from assay.core.jsontext import Json, plain
 from assay.core.verdict import Verdict
 
 EVENT_KIND = re.compile("[a-z][a-z0-9_]{0,63}")
+
+NewestEvent = Callable[[str, str], dict[str, Json] | None]
+"""Takes a kind and a tag, and gives the data of the ledger's newest such event."""
 
 
 @dataclass(frozen=True)
@@ -25,21 +28,9 @@ class CheckEvent:
             raise InputError(f"an event's kind is a snake_case name that the ledger does not use; found {self.kind!r}")
         object.__setattr__(self, "data", plain(dict(self.data)))
 
-
-@dataclass(frozen=True)
-class ComputedAnswer:
-    """An event that the ledger compares with the answer that it already holds for the same question."""
-
-    form: str
-    question_key: str
-    """The same for every wording of one question."""
-    answer: str
-    text: str
-    """All that the model wrote."""
-    said: str | None
-    """The answer in that text; None, like `agrees`, if none could be read."""
-    agrees: bool | None
-    seconds: float = field(compare=False)
+    def to_store(self, record: "Record", newest: NewestEvent) -> "list[CheckEvent]":
+        """What the ledger stores for it. A subclass may compare itself with earlier events here."""
+        return [self]
 
 
 @dataclass(frozen=True)
@@ -53,7 +44,7 @@ class Record:
     """The version of each check, by name."""
     observations: dict[str, Json]
     """Model outputs and time-outs, from `Context.observe`."""
-    events: Sequence[CheckEvent | ComputedAnswer] = ()
+    events: Sequence[CheckEvent] = ()
     """On the answer as the model gave it, before any repair."""
     parent: int | None = None
     """The entry that it belongs to, such as the verdict on the step that it tries to repair."""

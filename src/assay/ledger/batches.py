@@ -16,9 +16,9 @@ from assay.ledger.database import NoLedgerError, Transaction
 from assay.ledger.events import Entry
 from assay.ledger.leaves import seal_record
 from assay.ledger.ledger import Ledger
-from assay.ledger.rows import Reader
+from assay.ledger.recording import append_verdicts
 from assay.ledger.search import Query
-from assay.ledger.witness import append_verdicts
+from assay.ledger.tree import EntryReader
 
 _BATCH, _OPENS = "batch", "opens"
 _MOST_MISSED = 4_096
@@ -40,15 +40,15 @@ class BatchLedger(Ledger):
 
     def take_over(self) -> Iterator[Entry]:
         """Go on as the newest batch that has one of the keys, if there is one. Gives its verdicts so far."""
-        with suppress(NoLedgerError), self._store.transaction() as transaction:
-            reader = Reader(transaction)
+        with suppress(NoLedgerError), self.transaction() as transaction:
+            reader = EntryReader(transaction)
             first = next(filter(None, (_newest(transaction, _OPENS, key) for key in self._keys)), [])
             for row in reader.rows(first):
                 if content := reader.open(row)[1]:
                     [self._id] = content.labels[_BATCH]
             self._last = _newest(transaction, _BATCH, self._id)
         if self._last:
-            self._store.sign_quietly()  # the batch may have been killed between a commit and its signature
+            self._sign_quietly()  # the batch may have been killed between a commit and its signature
         return self._matches(Query([(_BATCH, self._id)]), range(max(self._last, default=-1) + 1))
 
     def record(self, records: Sequence[Record]) -> list[int]:
@@ -70,7 +70,7 @@ class BatchLedger(Ledger):
         def append(transaction: Transaction) -> list[int]:
             if self._last and _newest(transaction, _BATCH, self._id) > self._last:
                 raise InputError("another run is carrying on this batch, so this one stops")
-            return append_verdicts(transaction, records, sealed)
+            return append_verdicts(transaction, list(zip(records, sealed, strict=True)))
 
         receipts = self._write(append)
         self._last = receipts[-1:]

@@ -1,22 +1,140 @@
-"""Erasing content, and logging that it was done."""
+"""Finding what an erasure takes and where its text is repeated, erasing it, and logging that it was done."""
 
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from assay.core.jsontext import Json
 from assay.ledger import search, tree
 from assay.ledger.database import Transaction
-from assay.ledger.events import REDACTION, Event
+from assay.ledger.events import REDACTION, STEP, VERDICT, Event
 from assay.ledger.leaves import TERM_BYTES, seal
 from assay.ledger.merkle import HASH_BYTES
+from assay.ledger.tree import PAGE, EntryReader, pages
 
 _REST_OF_DIGEST = HASH_BYTES - TERM_BYTES
+_SPOKEN_FIELDS = {"question", "answer", "content", "text", "prompt", "arguments", "result"}
+_SHORTEST_TELLING_TEXT = 12
+"""Characters. A shorter text, such as "Yes, please", is in many entries by chance."""
+_IDENTIFIER = re.compile(r"\d(?:[ -]?\d){8,}|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+"""A long number or an e-mail address, which may be repeated in other words."""
+_GAP = r"[\s\-\u2010-\u2015]"
+_IN_A_WORD = "[0-9a-z\u00df-\u052f]"
+"""In the scripts that put spaces between words."""
 
 
-def erase(transaction: Transaction, index: int, why: str) -> list[int]:
-    """Erase an entry and its descendants. Returns those that were not erased before."""
-    family = search.with_descendants(transaction, [index])
-    sql = "SELECT entry FROM assay_entries WHERE erased_by IS NULL AND entry IN (?)"
-    erased = sorted(entry for (entry,) in transaction.run_among(sql, family))
-    if not erased:
+@dataclass(frozen=True)
+class ErasurePlan:
+    entries: list[int]
+    """All that the erasure takes."""
+    copies: list[int]
+    """The other entries that hold a text of theirs, as a later turn does in its history."""
+
+
+def erased_run_tag(run: str) -> str:
+    """The tag of a redaction that took steps of the run with this random id."""
+    return f"erased_run={run}"
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("\u2019", "'").casefold()
+
+
+class _Phrase:
+    """A text to find as whole words, whatever its case, spaces and hyphens."""
+
+    def __init__(self, text: str) -> None:
+        self.squeezed = re.sub(_GAP, "", _folded(text))
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        body = f"{_GAP}*".join(map(re.escape, self.squeezed))
+        return re.compile(f"(?!(?<={_IN_A_WORD}){_IN_A_WORD}){body}(?!(?<={_IN_A_WORD}){_IN_A_WORD})")
+
+
+def _values(value: Json, field: str = "") -> Iterator[tuple[str, str]]:
+    """Each text, whole number and key, with the spoken field that it lies in, if it does."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield "", name
+            yield from _values(item, field or (name if name in _SPOKEN_FIELDS else ""))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _values(item, field)
+    elif type(value) in (str, int):
+        yield field, str(value)
+
+
+def _holds(stored: object, phrases: Sequence[_Phrase]) -> bool:
+    text = stored.decode(errors="replace") if isinstance(stored, bytes) else ""
+    with suppress(ValueError, RecursionError):  # a row that was tampered with is searched as it stands
+        text = "\0".join(value for _, value in _values(json.loads(text)))
+    squeezed = re.sub(_GAP, "", text := _folded(text))
+    return any(phrase.squeezed in squeezed and phrase.pattern.search(text) for phrase in phrases)
+
+
+def holding(transaction: Transaction, texts: Iterable[str]) -> list[int]:
+    """The entries that hold any of the texts, in their own content or in a shared source. It reads the whole log."""
+    if not (phrases := [phrase for phrase in map(_Phrase, texts) if phrase.squeezed]):
         return []
-    [redaction] = tree.append(transaction, [seal(Event(REDACTION, {"why": why}))], erases=erased)
+    found = set()
+    for page in pages(range(tree.size(transaction))):
+        rows = transaction.run(
+            "SELECT entry, content FROM assay_entries WHERE entry BETWEEN ? AND ?", page[0], page[-1]
+        )
+        found |= {entry for entry, content in rows if _holds(content, phrases)}
+    sql, after = f"SELECT digest, body FROM assay_parts WHERE digest > ? ORDER BY digest LIMIT {PAGE}", b""
+    while rows := transaction.run(sql, after):
+        terms = [digest[:TERM_BYTES] for digest, body in rows if _holds(body, phrases)]
+        found |= {entry for (entry,) in transaction.run_among("SELECT entry FROM assay_terms WHERE term IN (?)", terms)}
+        after = rows[-1][0]
+    return sorted(found)
+
+
+def taken_with(transaction: Transaction, indexes: Iterable[int]) -> list[int]:
+    """These entries and all that goes with them, less what is erased already.
+
+    A run's step and the verdicts on its attempts repeat each other's text, so any of them takes the whole step.
+    """
+    tops = climbing = set(indexes)
+    sql = f"SELECT parent FROM assay_entries WHERE kind IN ('{VERDICT}', '{STEP}') AND parent >= 0 AND entry IN (?)"
+    while climbing := {parent for (parent,) in transaction.run_among(sql, list(climbing))} - tops:
+        tops = tops | climbing
+    sql = "SELECT entry FROM assay_entries WHERE erased_by IS NULL AND entry IN (?)"
+    return sorted(entry for (entry,) in transaction.run_among(sql, search.with_descendants(transaction, tops)))
+
+
+def plan(transaction: Transaction, indexes: Iterable[int]) -> ErasurePlan:
+    taken, texts = taken_with(transaction, indexes), set()
+    for page in pages(taken):
+        for row in transaction.run_among("SELECT content FROM assay_entries WHERE entry IN (?)", page):
+            with suppress(ValueError, TypeError, RecursionError):
+                for text in (text for field, text in _values(json.loads(row[0])) if field):
+                    texts.update(_IDENTIFIER.findall(text), [text] * (len(text) >= _SHORTEST_TELLING_TEXT))
+    return ErasurePlan(taken, sorted(set(holding(transaction, texts)) - set(taken)))
+
+
+def _redaction(transaction: Transaction, erased: Sequence[int], why: str) -> Event:
+    """It keeps which steps of which runs are gone, so that a report does not take them for steps that never ran."""
+    steps: dict[str, list[int]] = {}
+    sql = f"SELECT entry FROM assay_entries WHERE kind = '{STEP}' AND entry IN (?) ORDER BY entry"
+    for page in pages([entry for (entry,) in transaction.run_among(sql, erased)]):
+        for entry in EntryReader(transaction).entries(page):
+            match entry.data:
+                case {"run": str(run), "step": {"step": int(step)}}:
+                    steps.setdefault(run, []).append(step)
+    return Event(REDACTION, {"why": why, **({"steps": steps} if steps else {})}, tags=[*map(erased_run_tag, steps)])
+
+
+def erase(transaction: Transaction, indexes: Iterable[int], why: str) -> list[int]:
+    """Returns the entries that were not erased before."""
+    if not (erased := taken_with(transaction, indexes)):
+        return []
+    [redaction] = tree.append(transaction, [seal(_redaction(transaction, erased, why))], erases=erased)
     transaction.run_each(
         "UPDATE assay_entries SET salt = NULL, content = NULL, erased_by = ? WHERE entry = ?",
         [(redaction, entry) for entry in erased],

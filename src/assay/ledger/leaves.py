@@ -17,8 +17,9 @@ import rfc8785
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, keys_of, plain
 from assay.core.record import Record
+from assay.core.verdict import Verdict
 from assay.ledger.events import VERDICT, Entry, Event
-from assay.ledger.notes import ProofError
+from assay.ledger.signed_notes import ProofError
 
 SALT_BYTES = 32
 TERM_BYTES = 16
@@ -168,7 +169,17 @@ def seal(event: Event, **labels: Sequence[str]) -> Sealed:
     return Sealed(event.kind, event.parent, salt, stored, commitment(salt, stored), parts, content.terms())
 
 
-def seal_record(record: Record, **labels: Sequence[str]) -> Sealed:
+def _verdict_labels(verdict: Verdict) -> dict[str, list[str]]:
+    findings = [*verdict.findings, *verdict.first.findings]
+    labels = {"decision": [str(verdict.decision)], "check": [finding.check for finding in findings]}
+    if verdict.judge:
+        agrees = verdict.judge.get("agrees")
+        labels["judge"] = ["called", *([] if agrees is None else ["agrees" if agrees else "disagrees"])]
+    return labels
+
+
+def seal_record(record: Record, *, listed: bool = True, **labels: Sequence[str]) -> Sealed:
+    """A verdict that is not `listed`, such as one on a step's repair, is not found or counted by its decision."""
     case, verdict = record.case, record.verdict
     data = {
         "case": case.to_dict(),
@@ -185,9 +196,6 @@ def seal_record(record: Record, **labels: Sequence[str]) -> Sealed:
     return seal(
         Event(VERDICT, data, parent=record.parent, tags=tags, shared=shared),
         case=[] if case.id is None else [case.id],
-        decision=[verdict.decision],
-        check=[
-            finding.check for judged in (verdict, verdict.original) if judged is not None for finding in judged.findings
-        ],
+        **(_verdict_labels(verdict) if listed else {}),
         **labels,
     )

@@ -9,8 +9,8 @@ from assay.ledger import merkle, tree
 from assay.ledger.database import Transaction
 from assay.ledger.events import REDACTION, Entry
 from assay.ledger.leaves import Content, Leaf
-from assay.ledger.notes import Checkpoint, ProofError, VerifierKey, decode, encode, read_proof, write_proof
-from assay.ledger.rows import Reader, Row
+from assay.ledger.signed_notes import Checkpoint, ProofError, VerifierKey, decode, encode, read_proof, write_proof
+from assay.ledger.tree import EntryReader, EntryRow
 
 RECEIPT = "assay-receipt@v1"
 BUNDLE = "assay-receipts@v1"
@@ -18,15 +18,15 @@ BUNDLE = "assay-receipts@v1"
 _RECEIPT_KEYS = ("format", "leaf", "proof", "salt", "content", "parts", "redaction")
 
 
-def prove(transaction: Transaction, row: Row, checkpoint: Checkpoint) -> dict[str, Json]:
+def prove(transaction: Transaction, row: EntryRow, checkpoint: Checkpoint) -> dict[str, Json]:
     proof = tree.roots(transaction, merkle.inclusion_path(row.entry, checkpoint.size))
     if not merkle.is_included(row.entry, checkpoint.size, merkle.leaf_hash(row.leaf), proof, checkpoint.root):
         raise ProofError(f"it is not what the checkpoint of {checkpoint.size} entries signed")
     return {"leaf": encode(row.leaf), "proof": write_proof(row.entry, proof, checkpoint.note)}
 
 
-def make(transaction: Transaction, row: Row, checkpoint: Checkpoint) -> dict[str, Json]:
-    reader = Reader(transaction)
+def make(transaction: Transaction, row: EntryRow, checkpoint: Checkpoint) -> dict[str, Json]:
+    reader = EntryReader(transaction)
     leaf, content = reader.open(row)
     receipt = dict.fromkeys(_RECEIPT_KEYS) | {"format": RECEIPT, "parts": {}} | prove(transaction, row, checkpoint)
     if content and row.salt and row.content:

@@ -10,6 +10,12 @@ from assay.ledger.leaves import label_term, timestamp
 Condition = tuple[str, *tuple[object, ...]]
 """SQL on an entry `e`, and the values of its marks."""
 
+NOT_AN_ATTEMPT: Condition = (
+    "(e.parent IS NULL OR EXISTS (SELECT 1 FROM assay_terms WHERE entry = e.entry AND term = ?))",
+    label_term("decision", "refused"),
+)
+"""Leaves out the verdicts that are listed under their step: its repairs, re-measures and alternatives."""
+
 
 @dataclass(frozen=True)
 class Query:
@@ -63,6 +69,10 @@ def find(transaction: Transaction, query: Query, among: range, limit: int, *, ne
     where, values = _where([*(condition for condition in conditions if condition[1] is not None), *query.also])
     sql = f"SELECT {order} FROM {tables} WHERE {where} ORDER BY {order} {'DESC' if newest else 'ASC'} LIMIT ?"
     return sorted(index for (index,) in transaction.run(sql, *values, limit))
+
+
+def find_all(transaction: Transaction, query: Query, among: range) -> list[int]:
+    return find(transaction, query, among, len(among))
 
 
 def with_descendants(transaction: Transaction, indexes: Iterable[int]) -> list[int]:

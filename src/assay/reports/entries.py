@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import ValidationError
 
-from assay.agents.trace import RESET, STEP, Trace
+from assay.agents.trace import RESET, Trace
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.verdict import Verdict
 from assay.files.rows import BadRow, Origin, Point
 from assay.ledger import Entry, Ledger
-from assay.ledger.events import VERDICT
+from assay.ledger.events import STEP, VERDICT
 from assay.reports.items import Item, Judged, LiveRun
 from assay.settings import BreakerSettings
 

@@ -1,7 +1,8 @@
 """Ledger entries, verifications and replays as a person reads them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TextIO
 
 from pydantic import ValidationError
@@ -15,13 +16,16 @@ from assay.core.errors import InputError, counted
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Verdict
 from assay.ledger import Entry
-from assay.ledger.audit import Verification
 from assay.ledger.events import VERDICT
 from assay.ledger.receipts import ReceiptCheck
-from assay.reports.escape import one_line
+from assay.ledger.signing import KEY_VARIABLE
+from assay.ledger.verify import Verification
+from assay.reports.escape import one_line, shortened
 from assay.reports.terminal import render_verdict
 
 _LONGEST_VALUE = 200
+_LONGEST_GIST = 100
+_MOST_NUMBERS = 50
 
 
 def count_entries(number: int) -> str:
@@ -103,11 +107,43 @@ def describe_receipt(result: ReceiptCheck) -> str:
     return f"OK: the key's holder signed a log that holds what follows ({count_entries(len(result.entries))})."
 
 
-def describe_redaction(index: int, erased: list[int], redaction: int | None) -> str:
-    if not erased:
-        return f"Entry {index} was already erased, by entry {redaction}."
-    children = f" and {count_entries(len(erased) - 1)} under it" if len(erased) > 1 else ""
-    return (
-        f"Erased entry {index}{children}, and logged that as entry {redaction}.\n"
-        "A source that other entries use stays until the last of them is erased."
+def describe_rotation(key: str, file: Path, *, vouched: bool, is_named: bool) -> str:
+    pointing = f" Set {KEY_VARIABLE} to it." if is_named else ""
+    auditors = (
+        "The old key vouches for it, so auditors can keep the key that they have."
+        if vouched
+        else "The old key does not vouch for it. Give every auditor this key by a way that they trust."
     )
+    return (
+        f"The ledger's key is now {key}\n{auditors}\nThe private key is in {one_line(str(file))}.{pointing} "
+        "Back it up, copy it to each host that signs, and delete the old one unless another ledger uses it."
+    )
+
+
+def _gist(entry: Entry) -> str:
+    data = entry.data or {}
+    case = data["case"] if entry.kind == VERDICT and data else {}
+    said = " / ".join(filter(None, (case.get("question"), case.get("answer"))))
+    return one_line(shortened(said or entry.fault or dumps(case or data), _LONGEST_GIST))
+
+
+def write_erasure_preview(entries: Iterable[Entry], out: TextIO) -> None:
+    """One line for each entry that an erasure would take."""
+    for entry in entries:
+        facts = [f"#{entry.index}", entry.time[:19], entry.kind, *map(_value, entry.tags), _gist(entry)]
+        print("  ".join(facts), file=out)
+
+
+def _numbers(indexes: Sequence[int]) -> str:
+    more = len(indexes) - _MOST_NUMBERS
+    return " ".join(map(str, indexes[:_MOST_NUMBERS])) + f" and {more:,} more, which --format json lists" * (more > 0)
+
+
+def describe_erasure(asked: int, erased: list[int], redaction: int | None, copies: list[int]) -> str:
+    if not erased:
+        return f"Entry {asked} was already erased, by entry {redaction}."
+    lines = [f"Erased {count_entries(len(erased))} ({_numbers(erased)}), and logged that as entry {redaction}."]
+    if copies:
+        lines.append(f"Some of that text is still in {count_entries(len(copies))}: {_numbers(copies)}")
+        lines.append("Erase those by number, or one text from everywhere with --text.")
+    return "\n".join([*lines, "A source that other entries use stays until the last of them is erased."])

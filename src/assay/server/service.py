@@ -12,7 +12,6 @@ from assay.core.case import Case
 from assay.core.errors import LedgerError, PolicyError
 from assay.core.record import Record
 from assay.core.verdict import Verdict
-from assay.guard.commits import SharedCommits
 from assay.guard.guard import Guard
 from assay.server.access import Keys
 from assay.server.errors import HttpError, log
@@ -45,7 +44,6 @@ class Service:
             raise PolicyError("the policy has a panel but no chat model: add --judge, or --model and --base-url")
         self.monitor, self.memory = Monitor(collector), Memory(guard.ledger)
         self.queue = CheckQueue(guard.pipeline, workers)
-        self._commits = SharedCommits(guard.record)
         self.reasons_first: dict[str, bool] = {}
         """For each model seen, whether its replies begin inside reasoning that its chat template opened."""
         self._in_flight, self._idle = 0, asyncio.Event()
@@ -80,7 +78,7 @@ class Service:
     def record(self, records: Sequence[Record], headers: Mapping[str, str]) -> list[Verdict]:
         """Every verdict is recorded through here. It waits for the disk, so it is called on a thread."""
         try:
-            verdicts = self._commits.record(list(records))
+            verdicts = self.guard.record(list(records))
         except LedgerError as error:
             log.error("%s", error)
             raise HttpError(503, "not_recorded", "The policy requires a receipt, and the ledger gave none.") from None

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import assay
 from assay.cli.main import app
-from assay.ledger import Event, survey, verify_receipt
+from assay.ledger import Event, browsing, verify_receipt
 from assay.server.console.overview import PERIODS
 from tests.ledger.support import forge, record, sql
 from tests.server.console.support import RIGHT, SOURCE, WRONG, listed, live_run, send, words
@@ -74,7 +74,7 @@ def test_a_search_takes_words_an_id_a_tag_or_a_number(client, guard):
 
 
 def test_a_search_that_stopped_short_says_so(client, guard, monkeypatch):
-    monkeypatch.setattr(survey, "SEARCHED_AT_ONCE", 2)
+    monkeypatch.setattr(browsing, "SEARCHED_AT_ONCE", 2)
     guard.ledger.record([record("A needle."), record("Hay."), record("Hay.")])
     first = client.get("/console/entries?q=needle")
     assert "Older entries have not been searched yet" in first.text

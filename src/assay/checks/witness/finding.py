@@ -4,13 +4,13 @@ import time
 from contextlib import suppress
 from fractions import Fraction
 
+from assay.checks.witness.events import ComputedAnswer
 from assay.checks.witness.judging import judge, result_of
 from assay.checks.witness.problem import Problem
 from assay.checks.witness.solve import solve
 from assay.core.case import Case, join_texts, place_in_texts
 from assay.core.check import Context, Outcome
 from assay.core.jsontext import Json
-from assay.core.record import ComputedAnswer
 from assay.core.verdict import Finding, Span, Status
 from assay.grading import Grade
 from assay.maths import MathsError, evaluate, parse, symbolic
@@ -64,7 +64,15 @@ def check_answer(case: Case, context: Context, timeout: float, started: float) -
     )
     said = None if equal is None else _answer_text(problem) if equal else _canonical(result.said)
     seconds = time.perf_counter() - started
-    computed = ComputedAnswer(problem.form, problem.key, _answer_text(problem), text, said, equal, seconds)
+    computed = ComputedAnswer(
+        form=problem.form,
+        question_key=problem.key,
+        answer=_answer_text(problem),
+        text=text,
+        said=said,
+        agrees=equal,
+        seconds=seconds,
+    )
     return Outcome([finding], _UNCERTAIN_SCORE if equal is False and not finding.exact else None, [computed])
 
 

@@ -1,4 +1,4 @@
-"""`assay ledger verify`, `receipt`, `checkpoint` and `key`."""
+"""`assay ledger verify`, `receipt`, `checkpoint`, `key` and `rotate-key`."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.ledger.numbers import entry_number
+from assay.cli.ledger.reading import entry_number
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output, spare
 from assay.cli.results import (
     PLAIN,
@@ -123,3 +123,25 @@ def key(ledger: LedgerOption = DEFAULT_LEDGER, form: FormatOption = None, out: O
         verifier = log.key()
     with open_output(out) as file:
         write_result({"key": verifier}, verifier, chosen(form, out), file)
+
+
+def rotate_key(
+    no_vouch: Annotated[
+        bool, typer.Option("--no-vouch", help="The old key was lost or stolen, so it does not vouch for the new one.")
+    ] = False,
+    new_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this Ed25519 key in PEM, or make the new key there.")
+    ] = None,
+    ledger: LedgerOption = DEFAULT_LEDGER,
+    form: FormatOption = None,
+    out: OutOption = None,
+) -> None:
+    """Replace the signing key. The old key vouches for the new one, and old receipts still verify."""
+    from assay.reports.ledger import describe_rotation
+
+    spare([new_key], out=out)
+    with open_output(out) as file, open_ledger(ledger) as log:
+        path = log.rotate_key(vouch=not no_vouch, new_key_file=new_key)
+        result = {"key": log.key(), "key_file": str(path), "vouched": not no_vouch}
+        text = describe_rotation(log.key(), path, vouched=not no_vouch, is_named=new_key is not None)
+        write_result(result, text, chosen(form, out), file)

@@ -1,4 +1,4 @@
-"""`assay ledger show` and `replay`, which choose entries in the same way."""
+"""`assay ledger show`, `replay` and `harvest`, which read entries."""
 
 import sys
 from collections import Counter
@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from assay.cli.ledger.numbers import entry_number
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
 from assay.cli.results import PLAIN, Format, FormatOption, Formats, TagOption, chosen, open_ledger, write_rows
-from assay.core.errors import InputError
+from assay.core.errors import InputError, counted
 from assay.reports.documents import DOCUMENTS, write_document
 from assay.reports.items import Report
 from assay.reports.status import complain
@@ -30,7 +29,18 @@ class Decision(StrEnum):
     UNVERIFIED = "unverified"
 
 
+def entry_number(text: str) -> int:
+    """It is read as `show` prints it too, as `#17`."""
+    try:
+        return int(text.removeprefix("#"))
+    except ValueError:
+        raise typer.BadParameter(
+            f"{text!r} is not an entry's number. To find the number of a case, run: assay ledger show --id ID"
+        ) from None
+
+
 _SHOWN = Formats(*PLAIN, *DOCUMENTS)
+_FIXTURES = Formats(*PLAIN, in_a_file=Format.JSONL)
 
 Indexes = Annotated[
     list[int] | None, typer.Argument(metavar="N", parser=entry_number, help="Entries, by their receipt numbers.")
@@ -158,3 +168,20 @@ def replay(
         complain(f"the log does not verify: {fault}")
     if fault or statuses.keys() - replaying.PASSING:
         raise typer.Exit(1)
+
+
+def harvest(
+    refused: Annotated[bool, typer.Option("--refused", help="Take every other refused case too.")] = False,
+    ledger: LedgerOption = DEFAULT_LEDGER,
+    form: Annotated[Format | None, _FIXTURES.option("By default jsonl.")] = None,
+    out: OutOption = None,
+) -> None:
+    """Write the wrong answers that the witness caught as fixtures for the batteries. Erased entries are left out."""
+    from assay.audit import harvest as harvesting
+
+    # All is read before the output is opened, so that a fault in the ledger leaves older fixtures as they were.
+    with open_ledger(ledger) as log:
+        fixtures = list(harvesting.harvest(log, refused=refused))
+    with open_output(out) as file:
+        write_rows(fixtures, Format.JSON if _FIXTURES.chosen(form, out) is Format.JSON else Format.JSONL, file)
+    print(f"{counted(len(fixtures), 'fixture')} harvested.", file=sys.stderr)

@@ -2,14 +2,14 @@
 
 from fastapi import APIRouter, Response
 
-from assay.agents.trace import STEP
 from assay.audit.labels import label_of
 from assay.core.errors import InputError
 from assay.core.jsontext import dumps
 from assay.core.limits import MAX_STEPS
 from assay.ledger import Entry, Ledger
+from assay.ledger.browsing import SEARCHED_AT_ONCE, Browser
+from assay.ledger.events import STEP
 from assay.ledger.search import Query
-from assay.ledger.survey import SEARCHED_AT_ONCE, Survey
 from assay.reports.entries import items_of
 from assay.reports.items import LiveRun
 from assay.server.access import Role
@@ -39,7 +39,7 @@ def _step_of(ledger: Ledger, entry: Entry) -> Entry | None:
 def entry(visit: Visiting, index: int) -> Response:
     ledger = visit.ledger
     one = shown(ledger, _found(ledger, index))
-    children = Survey(ledger).page(Query(parent=index), limit=_CHILDREN)
+    children = Browser(ledger).page(Query(parent=index), limit=_CHILDREN)
     return visit.page(
         "entry.html",
         one=one,
@@ -57,7 +57,7 @@ def run(visit: Visiting, index: int) -> Response:
         raise HttpError(404, "no_run", f"Entry {index} is no step of a run.")
     # Many runs may share a tag, so this one's id is looked for on both sides of the step.
     tag, name, before = step.data["tag"], step.data["run"], index + SEARCHED_AT_ONCE // 2
-    page = Survey(ledger).page(Query([("tag", tag)]), limit=2 * MAX_STEPS, before=before, words=[name])
+    page = Browser(ledger).page(Query([("tag", tag)]), limit=2 * MAX_STEPS, before=before, words=[name])
     own = [entry for entry in reversed(page.entries) if entry.data and entry.data.get("run") == name]
     traces = [item.trace for item in items_of(ledger, own, (), "") if isinstance(item, LiveRun)]
     spoilt = [shown(ledger, entry) for entry in page.entries if entry.fault]

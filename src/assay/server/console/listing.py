@@ -10,11 +10,11 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from assay.core.errors import InputError
+from assay.core.record import EVENT_KIND
 from assay.core.verdict import Decision
-from assay.ledger.events import KIND, VERDICT
+from assay.ledger.browsing import Browser, words_of
+from assay.ledger.events import VERDICT
 from assay.ledger.search import Query
-from assay.ledger.survey import Survey
-from assay.ledger.words import words_of
 from assay.server.access import Role
 from assay.server.console.shown import shown
 from assay.server.console.templating import url
@@ -35,7 +35,7 @@ OneDecision = Annotated[str, Field(pattern=f"^(|{'|'.join(get_args(Decision))})$
 class Filters(BaseModel):
     q: str = ""
     decision: OneDecision = ""
-    kind: str = Field(default="", pattern=f"^(|[{ANY_KIND}]|{KIND.pattern})$")
+    kind: str = Field(default="", pattern=f"^(|[{ANY_KIND}]|{EVENT_KIND.pattern})$")
     since: str = ""
     until: str = ""
     parent: Index | None = None
@@ -52,7 +52,7 @@ def _moment(text: str) -> datetime | None:
         raise InputError(f"{text[:40]!r} is not a time; write it as 2026-03-01T09:30") from None
 
 
-def _label_named(survey: Survey, text: str) -> tuple[str, str] | None:
+def _label_named(survey: Browser, text: str) -> tuple[str, str] | None:
     """Ids and tags have an index, so they are found at once however old they are."""
     labels = (("case", text), ("tag", text))
     return next((label for label in labels if survey.page(Query([label]), limit=1).entries), None)
@@ -62,7 +62,7 @@ def _label_named(survey: Survey, text: str) -> tuple[str, str] | None:
 def entries(visit: Visiting, filters: Annotated[Filters, fastapi.Query()]) -> Response:
     if number := _ENTRY_NUMBER.fullmatch(text := filters.q.strip()):
         return visit.redirect(url(f"entries/{number[1]}"))
-    survey = Survey(visit.ledger)
+    survey = Browser(visit.ledger)
     kinds = survey.kinds()
     kind = filters.kind or (VERDICT if VERDICT in kinds else ANY_KIND)
     query = Query(

@@ -9,10 +9,10 @@ from fastapi import APIRouter, Response
 
 from assay.core.verdict import Decision
 from assay.ledger import Ledger
+from assay.ledger.browsing import Browser
 from assay.ledger.events import VERDICT
 from assay.ledger.leaves import timestamp
 from assay.ledger.search import Query
-from assay.ledger.survey import Survey
 from assay.server.access import Role
 from assay.server.console.shown import shown
 from assay.server.console.visit import Visiting, only
@@ -62,7 +62,7 @@ def _reasons(ledger: Ledger, decision: str, since: datetime) -> Counter[str]:
 
 @router.get("/")
 def overview(visit: Visiting, period: Literal["hour", "day", "week", "month", "year"] | None = None) -> Response:
-    ledger, survey, now = visit.ledger, Survey(visit.ledger), datetime.now(UTC)
+    ledger, survey, now = visit.ledger, Browser(visit.ledger), datetime.now(UTC)
     if not (kinds := survey.kinds()):
         return visit.page("nothing.html")
     chosen = period or _fitting(ledger, now)

@@ -5,7 +5,7 @@ from fastapi.responses import StreamingResponse
 
 from assay.audit.labels import REVIEW, label_of, labelled_rows, next_to_review, record_label
 from assay.core.jsontext import dumps
-from assay.ledger.survey import Survey
+from assay.ledger.browsing import Browser
 from assay.server.access import Role
 from assay.server.console.listing import Index, OneDecision
 from assay.server.console.shown import shown
@@ -25,7 +25,7 @@ def queue(visit: Visiting, decision: OneDecision = "", before: Index | None = No
         decision=decision,
         before=before,
         last_label=None if before is None else label_of(ledger, before),
-        labelled=Survey(ledger).parents(REVIEW),
+        labelled=Browser(ledger).parents(REVIEW),
     )
 
 

@@ -1,10 +1,14 @@
-"""The C2SP text formats: signed notes and checkpoints (v1.0.0), and tlog-proof."""
+"""The C2SP text formats: signed notes and checkpoints (v1.0.0), and tlog-proof.
+
+After a key is replaced, each checkpoint lists the rotations in its extension lines. docs/ledger.md specifies them.
+"""
 
 import base64
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Self
 
 from cryptography.exceptions import InvalidSignature
@@ -22,6 +26,7 @@ _VERIFIER_KEY = re.compile(r"([^\s+]+)\+[0-9a-f]{8}\+([A-Za-z0-9+/]{44})")
 _FORBIDDEN = re.compile("[\x00-\x09\x0b-\x1f\ud800-\udfff]")
 _SIGNATURE = re.compile(r"— ([^\s+]+) (\S+)")
 _CHECKPOINT = re.compile(rf"(.+)\n({_NUMBER})\n({_HASH})\n(?:.+\n)*")
+_ROTATION = re.compile(rf"^new-key ({_NUMBER}) (\S+)(?: (\S+))?$", re.M)
 _PROOF = re.compile(rf"{re.escape(_PROOF_HEADER)}\n(?:extra \S*\n)?index ({_NUMBER})\n((?:{_HASH}\n)*)\n(.*)", re.S)
 
 
@@ -90,10 +95,52 @@ class VerifierKey:
         return text
 
     def open_checkpoint(self, note: str) -> Checkpoint:
-        match = _CHECKPOINT.fullmatch(self.open_note(note))
+        """A checkpoint signed by this key, or by a later one that it vouches for, directly or through others."""
+        key, rotations = self, Rotation.listed_in(note)
+        for rotation in rotations:
+            key = rotation.key if key.vouches_for(rotation) else key
+        if rotations and rotations[-1].key != key:
+            raise ProofError(
+                f"the checkpoint is under a key that {self.name}+{self.id.hex()} did not vouch for; "
+                "get the ledger's new key by a way that you trust"
+            )
+        match = _CHECKPOINT.fullmatch(key.open_note(note))
         if not match or match[1] != self.name:
             raise ProofError(f"the signed note is not a checkpoint of the log {self.name}")
         return Checkpoint(int(match[2]), decode(match[3]), note)
+
+    def vouches_for(self, rotation: "Rotation") -> bool:
+        with suppress(InvalidSignature):
+            Ed25519PublicKey.from_public_bytes(self.public).verify(rotation.signature, rotation.statement)
+            return rotation.key.name == self.name
+        return False
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """That `key` signs the log's checkpoints of `size` entries or more."""
+
+    size: int
+    key: VerifierKey
+    signature: bytes = b""
+    """Of the `statement`, by the key before. Empty if that key was lost or stolen."""
+
+    @property
+    def statement(self) -> bytes:
+        return f"assay-new-key@v1\n{self.size}\n{self.key}\n".encode()
+
+    def signed_by(self, private: Ed25519PrivateKey) -> Self:
+        return replace(self, signature=private.sign(self.statement))
+
+    def __str__(self) -> str:
+        return f"new-key {self.size} {self.key} {encode(self.signature)}".rstrip()
+
+    @classmethod
+    def listed_in(cls, text: str) -> list[Self]:
+        try:
+            return [cls(int(size), VerifierKey.parse(key), decode(by)) for size, key, by in _ROTATION.findall(text)]
+        except InputError:
+            raise ProofError("a `new-key` line holds no verifier key") from None
 
 
 def _signature(line: str) -> tuple[str, bytes]:
@@ -103,8 +150,10 @@ def _signature(line: str) -> tuple[str, bytes]:
     return match[1], decode(match[2])
 
 
-def sign_checkpoint(private: Ed25519PrivateKey, key: VerifierKey, size: int, root: bytes) -> Checkpoint:
-    text = f"{key.name}\n{size}\n{encode(root)}\n"
+def sign_checkpoint(
+    private: Ed25519PrivateKey, key: VerifierKey, size: int, root: bytes, rotations: Sequence[Rotation] = ()
+) -> Checkpoint:
+    text = "".join(f"{line}\n" for line in (key.name, size, encode(root), *rotations))
     return Checkpoint(size, root, f"{text}\n— {key.name} {encode(key.id + private.sign(text.encode()))}\n")
 
 

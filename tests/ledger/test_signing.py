@@ -69,15 +69,15 @@ def test_a_file_that_is_no_key_is_named_and_kept(location):
 
 
 def test_entries_are_committed_before_they_are_signed(ledger, location, monkeypatch):
-    from assay.ledger import signer
+    from assay.ledger import signing
 
-    seen, sign = [], signer.sign_checkpoint
+    seen, sign = [], signing.sign_checkpoint
 
-    def look_then_sign(private, key, size, root):
+    def look_then_sign(private, key, size, root, rotations):
         seen.append((size, *sql(location, "SELECT count(*) FROM assay_entries")[0]))
-        return sign(private, key, size, root)
+        return sign(private, key, size, root, rotations)
 
-    monkeypatch.setattr(signer, "sign_checkpoint", look_then_sign)
+    monkeypatch.setattr(signing, "sign_checkpoint", look_then_sign)
     ledger.record([record()] * 2)
     ledger.redact(0, why="Asked.")
     assert seen == [(2, 2), (3, 3)]

@@ -10,9 +10,9 @@ from assay.ledger import tree
 from assay.ledger.database import Transaction
 from assay.ledger.leaves import TERM_BYTES, Content, Leaf
 from assay.ledger.merkle import HASH_BYTES, Frontier
-from assay.ledger.notes import Checkpoint, ProofError, VerifierKey, encode
-from assay.ledger.rows import PAGE, Reader, Row, pages
-from assay.ledger.signer import open_stored
+from assay.ledger.signed_notes import Checkpoint, ProofError, encode
+from assay.ledger.signing import KeyHistory
+from assay.ledger.tree import PAGE, EntryReader, EntryRow, pages
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ class _EntryError(ProofError):
         self.entry = entry
 
 
-class Audit:
-    """`witnessed` are checkpoints from outside the database, each with a few words on where it was kept."""
+class LogVerifier:
+    """`kept` are checkpoints from outside the database, each with a few words on where it was kept."""
 
-    def __init__(self, transaction: Transaction, key: VerifierKey, witnessed: Sequence[tuple[Checkpoint, str]]) -> None:
+    def __init__(self, transaction: Transaction, keys: KeyHistory, kept: Sequence[tuple[Checkpoint, str]]) -> None:
         self._transaction = transaction
-        self._reader = Reader(transaction)
-        self._key = key
-        self._witnessed = witnessed
+        self._reader = EntryReader(transaction)
+        self._keys = keys
+        self._kept = kept
         self._frontier = Frontier()
         self._spoilt_parts: set[bytes] = set()
         self._sound = self._signed = self._erased = self._terms = self._checkpoints = 0
@@ -66,7 +66,7 @@ class Audit:
         except ProofError as error:
             fault, entry = str(error), error.entry if isinstance(error, _EntryError) else None
         sound = self._sound if entry is None else min(self._sound, entry)
-        return Verification(sound, min(self._signed, sound), self._erased, root, str(self._key), fault, entry)
+        return Verification(sound, min(self._signed, sound), self._erased, root, str(self._keys.current), fault, entry)
 
     def _find_spoilt_parts(self) -> None:
         """Each shared value is hashed once, however many entries use it."""
@@ -97,9 +97,9 @@ class Audit:
             self._sound += 1
             if self._sound in notes:
                 self._check_stored(notes[self._sound])
-            self._check_witnessed()
+            self._check_kept()
 
-    def _check_entry(self, row: Row, terms: set[bytes], present: set[bytes]) -> None:
+    def _check_entry(self, row: EntryRow, terms: set[bytes], present: set[bytes]) -> None:
         leaf, content = self._reader.open(row)
         self._check_hashes(row)
         self._check_erases(leaf)
@@ -110,7 +110,7 @@ class Audit:
         self._terms += len(terms)
         self._erased += content is None
 
-    def _check_hashes(self, row: Row) -> None:
+    def _check_hashes(self, row: EntryRow) -> None:
         completed = self._frontier.add(row.leaf)
         if len(row.hashes) != len(completed) * HASH_BYTES:
             raise ProofError("its stored hashes were changed")
@@ -136,7 +136,7 @@ class Audit:
 
     def _check_stored(self, note: object) -> None:
         try:
-            checkpoint = open_stored(self._key, self._sound, note)
+            checkpoint = self._keys.open_stored(self._sound, note)
         except ProofError as error:
             raise ProofError(f"at {self._sound} entries: {error}") from None
         if checkpoint.root != self._frontier.root():
@@ -145,8 +145,8 @@ class Audit:
         self._signed = self._sound
         self._checkpoints += 1
 
-    def _check_witnessed(self) -> None:
-        for checkpoint, where in self._witnessed:
+    def _check_kept(self) -> None:
+        for checkpoint, where in self._kept:
             if checkpoint.size == self._sound and checkpoint.root != self._frontier.root():
                 # The stored checkpoints cannot narrow it down: whoever did this may have signed them anew.
                 raise ProofError(f"the log was rewritten: its first {self._sound} entries are not those of {where}")
@@ -154,10 +154,11 @@ class Audit:
                 self._signed = self._sound
 
     def _check_end(self) -> None:
-        sizes = [(checkpoint.size, where) for checkpoint, where in self._witnessed]
+        sizes = [(checkpoint.size, where) for checkpoint, where in self._kept]
         for size, where in [*sizes, (tree.signed_size(self._transaction), "a stored checkpoint")]:
             if size > self._sound:
                 raise _EntryError(self._sound, f"the log was truncated here; it had {size} entries at {where}")
+        self._keys.require_signed(tree.signed_size(self._transaction))
 
     def _check_strays(self) -> None:
         """Rows that no entry accounts for."""

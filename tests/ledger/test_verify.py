@@ -5,7 +5,7 @@ import pytest
 
 from assay import LedgerError
 from assay.ledger import Ledger
-from assay.ledger.rows import Row
+from assay.ledger.tree import Row
 from tests.ledger.support import cut, forge, record, sql
 
 TABLES = {

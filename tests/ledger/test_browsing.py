@@ -5,11 +5,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from assay.ledger import Event, survey
+from assay.ledger import Event, browsing
+from assay.ledger.browsing import Browser, childless, words_of
 from assay.ledger.leaves import timestamp
 from assay.ledger.search import Query
-from assay.ledger.survey import Survey, childless
-from assay.ledger.words import words_of
 from tests.ledger.support import record, sql
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -28,7 +27,7 @@ def date_entries(location, *numbers):
 def every_page(ledger, query=ALL, *, limit=2, text=""):
     pages, before = [], None
     while not pages or before is not None:
-        page = Survey(ledger).page(query, limit=limit, before=before, words=words_of(text))
+        page = Browser(ledger).page(query, limit=limit, before=before, words=words_of(text))
         pages.append([entry.index for entry in page.entries])
         before = page.before
     return pages
@@ -41,7 +40,7 @@ def found(ledger, text):
 def test_decisions_are_counted_in_each_period(ledger, location):
     ledger.record([record(decision=name) for name in ("admitted", "refused", "admitted", "admitted", "refused")])
     date_entries(location, -0.5, 0, 0, 2.5, 3)
-    counts = Survey(ledger).counts("decision", ["admitted", "refused", "repaired"], hours(0, 1, 2, 3))
+    counts = Browser(ledger).counts("decision", ["admitted", "refused", "repaired"], hours(0, 1, 2, 3))
     assert counts == {"admitted": [1, 0, 1], "refused": [1, 0, 0], "repaired": [0, 0, 0]}
 
 
@@ -52,19 +51,19 @@ def test_counts_are_those_of_a_plain_tally(ledger, location, times):
     for index, moment in zip(ledger.record([record(tags=[run]) for _ in times]), hours(*times), strict=True):
         sql(location, "UPDATE assay_entries SET time = ? WHERE entry = ?", timestamp(moment), index)
     sql(location, "UPDATE assay_entries SET time = '' WHERE entry <= ?", index - len(times))
-    assert Survey(ledger).counts("tag", [run], hours(*range(6))) == {run: [times.count(hour) for hour in range(5)]}
+    assert Browser(ledger).counts("tag", [run], hours(*range(6))) == {run: [times.count(hour) for hour in range(5)]}
 
 
 @pytest.mark.parametrize("wrong", [-9_000, 9_000])
 def test_an_entry_from_a_wrong_clock_is_counted_once_and_moves_no_other_far(ledger, location, wrong):
     ledger.record([record() for _ in range(7)])
     date_entries(location, 0, 0, wrong, 0, 1, 1, 1)
-    assert Survey(ledger).counts("decision", ["admitted"], hours(-10_000, 1, 10_000)) == {"admitted": [4, 3]}
+    assert Browser(ledger).counts("decision", ["admitted"], hours(-10_000, 1, 10_000)) == {"admitted": [4, 3]}
 
 
 def test_an_erased_verdict_is_not_counted(filled):
     now = datetime.now(UTC)
-    assert Survey(filled).counts("decision", ["admitted"], [NOON.replace(2000), now]) == {"admitted": [4]}
+    assert Browser(filled).counts("decision", ["admitted"], [NOON.replace(2000), now]) == {"admitted": [4]}
 
 
 def test_pages_go_back_with_no_gap_and_no_empty_last_one(filled):
@@ -82,13 +81,13 @@ def test_a_page_keeps_to_its_times(ledger, location):
 
 
 def test_kinds_and_parents(filled):
-    assert Survey(filled).kinds() == ["model_call", "note", "redaction", "verdict"]
+    assert Browser(filled).kinds() == ["model_call", "note", "redaction", "verdict"]
     first, second = filled.append([Event("note", {}, parent=0), Event("note", {}, parent=0)])
     bare = Query(kind="verdict", also=[childless("note")])
-    assert (Survey(filled).parents("note"), every_page(filled, bare, limit=9)) == (1, [[4, 3, 2, 1]])
+    assert (Browser(filled).parents("note"), every_page(filled, bare, limit=9)) == (1, [[4, 3, 2, 1]])
     filled.redact(first, why="A slip.")
     filled.redact(second, why="A slip.")
-    assert (Survey(filled).parents("note"), every_page(filled, bare, limit=9)) == (0, [[4, 3, 2, 1, 0]])
+    assert (Browser(filled).parents("note"), every_page(filled, bare, limit=9)) == (0, [[4, 3, 2, 1, 0]])
 
 
 def test_words_are_found_as_text(ledger):
@@ -111,19 +110,45 @@ def test_words_are_found_as_text(ledger):
     assert {text: found(ledger, text) for text in expected} == expected
 
 
+def test_tags_match_whole_and_internal_fields_not_at_all(ledger):
+    ledger.record(
+        [
+            record("I don’t know.", tags=["order=10"], decision="refused"),
+            record("I don't pass on a refund.", tags=["order=1-a"]),
+            record("See order=19.", tags=["refund", "big customer"], id="case-17"),
+            record(None, tool_calls=[{"name": "set", "arguments": {"status": "failed"}}]),
+        ]
+    )
+    expected = {
+        "order=1": [],
+        "order=10": [0],
+        "order=19": [2],
+        "don't": [1, 0],
+        "DON’T": [1, 0],
+        "refund": [2, 1],
+        "big customer": [2],
+        "case-17": [2],
+        "case-1": [],
+        "pass": [1],
+        "fail": [3],
+        "refused": [],
+    }
+    assert {text: found(ledger, text) for text in expected} == expected
+
+
 def test_erased_words_are_not_found_and_spoilt_ones_are(filled, location):
     sql(location, "UPDATE assay_entries SET content = ? WHERE entry = 1", b"\xff Answer 1.")
-    page = Survey(filled).page(ALL, limit=9, words=["answer"])
+    page = Browser(filled).page(ALL, limit=9, words=["answer"])
     assert [(entry.index, bool(entry.fault)) for entry in page.entries] == [(4, 0), (3, 0), (1, 1), (0, 0)]
 
 
 def test_a_search_goes_back_a_stretch_at_a_time_and_misses_nothing(ledger, monkeypatch):
-    monkeypatch.setattr(survey, "SEARCHED_AT_ONCE", 4)
+    monkeypatch.setattr(browsing, "SEARCHED_AT_ONCE", 4)
     ledger.record([record("A needle." if n in (0, 6, 7, 8, 9) else "Hay.") for n in range(10)])
     assert every_page(ledger, text="needle") == [[9, 8], [7, 6], [0]]
 
 
 def test_the_rarer_of_two_labels_sets_how_far_a_page_goes(ledger, monkeypatch):
-    monkeypatch.setattr(survey, "SEARCHED_AT_ONCE", 2)
+    monkeypatch.setattr(browsing, "SEARCHED_AT_ONCE", 2)
     ledger.record([record(decision="refused" if n in (0, 1, 2) else "admitted", tags=["all"]) for n in range(10)])
     assert every_page(ledger, Query([("tag", "all"), ("decision", "refused")]), limit=9) == [[2, 1], [0]]
