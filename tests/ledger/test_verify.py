@@ -5,11 +5,11 @@ import pytest
 
 from assay import LedgerError
 from assay.ledger import Ledger
-from assay.ledger.tree import Row
+from assay.ledger.tree import EntryRow
 from tests.ledger.support import cut, forge, record, sql
 
 TABLES = {
-    "assay_entries": Row._fields,
+    "assay_entries": EntryRow._fields,
     "assay_terms": ("entry", "term"),
     "assay_parts": ("digest", "body"),
     "assay_checkpoints": ("size", "note"),
@@ -59,7 +59,7 @@ def test_a_change_to_any_stored_field_is_found(filled, location, table, column):
     assert filled.verify()
 
 
-@pytest.mark.parametrize("column", Row._fields[1:])
+@pytest.mark.parametrize("column", EntryRow._fields[1:])
 @pytest.mark.parametrize("value", ["CAST({} AS TEXT) || ''", "CAST(x'ff' AS TEXT)", "1.5", "x'00'"])
 def test_sqlite_values_of_another_type_are_named_too(column, value):
     with Ledger("ledger.db") as ledger:
