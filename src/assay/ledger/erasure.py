@@ -20,8 +20,8 @@ _REST_OF_DIGEST = HASH_BYTES - TERM_BYTES
 _SPOKEN_FIELDS = {"question", "answer", "content", "text", "prompt", "arguments", "result"}
 _SHORTEST_TELLING_TEXT = 12
 """Characters. A shorter text, such as "Yes, please", is in many entries by chance."""
-_IDENTIFIER = re.compile(r"\d(?:[ -]?\d){8,}|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-"""A long number or an e-mail address, which may be repeated in other words."""
+_IDENTIFIER = re.compile(r"\d{4}(?:[ -]\d{4}){3}\b|\d(?:[ -]?\d){8,}|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+"""A card number, another long number or an e-mail address, which may be repeated in other words."""
 _GAP = r"[\s\-\u2010-\u2015]"
 _IN_A_WORD = "[0-9a-z\u00df-\u052f]"
 """In the scripts that put spaces between words."""
