@@ -6,32 +6,25 @@ calibrates, as `assay calibrate` does, and the other half measures.
 
 import argparse
 import random
+from itertools import chain
 from statistics import fmean
 
-from assay import Case, Context, Guard, Outcome, Policy
+from assay import Case, Guard, Policy
 from assay.audit.calibration import Labelled, ScoredRow, admit_at_for, loosened, origins_of
-from assay.checks.grounding import Grounding
 from assay.stats.threshold import CalibrationError
-from benchmarks.common import held_out
-from benchmarks.grounding_data import PUBLIC, CachedContext, case_of, labelled_sets
+from benchmarks.grounding import CachedGrounding, held_out_rows
 
 SPLITS = 500
 Groups = list[list[ScoredRow]]
 
 
-class CachedGrounding(Grounding):
-    def run(self, case: Case, context: Context) -> Outcome | None:
-        return super().run(case, CachedContext(context.fast, context.admit_at, context.refuse_at))
-
-
 def judged_groups(*, fast: bool) -> Groups:
-    guard, sets = Guard(policy=loosened(Policy(fast=fast)), checks=[CachedGrounding()]), labelled_sets()
+    guard = Guard(policy=loosened(Policy(fast=fast, only=["grounding"])), checks=[CachedGrounding()])
     groups: dict[str, list[ScoredRow]] = {}
-    for name in PUBLIC:
-        for row in filter(held_out, sets[name]):
-            case, group = case_of(row), f"{name} {row['group']}"
-            labelled = Labelled(case, row["right"], origins_of(case, group))
-            groups.setdefault(group, []).append(ScoredRow.of(labelled, guard.check(case)))
+    for row in chain.from_iterable(held_out_rows(400).values()):
+        case, group = Case(**row.case()), f"{row.set} {row.group}"
+        labelled = Labelled(case, row.right, origins_of(case, group))
+        groups.setdefault(group, []).append(ScoredRow.of(labelled, guard.check(case)))
     return list(groups.values())
 
 

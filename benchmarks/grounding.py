@@ -1,69 +1,106 @@
-"""Measures `grounding` on the held-out groups: `python -m benchmarks.grounding [--fast] [--all] [SET...]`."""
+"""Measures `grounding` on what training never saw: `python -m benchmarks.grounding [SET...]`."""
 
 import argparse
-from collections import Counter
-from typing import NamedTuple
+import json
+import random
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 from sklearn.metrics import f1_score, roc_auc_score
 
+from assay import Case, Context, Guard, Outcome, Policy
 from assay.checks.grounding import Grounding
-from assay.guard.decide import CheckResult, decide
-from assay.guard.policy import Policy
-from benchmarks.common import SHARED, held_out, read_rows
-from benchmarks.grounding_data import OWN, PUBLIC, CachedContext, Row, case_of, labelled_sets
+from assay.core.jsontext import digest
+from assay.support import BUILT_IN
+from benchmarks.common import CACHE
+from training.answers import Labelled, labelled_answers
 
-HARD = "hard_cases"
+TOGETHER = {
+    "assistants, English": ("assistant-d", "helpdesk", "researcher"),
+    "RAGTruth": ("ragtruth_qa", "ragtruth_summary", "ragtruth_data2txt"),
+}
 
 
 class Measured(NamedTuple):
-    right: bool | None
+    right: bool
     score: float
     decision: str
 
 
-def measure(row: Row, *, fast: bool) -> Measured:
-    outcome = Grounding().run(case_of(row), CachedContext(fast=fast))
-    ruling = decide([CheckResult(outcome, decisive=True, admits="text")] if outcome else [], Policy())
-    return Measured(row["right"], ruling.score, ruling.decision)
+@cache
+def _database() -> sqlite3.Connection:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(CACHE / "support.db", isolation_level=None, timeout=60)
+    database.executescript(
+        "pragma journal_mode = wal; pragma synchronous = off; create table if not exists said (key primary key, output)"
+    )
+    return database
 
 
-def summary(name: str, measured: list[Measured]) -> str:
-    rows = [row for row in measured if row.right is not None]
+class CachedContext(Context):
+    """Keeps what the model says between runs. A request names the version of the weights."""
+
+    def observe(self, kind: str, request: Any, compute: Callable[[], Any]) -> Any:
+        if found := _database().execute("select output from said where key = ?", [digest(request)]).fetchone():
+            return json.loads(found[0])
+        if isinstance(output := compute(), list):
+            _database().execute("insert or ignore into said values (?, ?)", [digest(request), json.dumps(output)])
+        return output
+
+
+class CachedGrounding(Grounding):
+    def run(self, case: Case, context: Context) -> Outcome | None:
+        return super().run(case, CachedContext(**vars(context)))
+
+
+def held_out_rows(most: int) -> dict[str, list[Labelled]]:
+    """Each set's test rows, or a fixed sample of them."""
+    sets = defaultdict(list)
+    for row in labelled_answers():
+        if row.split == "test":
+            sets[row.set].append(row)
+    return {name: random.Random(0).sample(rows, min(most, len(rows))) for name, rows in sets.items()}
+
+
+def summary(name: str, rows: list[Measured]) -> str:
     auroc = roc_auc_score([row.right for row in rows], [row.score for row in rows])
     f1 = f1_score([not row.right for row in rows], [row.score < 0 for row in rows])
-    count = Counter((row.right, row.decision) for row in rows)
-    admitted = count[True, "admitted"] + count[False, "admitted"]
-    decided = admitted + count[True, "refused"] + count[False, "refused"]
-    shares = [decided / len(rows), (count[True, "admitted"] + count[False, "refused"]) / max(decided, 1)]
-    shares.append(count[False, "admitted"] / max(admitted, 1))
-    for right in (False, True):
-        total = sum(row.right == right for row in rows)
-        shares += [count[right, "admitted"] / total, count[right, "refused"] / total]
-    return f"| {name} | {len(rows)} | {auroc:.2f} | {f1:.2f} | " + " | ".join(f"{share:.0%}" for share in shares) + " |"
+    count, total = Counter((row.right, row.decision) for row in rows), Counter(row.right for row in rows)
+    shares = [count[right, decision] / total[right] for right in (True, False) for decision in ("refused", "admitted")]
+    return f"| {name} | {len(rows)} | {auroc:.3f} | {f1:.2f} | " + " | ".join(f"{share:.1%}" for share in shares) + " |"
+
+
+def calibration(rows: list[Measured]) -> str:
+    bins = defaultdict(list)
+    for row in rows:
+        bins[min(int((1 + row.score) * 2.5), 4)].append(row.right)
+    shares = (f"{low / 5:.1f} to {low / 5 + 0.2:.1f}: {sum(bins[low]) / len(bins[low]):.0%}" for low in sorted(bins))
+    return f"Right among the assistants' answers, by the chance that the score gives: {'; '.join(shares)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=[HARD, OWN, *PUBLIC])
+    parser.add_argument("sets", nargs="*")
     parser.add_argument("--fast", action="store_true", help="use no model")
-    parser.add_argument("--all", action="store_true", help="include the groups that the weights were fitted on")
+    parser.add_argument("--model", default=BUILT_IN)
+    parser.add_argument("--rows", type=int, default=400, help="the most rows of a set")
     options = parser.parse_args()
 
-    sets = {name: [row for row in rows if options.all or held_out(row)] for name, rows in labelled_sets().items()}
-    sets[HARD] = read_rows(SHARED / "cases" / "grounding.jsonl")
-    print(
-        "| Set | Rows | AUROC | F1 | Decided | Right among decided | Wrong among admitted "
-        "| Wrong: admitted | Wrong: refused | Right: admitted | Right: refused |\n" + "|---" * 11 + "|"
-    )
-    measured = {}
-    for name in options.sets:
-        measured[name] = [measure(row, fast=options.fast) for row in sets[name]]
+    guard = Guard(policy=Policy(fast=options.fast, only=["grounding"]), checks=[CachedGrounding(model=options.model)])
+    print("| Set | Rows | AUROC | F1 | Right: refused | Right: admitted | Wrong: refused | Wrong: admitted |")
+    print("|---" * 8 + "|")
+    sets, measured = held_out_rows(options.rows), {}
+    for name in options.sets or sets:
+        verdicts = ((row, guard.check(row.case())) for row in sets[name])
+        measured[name] = [Measured(row.right, verdict.score, verdict.decision) for row, verdict in verdicts]
         print(summary(name, measured[name]), flush=True)
-    if ragtruth := [row for name, rows in measured.items() if name.startswith("ragtruth") for row in rows]:
-        print(summary("ragtruth, together", ragtruth))
-    for name, rows in measured.items():
-        if empty := Counter(row.decision for row in rows if row.right is None):
-            print(f"\n{name}, answers that claim nothing or have no sources: {dict(empty)}")
+    together = {name: [row for one in names for row in measured.get(one, ())] for name, names in TOGETHER.items()}
+    print(*(summary(name, rows) for name, rows in together.items() if rows), sep="\n")
+    if rows := together["assistants, English"]:
+        print(f"\n{calibration(rows)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""CPU time an answer and peak memory: Assay, against its default model run through transformers on every sentence.
+"""CPU time an answer and peak memory: Assay, against its English checkpoint run through transformers on every sentence.
 
 Each contender runs in a process of its own, on one thread, over the same rows. Needs torch and transformers.
 """
@@ -14,8 +14,8 @@ from multiprocessing import get_context
 from typing import Any
 
 import assay
-from assay.models.entailment import DEFAULT_MODEL
 from assay.models.store import ModelFiles
+from assay.support.trained import ENGLISH
 from assay.text.sentences import sentences
 from benchmarks.common import SHARED, held_out, read_rows
 
@@ -30,9 +30,9 @@ def through_transformers() -> Contender:
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    folder = ModelFiles(DEFAULT_MODEL).get("model.safetensors").parent
+    folder = ModelFiles(ENGLISH).get("model.safetensors").parent
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    model = AutoModelForSequenceClassification.from_pretrained(folder)
+    model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32)
 
     @torch.inference_mode()
     def judge(row: Row) -> None:
@@ -72,7 +72,7 @@ def sample(per_set: int) -> list[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=5, help="rows from each data set")
+    parser.add_argument("--rows", type=int, default=3, help="rows from each data set")
     rows = sample(parser.parse_args().rows)
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     print(f"{len(rows)} answers\n\n| Method | Start-up, CPU s | CPU s an answer | Peak MB |\n|---|---|---|---|")

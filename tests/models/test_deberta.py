@@ -6,10 +6,11 @@ import pytest
 from safetensors.numpy import load_file
 
 from assay.models.deberta import build
-from assay.models.entailment import DEFAULT_MODEL, load_entailment
-from assay.models.runtime import CPU, Encoder
+from assay.models.entailment import load_entailment
+from assay.models.runtime import CPU, Encoder, Tokenizer
 from assay.models.store import ModelFiles
 
+PUBLISHED = "cross-encoder/nli-deberta-v3-xsmall"
 TEXTS = ["a", "a b c", "j i h g f e d c b a yes no", "a c e g i b d f h j " * 3 + "no no a b c d e f"]
 
 
@@ -51,23 +52,60 @@ def logits_by_the_paper(config, weights, ids):
 def test_the_graph_computes_what_the_paper_says(tiny, tmp_path, text):
     config = json.loads((tiny / "config.json").read_text())
     build(config, tiny / "model.safetensors", tmp_path / "built.onnx")
-    encoder = Encoder(tmp_path / "built.onnx", tiny / "tokenizer.json", CPU)
-    tokens = encoder.tokenize(text)
+    encoder, tokenizer = Encoder(tmp_path / "built.onnx", CPU), Tokenizer(tiny / "tokenizer.json")
+    tokens = tokenizer.tokenize(text)
     wanted = logits_by_the_paper(config, load_file(tiny / "model.safetensors"), [1, *tokens.ids, 2])
-    assert encoder.run(tokens) == pytest.approx(wanted, abs=1e-4)
+    assert encoder.run(tokenizer.inputs(tokens)) == pytest.approx(wanted, abs=1e-4)
 
 
 @pytest.mark.full
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-def test_the_default_model_has_the_logits_of_transformers():
+def test_a_published_model_has_the_logits_of_transformers():
     transformers = pytest.importorskip("transformers")
-    model = load_entailment()
-    folder = ModelFiles(DEFAULT_MODEL).get("config.json").parent
+    model = load_entailment(PUBLISHED)
+    folder = ModelFiles(PUBLISHED).get("config.json").parent
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
     oracle = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
     long = " ".join(f"Shelf {number} holds maps." for number in range(98))
     for pair in [("It is safe.", "It is not safe."), ("Café prices rose 3½%.", "Coffee costs more."), (long, "Maps.")]:
         wanted = oracle(tokenizer(*pair, return_tensors="pt").input_ids).logits[0].detach()
-        assert model._encoder.run(*map(model._encoder.tokenize, pair)) == pytest.approx(wanted.numpy(), abs=1e-4)
+        inputs = model._tokenizer.inputs(*map(model._tokenizer.tokenize, pair))
+        assert model._encoder.run(inputs) == pytest.approx(wanted.numpy(), abs=1e-4)
         contradiction, entailment, neutral = wanted.softmax(0).tolist()
         assert model.judge(*pair) == pytest.approx((entailment, neutral, contradiction), abs=1e-4)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("in_8_bits", "tolerance"), [(False, 0.01), (True, 0.03)])
+def test_the_graph_of_a_changed_checkpoint_computes_what_training_did(tiny, tmp_path, in_8_bits, tolerance):
+    """Training works in 16 bits, hence the tolerance. The change itself moves the outputs by far more."""
+    torch = pytest.importorskip("torch")
+    from safetensors.torch import save_file
+
+    from training.network import Network
+
+    config = json.loads((tiny / "config.json").read_text())
+    config["label2id"] = {label: int(number) for number, label in config["id2label"].items()}
+    (tiny / "config.json").write_text(json.dumps(config))
+    torch.manual_seed(0)
+    network = Network(tiny, hints=3, rank=2, frozen=1, dropout=0.0, device="cpu").eval()
+    ids, hints = torch.randint(17, (1, 50)), torch.randint(8, (1, 50))
+    bits, network.peaks = (hints[..., None] >> torch.arange(3) & 1).float(), {}
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        unchanged = network(ids, bits, ids >= 0)[0].numpy()
+    with torch.no_grad():
+        for name, tensor in network.by_name.items():
+            tensor += torch.randn_like(tensor) * name.endswith((".up", "hints"))
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        wanted = network(ids, bits, ids >= 0)[0].numpy()
+    save_file(network.change(), tmp_path / "change.safetensors")
+
+    build(
+        config,
+        tiny / "model.safetensors",
+        tmp_path / "built.onnx",
+        tmp_path / "change.safetensors",
+        in_8_bits=in_8_bits,
+    )
+    found = Encoder(tmp_path / "built.onnx", CPU).run({"input_ids": ids[0].tolist(), "hints": hints[0].tolist()})
+    assert abs(found - wanted).mean() < tolerance < abs(unchanged - wanted).mean() / 5

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from assay.models.entailment import DEFAULT_MODEL
 from assay.models.store import built
 
+MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 REVISION = "a150876415327c80daeff35ca6f68f5ed8cf5c24"
 
 
@@ -45,7 +45,7 @@ def hub(tiny):
 
 
 def load_in_a_new_process(address, tmp_path, **variables):
-    script = "from assay.models.entailment import load_entailment; print(load_entailment().judge('a', 'b'))"
+    script = f"from assay.models.entailment import load_entailment; print(load_entailment({MODEL!r}).judge('a', 'b'))"
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     own = {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "hf"), "no_proxy": "127.0.0.1", **variables}
     return subprocess.run([sys.executable, "-c", script], env=inherited | own, capture_output=True, text=True)
@@ -57,7 +57,7 @@ def test_the_hub_is_asked_for_the_pinned_files_once_and_for_nothing_else(hub, tm
     assert first.stdout.startswith("Judgement("), first.stderr
     assert "Fetching model.safetensors" in first.stderr
     names = ("config.json", "model.safetensors", "tokenizer.json")
-    assert set(asked) == {f"/{DEFAULT_MODEL}/resolve/{REVISION}/{name}" for name in names}
+    assert set(asked) == {f"/{MODEL}/resolve/{REVISION}/{name}" for name in names}
 
     asked.clear()
     second = load_in_a_new_process(address, tmp_path)

@@ -2,26 +2,22 @@
 
 import json
 import math
-import threading
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from assay.core.check import Context
 from assay.core.jsontext import Json
 from assay.models.errors import ModelError, TooLongError
-from assay.models.runtime import CPU, Encoder
+from assay.models.runtime import CPU, Encoder, Tokenizer, load_once
 from assay.models.store import ModelFiles, built
-
-DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 
 _MAX_TOKENS = 512
 _PLACES = 4
-_LOADING = threading.Lock()
 
 # The name holds a version: change it with any change to the graph, or cached graphs stay in use.
-_DEBERTA_RECIPE = "deberta-v3-1"
+_DEBERTA_RECIPE = "deberta-v3-2"
 _DEBERTA_V3 = {
     "model_type": "deberta-v2",
     "relative_attention": True,
@@ -47,20 +43,21 @@ class Entailment:
         files = self.files = ModelFiles(name)
         config = json.loads(files.get("config.json").read_bytes())
         self._labels = _labels(config)
-        self._encoder = Encoder(_graph(files, config), files.get("tokenizer.json"), provider)
+        self._encoder = Encoder(_graph(files, config), provider)
+        self._tokenizer = Tokenizer(files.get("tokenizer.json"))
         self.max_tokens: int = min(_MAX_TOKENS, config.get("max_position_embeddings", _MAX_TOKENS))
 
     def judge(self, premise: str, hypothesis: str) -> Judgement:
         """A long premise is read in overlapping windows: one that entails decides, or else the least neutral."""
-        claim, passage = self._encoder.tokenize(hypothesis), self._encoder.tokenize(premise)
+        claim, passage = self._tokenizer.tokenize(hypothesis), self._tokenizer.tokenize(premise)
         if not passage.ids or not claim.ids:  # the model would answer from its prejudices
             return Judgement(entailment=0.0, neutral=1.0, contradiction=0.0)
-        room = self.max_tokens - self._encoder.pair_overhead - len(claim)
+        room = self.max_tokens - self._tokenizer.pair_overhead - len(claim)
         if room < min(len(passage), self.max_tokens // 4):
             raise TooLongError(f"a claim of {len(claim):,} tokens leaves the model no room for its evidence")
         passage.truncate(room, stride=room // 4)
-        windows = [passage, *passage.overflowing]
-        judgements = [self._judgement(self._encoder.run(window, claim).tolist()) for window in windows]
+        windows = [self._tokenizer.inputs(window, claim) for window in (passage, *passage.overflowing)]
+        judgements = [self._judgement(self._encoder.run(window).tolist()) for window in windows]
         return max(judgements, key=lambda one: (max(one.entailment, 0.5), -one.neutral))
 
     def _judgement(self, logits: list[float]) -> Judgement:
@@ -71,13 +68,8 @@ class Entailment:
         return Judgement(*(round(shares.get(label, 0.0), _PLACES) for label in Judgement._fields))
 
 
-def load_entailment(name: str = DEFAULT_MODEL, provider: str = CPU) -> Entailment:
-    """The model, loaded once for the process. A failure is remembered too, so that a batch meets its delay once."""
-    with _LOADING:
-        model = _load(name, provider)
-    if isinstance(model, str):
-        raise ModelError(f"the model {name} could not be loaded: {model}")
-    return model
+def load_entailment(name: str, provider: str = CPU) -> Entailment:
+    return load_once(Entailment, name, provider)
 
 
 def judge_on_record(context: Context, name: str, provider: str, premise: str, hypothesis: str) -> Judgement:
@@ -93,16 +85,6 @@ def judge_on_record(context: Context, name: str, provider: str, premise: str, hy
     if isinstance(observed, str):
         raise ModelError(observed)
     return Judgement(*observed)
-
-
-@cache
-def _load(name: str, provider: str) -> Entailment | str:
-    try:
-        return Entailment(name, provider)
-    except ModelError as error:
-        return str(error)
-    except Exception as error:  # noqa: BLE001 - the hub, the tokenizer and the runtime have no common base of errors
-        return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
 def _labels(config: Mapping[str, Json]) -> list[str]:

@@ -48,13 +48,18 @@ class Graph:
         self._tensors.append(tensor)
         return tensor.name
 
-    def finish(self, output: str) -> ModelProto:
-        """The model that takes one unpadded sequence as `input_ids` and gives `output` as `logits`."""
+    def constant(self, value: np.generic) -> str:
+        name = f"constant_{len(self._tensors)}"
+        self._tensors.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def finish(self, inputs: list[str], output: str) -> ModelProto:
+        """The model whose inputs each have a number for every token of one unpadded sequence."""
         graph = helper.make_graph(
             [*self._nodes, helper.make_node("Identity", [output], ["logits"])],
             "classifier",
-            [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])],
-            [helper.make_tensor_value_info("logits", TensorProto.FLOAT, [1, "labels"])],
+            [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]) for name in inputs],
+            [helper.make_tensor_value_info("logits", TensorProto.FLOAT, None)],
             self._tensors,
         )
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from assay.core.case import Case
 from assay.core.check import Check, Context, ModelRef, Outcome
-from assay.models.entailment import DEFAULT_MODEL, load_entailment
 from assay.models.runtime import CPU
+from assay.support import BUILT_IN, Model
 
 
 class Citations(Check):
@@ -19,17 +19,17 @@ class Citations(Check):
     scope = "claim"
     shared_settings = ("model", "provider")
 
-    model: str = DEFAULT_MODEL
-    """A name on the Hugging Face hub, or a folder."""
+    model: str = BUILT_IN
+    """`built-in`, or an NLI model, as for grounding."""
     provider: str = CPU
     """An ONNX Runtime execution provider."""
 
     def models(self) -> list[ModelRef]:
-        return [ModelRef(self.model, load_entailment, self.provider)]
+        return Model(self.model, self.provider).needs()
 
     def run(self, case: Case, context: Context) -> Outcome | None:
         if case.sources is None or not case.answer:
             return None
         from assay.checks.citations.answer import judge
 
-        return judge(case, context, self.model, self.provider)
+        return judge(case, context, Model(self.model, self.provider))

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from assay.checks.citations.matching import QuotationJudge
 from assay.checks.citations.quotations import Quotation, quotations
 from assay.checks.citations.scope import citations, fault, finding, scopes
-from assay.checks.citations.scorer import scorer
 from assay.checks.citations.support import MarkerJudge
 from assay.core.case import Case
 from assay.core.check import Context, Outcome
 from assay.core.verdict import Finding
+from assay.support import Model
 from assay.text.citations import Catalogue, CitationTarget, Mark, find_marks, ids_of
 from assay.text.document import Document
 from assay.text.markup import blank
@@ -25,7 +25,7 @@ _WORD = re.compile(r"\w")
 _SUBSCRIPTED = re.compile(r"\b\w+(?=\[)")
 
 
-def judge(case: Case, context: Context, model: str, provider: str) -> Outcome | None:
+def judge(case: Case, context: Context, model: Model) -> Outcome | None:
     answer, sources = context.answer.text, context.sources.targets
     marks = _marks(context.answer, sources)
     text = blank(answer, (mark.span for mark in marks))
@@ -35,7 +35,7 @@ def judge(case: Case, context: Context, model: str, provider: str) -> Outcome | 
     marks = [mark for mark in marks if not _is_quoted(mark, quoted, text)]
     catalogue, question = Catalogue(sources, marks), _last_question(case)
     quotes = QuotationJudge(case, sources, catalogue)
-    markers = MarkerJudge(scorer(case, context, model, provider), question, sources, catalogue)
+    markers = MarkerJudge(context, model, question, sources, catalogue)
 
     unknown = {one.span: one for one in _unknown_marks(case, marks, sources, catalogue)}
     findings = list(filter(None, map(quotes.judge, quoted)))

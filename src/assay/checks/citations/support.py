@@ -1,30 +1,52 @@
 """The rule for a citation marker: the sources that it points at must support its claim."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from assay.checks.citations.scope import CitedClaim, finding, misplaced
-from assay.checks.citations.scorer import ClaimSupport, Scorer
+from assay.core.case import Turn
+from assay.core.check import Context
 from assay.core.verdict import Evidence, Finding
+from assay.support import Model
+from assay.support.scorer import chance_of, score
+from assay.support.windows import Reading
 from assay.text.citations import Catalogue, CitationTarget
 from assay.text.claims import Claim
+from assay.text.document import Document
 from assay.text.sources import Sources
 from assay.text.words import language_of, senses_of
 
 # Probabilities that sources support a claim.
 _SUPPORTED = 0.7
 _LIKELY = 0.5
+_REFUTED = 0.15
 _CLEAR_LEAD = 0.5
+_FEW_WORDS = 0.4
 # Each different set of cited sources is indexed. This many characters for each in the sources keeps that linear.
 _INDEXED_TIMES = 8
 _INDEXED_FREELY = 2_000_000
 
 
+@dataclass(frozen=True)
+class ClaimSupport:
+    probability: float
+    evidence: Sequence[Evidence]
+    doubt: str | None
+    """Why the claim cannot pass whatever the probability, such as that no model could be used."""
+    contradiction: str | None
+    """What the sources say against it, as a sentence."""
+    is_refuted: bool
+
+
 class MarkerJudge:
     """Judges the citation markers of one text."""
 
-    def __init__(self, score: Scorer, question: str, targets: list[CitationTarget], catalogue: Catalogue) -> None:
-        self._score, self._asked = score, senses_of(question)
+    def __init__(
+        self, context: Context, model: Model, question: str, targets: list[CitationTarget], catalogue: Catalogue
+    ) -> None:
+        self._context, self._model = context, model
+        self._turns, self._asked = [Turn(content=question)], senses_of(question)
         self._targets, self._catalogue = targets, catalogue
         self._sizes = {target: len(str(target.content)) for target in targets}
         self._budget = _INDEXED_FREELY + _INDEXED_TIMES * sum(self._sizes.values())
@@ -47,7 +69,7 @@ class MarkerJudge:
             return self._unrelated(cited) or finding("pass", "mark_supported", message, citation.span, evidence)
         if wrong := self._elsewhere(cited, sources, own):
             return wrong
-        if own.is_refuted() and not self._is_supported_whole(cited, own):
+        if own.is_refuted and not self._is_supported_whole(cited, own):
             message = f"{citation.text} does not support the claim that it is cited for. {own.contradiction or ''}"
             return finding("fail", "unsupported_mark", message.rstrip(), citation.span, evidence)
         message = own.doubt or f"{citation.text} may not support the claim that it is cited for."
@@ -56,6 +78,21 @@ class MarkerJudge:
     def right_marks(self, cited: CitedClaim) -> str | None:
         """The markers of the sources that plainly support the claim."""
         return cited.citation.with_labels(self._labels(self._supporters(cited.claim)[1])) or None
+
+    def _score(self, claim: Claim, sources: Sources) -> ClaimSupport:
+        """A marker is refuted only by a source that denies its claim or is about something else.
+
+        A doubtful paraphrase, or a claim that needs a second source too, is not the fault of the marker.
+        """
+        supports = score(Reading(Document(claim.reading()), sources, self._turns), self._context, self._model)
+        if not supports:
+            return ClaimSupport(_LIKELY, (), "It marks no claim.", None, is_refuted=False)
+        chance, weakest = chance_of(supports), max(supports, key=lambda one: one.fault)
+        nearest, is_denied = weakest.passages[:1], weakest.contradicted > max(weakest.unsupported, _LIKELY)
+        is_refuted = chance <= _REFUTED and (is_denied or sources.coverage(senses_of(claim.reading())) < _FEW_WORDS)
+        contradiction = f'The source says: "{nearest[0].reading()}"' if is_denied and nearest else None
+        doubt = weakest.doubt[1] if weakest.doubt else None
+        return ClaimSupport(chance, [one.evidence() for one in nearest], doubt, contradiction, is_refuted)
 
     def _unrelated(self, cited: CitedClaim) -> Finding | None:
         """The fault of a marker that stands with right ones, though its source has no word of the whole paragraph."""

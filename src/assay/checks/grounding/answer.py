@@ -1,86 +1,91 @@
-"""From the claims of an answer to its findings and its score."""
+"""From the support of each statement to an answer's findings and its score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from assay.checks.grounding.assess import UNKNOWN, Assessment, Reader, assess
-from assay.checks.grounding.directions import beyond_directions
-from assay.checks.grounding.estimate import joint, weights
-from assay.checks.grounding.evidence import Dossier
-from assay.checks.grounding.index import Index
-from assay.checks.grounding.query import Conversation, Query
+from assay.checks.grounding.explain import Explanation, fault_of, whole
 from assay.core.case import Case
 from assay.core.check import Context, Outcome
-from assay.core.jsontext import Json
 from assay.core.verdict import Finding, Status
-from assay.text.citations import citation_targets, ids_of
-from assay.text.claims import Claim, asserted, claims
+from assay.support import Model
+from assay.support.scorer import Support, chance_of, score, unjudged
+from assay.support.windows import Reading, turns_of
 
+_UNKNOWN = 0.5
 _PLACES = 4
-_SUREST = 0.999
+_NO_SOURCES = ("insufficient_evidence", "There are no sources to check this against.")
 
 
-def judge(case: Case, reader: Reader, *, is_open: bool) -> Outcome:
-    sources = case.sources or []
-    index, talk = Index(sources), Conversation(case.question, case.history)
-    ids = ids_of(citation_targets(sources, case.open_sources))
-    assessed = [
-        (step, _when_open(assessment, text, sources) if is_open else assessment)
-        for step, text in case.texts()
-        for assessment in _assess_all(claims(text, talk.question, ids), index, talk, reader)
-    ]
-    if not assessed:
+class _ScoredClaim(NamedTuple):
+    step: int | None
+    reading: Reading
+    support: Support
+    is_open: bool
+
+    @property
+    def chance(self) -> float:
+        """Open sources need not say everything, so only a contradiction takes the chance below one half."""
+        chance = chance_of([self.support])
+        if self.is_open and chance < _UNKNOWN:
+            return min(_UNKNOWN, chance_of([self.support], contradictions_only=True))
+        return chance
+
+
+def judge(case: Case, context: Context, model: Model, *, is_open: bool) -> Outcome:
+    claims = list(_claims(case, context, model, is_open=is_open))
+    if not claims:
         return Outcome()
-    chances = [assessment.probability for _, assessment in assessed]
-    # A claim that could not be weighed makes the answer unknown, and no likelier to be wrong than the others do.
-    chance = min(*chances, joint((one for one in chances if one != UNKNOWN), weights()["decay"]))
-    if is_open and min(chances) >= UNKNOWN:  # many small doubts do not add up to a contradiction
-        chance = max(chance, UNKNOWN)
-    weakest = min(range(len(chances)), key=lambda place: (chances[place] == UNKNOWN, chances[place]))
-    # The weakest claim answers for the doubt of them all, so that the findings always account for the score.
-    chances[weakest] = chance if chance != UNKNOWN else chances[weakest]
-    findings = [_finding(*pair, own, reader.context) for pair, own in zip(assessed, chances, strict=True)]
-    return Outcome(findings, _score(chance))
+    chances = [claim.chance for claim in claims]
+    chance = chance_of([claim.support for claim in claims])
+    if is_open and chance < _UNKNOWN:
+        chance = min(_UNKNOWN, *chances)
+    # Doubts add up over an answer. The weakest claim takes the answer's status, so the findings explain the score.
+    weakest = min(range(len(claims)), key=lambda place: (chances[place], -claims[place].support.fault))
+    chances[weakest] = chance
+    return Outcome([_finding(*pair, context) for pair in zip(claims, chances, strict=True)], _score(chance))
 
 
-def _assess_all(found: Sequence[Claim], index: Index, talk: Conversation, reader: Reader) -> Iterator[Assessment]:
-    is_explained = any(claim.role not in ("yes", "no") for claim in found)
-    for claim in asserted(found, talk.question):
-        dossier = Dossier(Query(claim, talk), index)
-        if not (is_explained and claim.role in ("yes", "no")):
-            yield assess(dossier, reader)
-        elif _outruns_its_reasons(dossier) and (assessment := assess(dossier, reader)).probability <= UNKNOWN:
-            yield assessment
+def _claims(case: Case, context: Context, model: Model, *, is_open: bool) -> Iterator[_ScoredClaim]:
+    for step, text in case.texts():
+        reading = Reading(context.read(text), context.sources, turns_of(case))
+        for support in score(reading, context, model):
+            # An agent that has tools needs a result to show what it says that it has done.
+            needs_result = bool(case.tools) and support.action > _UNKNOWN
+            is_judged = bool(context.sources.parsed) or support.is_broken
+            if support.is_claim:
+                kept = support if is_judged else unjudged(support.statement, _NO_SOURCES)
+                yield _ScoredClaim(step, reading, kept, is_open and not needs_result)
 
 
-def _outruns_its_reasons(reply: Dossier) -> bool:
-    """A "yes" or "no" with reasons rests on them, unless the sources deny it or know nothing of what it affirms."""
-    is_denied = any(
-        clash.code in ("negation_mismatch", "field_mismatch") and clash.strength == 1 for clash in reply.clashes
+def _finding(claim: _ScoredClaim, chance: float, context: Context) -> Finding:
+    support, status = claim.support, _status(claim.support, _score(chance), context)
+    is_exact = status == "fail" and support.basis == "copy" and support.copy is not None and support.copy.is_exact
+    probability = None if support.doubt else round(chance, _PLACES)
+    explanation = vars(_explanation(claim, status))
+    return Finding(
+        check="grounding", status=status, step=claim.step, exact=is_exact, probability=probability, **explanation
     )
-    return is_denied or (reply.query.claim.role == "yes" and len(reply.query.senses) > 1 and not reply.known)
 
 
-def _when_open(assessment: Assessment, text: str, sources: Sequence[Json]) -> Assessment:
-    """Open sources need not say everything: only a claim that they contradict is a fault."""
-    if assessment.probability >= UNKNOWN:
-        return assessment
-    against = beyond_directions(assessment.against, text, sources)
-    return assessment if against.is_contradiction else Assessment(UNKNOWN, against, bar=against)
+def _status(support: Support, score: float, context: Context) -> Status:
+    if support.doubt or context.refuse_at < score < context.admit_at:
+        return "undecided"
+    return "pass" if score >= context.admit_at else "fail"
 
 
-def _finding(step: int | None, assessment: Assessment, chance: float, context: Context) -> Finding:
-    status: Status = "undecided"
-    if _score(chance) <= context.refuse_at and assessment.probability != UNKNOWN:
-        status, account = "fail", assessment.against
-    elif assessment.support is None:
-        account = assessment.bar or assessment.against
-    elif _score(chance) >= context.admit_at:
-        status, account = "pass", assessment.support
-    else:
-        account = replace(assessment.support, code="low_margin", message="The sources may not bear this out.")
-    return Finding(check="grounding", status=status, step=step, **vars(account))
+def _explanation(claim: _ScoredClaim, status: Status) -> Explanation:
+    support = claim.support
+    if support.doubt:
+        return whole(support, *support.doubt)
+    if status == "pass":
+        return whole(support, "supported", "The sources support this.")
+    if status == "undecided" and support.fault < _UNKNOWN:
+        return whole(support, "low_margin", "The sources may not support this.")
+    if claim.is_open and status == "fail":
+        support = replace(support, unsupported=0.0, contradicted=support.fault)
+    return fault_of(support, claim.reading)
 
 
 def _score(chance: float) -> float:
-    return round(2 * min(max(chance, 1 - _SUREST), _SUREST) - 1, _PLACES)
+    return round(2 * chance - 1, _PLACES)
