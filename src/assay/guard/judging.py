@@ -109,8 +109,9 @@ class Judging:
         check = self._checks.get(result.check)
         if not (check and check.compares_reference and case.answer and case.reference):
             return {}
-        found = enumerate(result.outcome.findings)
-        return {place: [Item("reference", case.answer)] for place, one in found if one.status != "pass"}
+        is_sure = not result.faults and _chance(result) >= self._settings.confidence
+        found = enumerate(() if is_sure else result.outcome.findings)
+        return {place: [Item("reference", case.answer)] for place, one in found if not one.exact}
 
     def _unsettled(self, result: CheckResult) -> list[int]:
         """The places of the claims to ask about. The surest are left out while they are, together, sure enough."""
