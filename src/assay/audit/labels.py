@@ -1,6 +1,8 @@
 """People's labels on recorded answers. A label is an event under its verdict, so it is erased with it."""
 
 from collections.abc import Iterator
+from heapq import merge
+from typing import NamedTuple
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
@@ -9,34 +11,57 @@ from assay.ledger.browsing import Browser, childless
 from assay.ledger.events import VERDICT, intact_data
 from assay.ledger.search import NOT_AN_ATTEMPT, Condition, Query
 
-REVIEW = "review"
+REVIEW, REVIEW_REMOVED = "review", "review_removed"
 LABELS = ("right", "wrong")
 
 _VERSION = 1
 _NOT_ERASED: Condition = ("e.erased_by IS NULL",)
 
 
-def record_label(ledger: Ledger, receipt: int, label: str) -> None:
-    """Say whether the answer, as the model gave it, is right. The newest label on a verdict is the one that counts."""
-    if label not in LABELS:
+class Label(NamedTuple):
+    value: str
+    by: str | None
+    """The name on the key that it was given with, if that has one."""
+
+
+def record_label(ledger: Ledger, receipt: int, label: str | None, *, by: str | None = None) -> None:
+    """Say whether the answer, as the model gave it, is right. The newest label counts, and None removes it."""
+    if label is not None and label not in LABELS:
         raise InputError(f"a label is `right` or `wrong`, not {label[:40]!r}")
     entry = ledger.entry(receipt)
     if entry.kind != VERDICT or entry.data is None:
         state = "was tampered with" if entry.fault else "was erased" if entry.data is None else "is not a verdict"
         raise InputError(f"entry {receipt} {state}, so it takes no label")
-    if label_of(ledger, receipt) != label:
-        ledger.append([Event(REVIEW, {"version": _VERSION, "label": label}, parent=receipt)])
+    if label_of(ledger, receipt) != (label and Label(label, by)):
+        data = {"version": _VERSION, "label": label, "by": by}
+        given = {name: value for name, value in data.items() if value}
+        ledger.append([Event(REVIEW if label else REVIEW_REMOVED, given, parent=receipt)])
 
 
-def label_of(ledger: Ledger, receipt: int) -> str | None:
-    labels = [entry.data.get("label") for entry in ledger.entries(kind=REVIEW, parent=receipt) if entry.data]
-    return labels[-1] if labels else None
+def _labels(ledger: Ledger, parent: int | None = None) -> Iterator[tuple[Entry, Label | None]]:
+    """Each label and each removal of one, oldest first."""
+    kinds = (ledger.entries(kind=kind, parent=parent) for kind in (REVIEW, REVIEW_REMOVED))
+    for entry in merge(*kinds, key=lambda entry: entry.index):
+        if entry.kind == REVIEW_REMOVED or entry.fault:
+            yield entry, None
+        elif data := entry.data:
+            yield entry, Label(data["label"], data.get("by")) if data.get("label") in LABELS else None
+
+
+def label_of(ledger: Ledger, receipt: int) -> Label | None:
+    return [None, *(label for _, label in _labels(ledger, receipt))][-1]
+
+
+def count_labelled(ledger: Ledger) -> int:
+    return Browser(ledger).parents(REVIEW, undone_by=REVIEW_REMOVED)
 
 
 def next_to_review(ledger: Ledger, *, decision: str | None = None, before: int | None = None) -> Entry | None:
     """The newest verdict with no label."""
     query = Query(
-        [("decision", decision)] if decision else [], VERDICT, also=[_NOT_ERASED, NOT_AN_ATTEMPT, childless(REVIEW)]
+        [("decision", decision)] if decision else [],
+        VERDICT,
+        also=[_NOT_ERASED, NOT_AN_ATTEMPT, childless(REVIEW, undone_by=REVIEW_REMOVED)],
     )
     while True:
         page = Browser(ledger).page(query, limit=1, before=before)
@@ -46,11 +71,14 @@ def next_to_review(ledger: Ledger, *, decision: str | None = None, before: int |
 
 def labelled_rows(ledger: Ledger) -> Iterator[dict[str, Json]]:
     """Each labelled case in the ledger's order, as `assay calibrate --label label` reads it."""
-    reviews = ((entry.parent, intact_data(entry)) for entry in ledger.entries(kind=REVIEW))
-    labels = {parent: data.get("label") for parent, data in reviews if parent is not None and data}
-    for receipt in sorted(labels):
+    labels = {}
+    for entry, label in _labels(ledger):
+        intact_data(entry)
+        labels[entry.parent] = label
+    for receipt, label in sorted((parent, label) for parent, label in labels.items() if parent is not None and label):
         entry = ledger.entry(receipt)
-        if labels[receipt] in LABELS and entry.kind == VERDICT and (data := intact_data(entry)):
+        if entry.kind == VERDICT and (data := intact_data(entry)):
             # The case's other columns stay inside `extra`, where none can be taken for a field or for the label.
             group = {name: value for name, value in data["case"].get("extra", {}).items() if name.lower() == "group"}
-            yield {"receipt": receipt, "label": labels[receipt], **data["case"], **group}
+            named = {"labelled_by": label.by} if label.by else {}
+            yield {"receipt": receipt, "label": label.value, **named, **data["case"], **group}

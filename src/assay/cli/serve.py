@@ -80,6 +80,7 @@ def serve(
     """Guard an OpenAI, Azure or Anthropic client by changing its base URL, and serve the API and the console.
 
     The keys for calling, rating and reading the ledger come from ASSAY_CALL_KEY, ASSAY_RATE_KEY and ASSAY_READ_KEY.
+    A person's own key, which names their labels and votes, comes from one such as ASSAY_READ_KEY_FOR_ANA.
     """
     if not all(map(find_spec, _NEEDED)):
         raise MissingExtraError("server", "assay serve")

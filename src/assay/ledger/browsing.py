@@ -41,10 +41,16 @@ class Page:
     """Where the next page starts; None if there is no more to look at."""
 
 
-def childless(kind: str) -> Condition:
-    """That an entry has no event of this kind, erased ones aside."""
+def _stands(undone_by: str) -> str:
+    """SQL for an event `c` that is not erased, and has no later sibling of the kind that undoes it."""
+    later = f"u.parent = c.parent AND u.entry > c.entry AND u.kind || '' = '{undone_by}'"
+    return f"c.erased_by IS NULL AND NOT EXISTS (SELECT 1 FROM assay_entries u WHERE {later})"
+
+
+def childless(kind: str, *, undone_by: str = "") -> Condition:
+    """That an entry has no event of this kind, but for those that were erased or undone."""
     # `|| ''` has the store look among the entry's few children, and not among all events of that kind.
-    children = "SELECT 1 FROM assay_entries c WHERE c.parent = e.entry AND c.erased_by IS NULL AND c.kind || '' = ?"
+    children = f"SELECT 1 FROM assay_entries c WHERE c.parent = e.entry AND c.kind || '' = ? AND {_stands(undone_by)}"
     return f"NOT EXISTS ({children})", kind
 
 
@@ -141,9 +147,9 @@ class Browser:
             edges = list(chain.from_iterable(pairwise(_starts(transaction, moments))))
             return {value: [n for (n,) in transaction.run(sql, *edges, label_term(label, value))] for value in values}
 
-    def parents(self, kind: str) -> int:
-        """How many entries have an event of this kind, erased ones aside."""
-        sql = "SELECT count(DISTINCT parent) FROM assay_entries WHERE kind = ? AND erased_by IS NULL"
+    def parents(self, kind: str, *, undone_by: str = "") -> int:
+        """How many entries have an event of this kind, but for those that were erased or undone."""
+        sql = f"SELECT count(DISTINCT c.parent) FROM assay_entries c WHERE c.kind = ? AND {_stands(undone_by)}"
         with self._ledger.transaction() as transaction:
             return int(transaction.value(sql, kind))
 

@@ -1,4 +1,4 @@
-"""Who may do what: a separate key each for calling, rating and reading."""
+"""Who may do what: a separate key each for calling, rating and reading, shared or for one person."""
 
 import hashlib
 import hmac
@@ -33,33 +33,51 @@ def _digest(key: str) -> bytes:
 class Keys:
     """With no key at all, everyone has every role. With any, a role that has no key is closed to all."""
 
-    def __init__(self, keys: Mapping[Role, str] | None = None) -> None:
-        self._digests = {role: _digest(key) for role, key in (keys or {}).items() if key.strip()}
-        if len(set(self._digests.values())) < len(self._digests):
-            raise InputError(f"{', '.join(role.variable for role in Role)} must differ: each opens one role alone")
+    def __init__(
+        self, keys: Mapping[Role, str] | None = None, named: Mapping[tuple[Role, str], str] | None = None
+    ) -> None:
+        """`named` are people's own keys, by role and name. One person may have the same key for several roles."""
+        given = {(role, ""): key for role, key in (keys or {}).items()} | dict(named or {})
+        self._digests = {holder: _digest(key) for holder, key in given.items() if key.strip()}
+        holders = {(name or role.variable, digest) for (role, name), digest in self._digests.items()}
+        if len(set(self._digests.values())) < len(holders):
+            variables = ", ".join(role.variable for role in Role)
+            raise InputError(f"{variables} and people's own keys must differ: each is for one role or one person")
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
-        return cls({role: environment.get(role.variable, "") for role in Role})
+        """ASSAY_READ_KEY_FOR_ANA_LIMA holds the key with which Ana Lima reads."""
+        named = {
+            (role, name): key
+            for variable, key in environment.items()
+            for role in Role
+            if variable.startswith(prefix := f"{role.variable}_FOR_")
+            and (name := " ".join(variable.removeprefix(prefix).replace("_", " ").title().split()))
+        }
+        return cls({role: environment.get(role.variable, "") for role in Role}, named)
 
     @property
     def is_open(self) -> bool:
         return not self._digests
 
-    def roles_of(self, key: str) -> frozenset[Role]:
+    def names(self, role: Role) -> list[str]:
+        return [name for held, name in self._digests if held == role and name]
+
+    def holder_of(self, key: str) -> dict[Role, str]:
+        """The roles that a key opens, each with its holder's name, which is empty for a shared key."""
         if self.is_open:
-            return frozenset(Role)
+            return dict.fromkeys(Role, "")
         given = _digest(key)
-        return frozenset(role for role, digest in self._digests.items() if hmac.compare_digest(given, digest))
+        return dict(holder for holder, digest in self._digests.items() if hmac.compare_digest(given, digest))
 
     def has(self, value: str) -> bool:
         """Whether it is one of these keys, alone or after a scheme such as `Bearer`."""
-        return not self.is_open and any(map(self.roles_of, (value, value.partition(" ")[2])))
+        return not self.is_open and any(map(self.holder_of, (value, value.partition(" ")[2])))
 
-    def roles_in(self, request: Request) -> frozenset[Role]:
+    def roles_in(self, request: Request) -> dict[Role, str]:
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
         given = [key if scheme.lower() == "bearer" else "", *(request.headers.get(one, "") for one in CREDENTIALS[1:])]
-        return frozenset().union(*map(self.roles_of, given))
+        return {role: name for one in given for role, name in self.holder_of(one).items()}
 
     def demand(self, request: Request, role: Role) -> None:
         if role in (held := self.roles_in(request)):

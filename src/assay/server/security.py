@@ -47,7 +47,10 @@ class SecurityMiddleware:
 
     def __init__(self, app: ASGIApp, *, hosts: Iterable[str], max_body: int) -> None:
         self._app, self._max_body = app, max_body
+        hosts = list(hosts)
         self._hosts = {"localhost", *map(_name_in, hosts)} - {""}
+        # A proxy that ends TLS may send its own Host, so that only the browser's Origin has the public name.
+        self._origins = {f"https://{host.lower()}" for host in hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -67,8 +70,9 @@ class SecurityMiddleware:
         # Another site can point a name of its own at this server, but never an address.
         if (name := _name_in(host)) not in self._hosts and _address(name) is None:
             return HttpError(403, "unknown_host", "This server does not go by that name. Start it with --allow-host.")
-        if origin is not None and origin.lower().partition("://")[2] != host:
-            return HttpError(403, "foreign_origin", "A page of another site may not call this server.")
+        if origin is not None and origin.lower() not in {f"http://{host}", f"https://{host}", *self._origins}:
+            message = "A page of another site may not call this server. Behind a proxy, name it with --allow-host."
+            return HttpError(403, "foreign_origin", message)
         return self._too_large() if int(headers.get("content-length", 0)) > self._max_body else None
 
     def _capped(self, receive: Receive) -> Receive:

@@ -6,6 +6,13 @@ from fastapi.testclient import TestClient
 import assay
 from assay.server.access import Keys
 from assay.server.app import create_app
+from assay.server.console import request
+from tests.ledger.conftest import _throwaway_keys, cluster  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def _any_speed(monkeypatch):
+    monkeypatch.setattr(request, "SECONDS_TO_READ", 0)
 
 
 @pytest.fixture
@@ -18,8 +25,8 @@ def guard():
 def connect(guard):
     with ExitStack() as stack:
 
-        def client(*, keys=None, guard=guard, **options):
-            app = create_app(guard, keys=Keys(keys), **options)
+        def client(*, keys=None, named=None, guard=guard, **options):
+            app = create_app(guard, keys=Keys(keys, named), **options)
             return stack.enter_context(TestClient(app, base_url="http://127.0.0.1"))
 
         yield client

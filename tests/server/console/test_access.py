@@ -1,9 +1,13 @@
+import json
+import re
 import time
+from html import unescape
 
 import pytest
 
-from assay.server.access import Role
-from assay.server.console import sessions
+from assay import InputError
+from assay.server.access import Keys, Role
+from assay.server.console import request
 from tests.server.console.support import KEYS, WRONG, hidden, make_study, send, sign_in, words
 
 PAGES = {
@@ -81,14 +85,14 @@ def test_the_cookie_is_new_holds_no_key_and_ends_with_signing_out(client):
 
 def test_a_session_runs_out(client, monkeypatch):
     sign_in(client, Role.READ)
-    later = time.time() + sessions.LIFE_SECONDS + 1
-    monkeypatch.setattr(sessions.time, "time", lambda: later)
+    later = time.time() + request.LIFE_SECONDS + 1
+    monkeypatch.setattr(request.time, "time", lambda: later)
     assert status(client, "review") == 401
 
 
 def test_raters_who_keep_signing_in_push_out_only_the_oldest_rater():
-    table = sessions.Sessions()
-    reader, *raters = (table.sign_in("", frozenset([role])) for role in [Role.READ, *[Role.RATE] * 1_001])
+    table = request.Sessions()
+    reader, *raters = (table.sign_in("", {role: ""}) for role in [Role.READ, *[Role.RATE] * 1_001])
     assert [set(table.roles_of(one)) for one in (reader, *raters[:2])] == [{Role.READ}, set(), {Role.RATE}]
 
 
@@ -142,3 +146,58 @@ def test_a_pair_that_cannot_be_judged_is_passed_whatever_was_ticked(client, stud
     page = "/console/ballots?rater=Ada"
     assert "Ballot 2 of 50" in send(client, page, page, **{"pass": "1"}, preference="a", comment="In Welsh.").text
     assert [(vote.preference, vote.comment) for _, vote in study.stored_votes()] == [(None, "In Welsh.")]
+
+
+def resend(client, page, **fields):
+    action = re.search(r'<main.*?action="([^"]*)"', page.text, re.S)[1]
+    return client.post(unescape(action), data=hidden(page) | fields)
+
+
+def test_a_vote_or_a_pass_can_be_corrected(client, study):
+    sign_in(client, Role.RATE)
+    page = "/console/ballots?rater=Ada"
+    send(client, page, page, **{"pass": "1"})
+    assert "You passed this ballot" in client.get(f"{page}&number=1").text
+    assert "Ballot 2 of" in send(client, f"{page}&number=1", page, preference="b", trust_a="4", comment="<Oops>").text
+    again = client.get(f"{page}&number=1").text
+    assert re.findall(r'name="(\w+)" value="(\w+)" checked', again) == [("trust_a", "4"), ("preference", "b")]
+    assert 'value="&lt;Oops&gt;"' in again
+    assert [vote.preference for _, vote in study.stored_votes()] == ["b"]
+    assert status(client, "ballots?rater=Ada&number=51") == 400
+
+
+@pytest.mark.parametrize("keys", [KEYS, None])
+def test_a_ballot_outlasts_its_sign_in_and_a_restart(connect, study, keys):
+    before, after = (connect(keys=keys, study=study.folder) for _ in range(2))
+    if keys:
+        sign_in(before, Role.RATE)
+    page = "/console/ballots?rater=Ada"
+    after.cookies = before.cookies
+    held = after.post(page, data=hidden(before.get(page)) | {"preference": "a", "comment": 'Say "hi"'})
+    assert "saved yet" in held.text
+    if keys:
+        held = resend(after, held, key="secret-to-nothing")
+        assert ("none of this server" in held.text, "secret-to" in held.text) == (True, False)
+    assert list(study.stored_votes()) == []
+    assert "Ballot 2 of 50" in resend(after, held, key=KEYS[Role.RATE]).text
+    assert [(vote.preference, vote.comment) for _, vote in study.stored_votes()] == [("a", 'Say "hi"')]
+
+
+def test_a_named_key_says_who_gave_a_label_or_a_vote(connect, guard, study):
+    guard.check(WRONG)
+    client = connect(keys=KEYS, named={(Role.READ, "Ana"): "anas", (Role.RATE, "Ana"): "anas"}, study=study.folder)
+    sign_in(client, Role.RATE)
+    assert status(client, "ballots?rater=ANA") == 400
+    send(client, "/console/sign-in", "/console/sign-in", key="anas")
+    assert "wrong, by Ana" in words(send(client, "/console/entries/0", "/console/entries/0/label", label="wrong"))
+    assert json.loads(client.get("/console/labels.jsonl").text)["labelled_by"] == "Ana"
+    send(client, "/console/ballots", "/console/ballots?rater=Bo", preference="tie")
+    assert [vote.rater for _, vote in study.stored_votes()] == ["ana"]
+
+
+def test_named_keys_come_from_the_environment_and_differ_between_people():
+    keys = Keys.from_environment({"ASSAY_READ_KEY_FOR_ANA_LIMA": "one", "ASSAY_READ_KEY_FILE": "two"})
+    assert (keys.holder_of("one"), keys.holder_of("two")) == ({Role.READ: "Ana Lima"}, {})
+    for other in ("ASSAY_RATE_KEY_FOR_BO", "ASSAY_READ_KEY"):
+        with pytest.raises(InputError, match="must differ"):
+            Keys.from_environment({"ASSAY_READ_KEY_FOR_ANA": "one", other: "one"})

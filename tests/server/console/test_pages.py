@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from html import unescape
 from pathlib import Path
@@ -12,11 +13,16 @@ from typer.testing import CliRunner
 import assay
 from assay.cli.main import app
 from assay.ledger import Event, browsing, verify_receipt
+from assay.server.console import request
 from assay.server.console.overview import PERIODS
 from tests.ledger.support import forge, record, sql
-from tests.server.console.support import RIGHT, SOURCE, WRONG, listed, live_run, send, words
+from tests.server.console.support import RIGHT, SOURCE, WRONG, hidden, listed, live_run, send, words
 
 PAGES = ["", "entries", "review"]
+
+
+def asking(response):
+    return unescape(re.search(r'asking" method="post" action="([^"]*)"', response.text)[1])
 
 
 def older(response):
@@ -68,7 +74,7 @@ def test_the_list_is_paged_and_keeps_its_filters(client, guard):
 
 def test_a_search_takes_words_an_id_a_tag_or_a_number(client, guard):
     guard.ledger.record([record("A coat.", id="a1"), record("See a1.", tags={"order": 7}), record("A warm coat.")])
-    for text, expected in {"COAT": [2, 0], "a1": [0], '"a1"': [1, 0], " order=7 ": [1], "hat": []}.items():
+    for text, expected in {"COAT": [2, 0], "a1": [1, 0], '"a1"': [1, 0], " order=7 ": [1], "hat": []}.items():
         assert listed(client.get("/console/entries", params={"q": text})) == expected
     assert client.get("/console/entries", params={"q": "#1"}).url.path == "/console/entries/1"
 
@@ -158,7 +164,7 @@ def test_labels_given_in_the_queue_are_read_by_calibrate(connect, guard):
     client = connect()
     page = client.get("/console/review?before=3")
     for label in ("right", "right", "right"):
-        page = send(client, page.url, re.search(r'action="([^"]*)"', page.text)[1], label=label)
+        page = send(client, page.url, asking(page), label=label)
     assert "Start again" in page.text and "3 answers labelled" in page.text
     assert "It is labelled wrong" in send(client, "/console/entries/1", "/console/entries/1/label", label="wrong").text
     assert "Entry 3" in client.get("/console/review").text
@@ -207,3 +213,63 @@ VALUES = st.text(max_size=12) | st.integers().map(str) | st.datetimes().map(lamb
 def test_no_filter_breaks_the_list(client, guard, filters):
     guard.check(WRONG)
     assert client.get("/console/entries", params=filters).status_code in (200, 400)
+
+
+def test_a_tag_matches_whole_and_rows_show_their_tags(client, guard):
+    guard.ledger.record([record(tags={"order": number}) for number in (1, 10, 19)])
+    assert listed(client.get("/console/entries?q=order=1")) == [0]
+    guard.ledger.redact(0, why="Asked.")
+    assert listed(client.get("/console/entries?q=order=1")) == []
+    link = re.search(r'href="([^"]*)"><bdi>order=10<', client.get("/console/entries").text)[1]
+    assert listed(client.get(unescape(link))) == [1]
+
+
+def test_an_id_is_found_however_old_it_is(client, guard, monkeypatch):
+    monkeypatch.setattr(browsing, "SEARCHED_AT_ONCE", 2)
+    guard.ledger.record([record(id="a1"), record(), record(), record("See a1.")])
+    assert listed(client.get("/console/entries?q=a1")) == [3, 0]
+
+
+def test_a_steps_attempts_are_listed_under_it(client, guard):
+    for parent in (None, 0, 0):
+        guard.ledger.record([replace(record(decision="refused"), parent=parent)])
+    assert [listed(client.get(f"/console/{page}")) for page in ("", "entries", "entries/0")] == [[0], [0], [2, 1]]
+    assert "Refused 1 " in words(client.get("/"))
+    assert asking(client.get("/console/review")) == "/console/review/0"
+
+
+def test_a_double_click_labels_one_answer_and_a_label_can_be_removed(client, guard, monkeypatch):
+    monkeypatch.setattr(request, "SECONDS_TO_READ", 3600)
+    guard.ledger.record([record(), record()])
+    page = client.get("/console/review")
+    for _ in range(2):
+        page = client.post(asking(page), data=hidden(page) | {"label": "wrong"})
+    assert "double click" in page.text and "1 answer labelled" in page.text and "Entry 0" in page.text
+    page = client.post("/console/review/1", data={"token": hidden(page)["token"], "remove": "1"})
+    assert ("0 answers labelled" in page.text, asking(page)) == (True, "/console/review/1?before=2")
+    assert client.get("/console/labels.jsonl").text == ""
+    assert "1 answer labelled" in client.post(asking(page), data=hidden(page) | {"label": "right"}).text
+
+
+def test_a_tried_check_is_recorded_once_and_shown_to_its_browser_until_it_is_erased(client, guard):
+    form = hidden(client.get("/console/try")) | {"answer": "It is 5.", "reference": "4"}
+    result, _ = (client.post("/console/try", data=form) for _ in range(2))
+    assert "It is 5." in client.get(result.url).text
+    assert len(list(guard.ledger.entries(kind="verdict"))) == 1
+    assert client.get(result.url, headers={"cookie": "assay_=another"}).status_code == 404
+    guard.ledger.redact(0, why="Asked.")
+    assert "It is 5." not in client.get(result.url).text
+
+
+def test_the_overview_says_how_often_the_judge_disagrees(client, guard):
+    def judged(agrees, **faults):
+        one = record()
+        return replace(
+            one, verdict=one.verdict.model_copy(update={"judge": {"calls": 2, "faults": faults, "agrees": agrees}})
+        )
+
+    guard.ledger.record([record(), judged(None, left_out=3), judged(False), *[judged(True)] * 9])
+    text = words(client.get("/"))
+    # The Clopper-Pearson interval for 1 of 10 is 0.0025 to 0.4450.
+    assert "on 10.0% of sampled answers: 1 of 10, with a 95% interval of 0.3% to 44.5%" in text
+    assert "It saw 11 answers. They took 22 calls. Rulings that did not count: 3 left_out" in text

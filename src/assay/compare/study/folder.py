@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -73,6 +74,16 @@ class Study:
             if not self._vote_file(placement.ballot).exists():
                 return Ballot(placement.ballot, *self.key.shown(placement), number, len(dealt))
         return None
+
+    def ballot(self, rater: str, number: int) -> tuple[Ballot, StoredVote | None]:
+        """One of a rater's ballots, from 1, with their vote on it if they have cast one."""
+        dealt = self.key.deal(rater_name(rater))
+        if not 1 <= number <= len(dealt):
+            raise InputError(f"the ballots are numbered from 1 to {len(dealt)}")
+        placement, vote = dealt[number - 1], None
+        with suppress(OSError, ValidationError):
+            vote = StoredVote.model_validate_json(self._vote_file(placement.ballot).read_bytes())
+        return Ballot(placement.ballot, *self.key.shown(placement), number, len(dealt)), vote
 
     def vote(
         self,

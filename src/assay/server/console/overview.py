@@ -1,4 +1,4 @@
-"""Decisions over time."""
+"""Decisions over time, and how often the judge disagrees with the local checks."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -14,8 +14,9 @@ from assay.ledger.events import VERDICT
 from assay.ledger.leaves import timestamp
 from assay.ledger.search import Query
 from assay.server.access import Role
-from assay.server.console.shown import shown
-from assay.server.console.visit import Visiting, only
+from assay.server.console.request import Visiting, only
+from assay.server.console.templating import view_of
+from assay.stats.binomial import interval
 
 router = APIRouter(dependencies=[only(Role.READ)])
 
@@ -60,18 +61,46 @@ def _reasons(ledger: Ledger, decision: str, since: datetime) -> Counter[str]:
     return Counter(entry.data["verdict"]["reason"] for entry in newest if entry.data and entry.time >= timestamp(since))
 
 
+@dataclass(frozen=True)
+class JudgeSummary:
+    answers: int
+    sampled: int
+    disagreed: int
+    interval: tuple[float, float] | None
+    """Of the share that it disagrees with, at 95%."""
+    read: int
+    """How many of the newest answers the calls and faults are of."""
+    calls: int
+    faults: Counter[str]
+
+
+def _judge_summary(ledger: Ledger, since: datetime, until: datetime) -> JudgeSummary | None:
+    browser = Browser(ledger)
+    [answers], [agreed], [disagreed] = browser.counts(
+        "judge", ("called", "agrees", "disagrees"), [since, until]
+    ).values()
+    if not answers:
+        return None
+    newest = browser.page(Query([("judge", "called")], since=since), limit=_SAMPLE).entries
+    judged = [entry.data["verdict"]["judge"] for entry in newest if entry.data]
+    faults = sum((Counter(one["faults"]) for one in judged), Counter[str]())
+    sampled, calls = agreed + disagreed, sum(one["calls"] for one in judged)
+    bounds = interval(disagreed, sampled) if sampled else None
+    return JudgeSummary(answers, sampled, disagreed, bounds, len(judged), calls, faults)
+
+
 @router.get("/")
 def overview(visit: Visiting, period: Literal["hour", "day", "week", "month", "year"] | None = None) -> Response:
-    ledger, survey, now = visit.ledger, Browser(visit.ledger), datetime.now(UTC)
-    if not (kinds := survey.kinds()):
+    ledger, browser, now = visit.ledger, Browser(visit.ledger), datetime.now(UTC)
+    if not (kinds := browser.kinds()):
         return visit.page("nothing.html")
     chosen = period or _fitting(ledger, now)
     moments = PERIODS[chosen].moments(now)
-    counts = survey.counts("decision", get_args(Decision), moments)
-    refusals = survey.page(Query([("decision", "refused")], since=moments[0]), limit=_LATEST)
+    counts = browser.counts("decision", get_args(Decision), moments)
+    refusals = browser.page(Query([("decision", "refused")], since=moments[0]), limit=_LATEST)
     return visit.page(
         "overview.html",
-        warning=visit.service.monitor.warning,
+        judge=_judge_summary(ledger, moments[0], moments[-1]),
         periods=PERIODS,
         chosen=chosen,
         moments=moments,
@@ -79,5 +108,5 @@ def overview(visit: Visiting, period: Literal["hour", "day", "week", "month", "y
         has_verdicts=VERDICT in kinds,
         reasons={decision: _reasons(ledger, decision, moments[0]) for decision in ("refused", "unverified")},
         columns=list(zip(*counts.values(), strict=True)),
-        refusals=[shown(ledger, entry) for entry in refusals.entries],
+        refusals=[view_of(ledger, entry) for entry in refusals.entries],
     )
