@@ -35,7 +35,7 @@ def test_the_newest_label_counts_and_a_repeat_adds_nothing(ledger):
     for receipt, label in [(2, "right"), (0, "right"), (2, "wrong"), (2, "wrong")]:
         record_label(ledger, receipt, label)
     assert labels(ledger) == [(0, "right"), (2, "wrong")]
-    assert (label_of(ledger, 2), label_of(ledger, 1)) == ("wrong", None)
+    assert (label_of(ledger, 2).value, label_of(ledger, 1)) == ("wrong", None)
     assert ledger.verify().size == 6
 
 

@@ -35,8 +35,8 @@ def test_each_key_opens_its_own_routes_alone(start):
 
 def test_a_role_without_a_key_is_closed_once_any_key_is_set():
     keys = Keys.from_environment({"ASSAY_CALL_KEY": "callers\n", "ASSAY_READ_KEY": " "})
-    assert [keys.roles_of(key) for key in ("callers", "", " ", "é\ud800")] == [{Role.CALL}, set(), set(), set()]
-    assert Keys.from_environment({}).roles_of("") == set(Role)
+    assert [set(keys.holder_of(key)) for key in ("callers", "", " ", "é\ud800")] == [{Role.CALL}, set(), set(), set()]
+    assert set(Keys.from_environment({}).holder_of("")) == set(Role)
     with pytest.raises(InputError, match="must differ"):
         Keys({Role.RATE: "same", Role.READ: "same"})
 
