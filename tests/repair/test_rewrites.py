@@ -155,7 +155,7 @@ def test_a_retrievers_passages_go_to_the_model_and_join_the_sources():
         queries.append(query)
         return [SHIPPING, RETURNS]
 
-    verdict = guard(model, retriever=retriever).check(CASE | {"sources": [SHIPPING]})
+    verdict = guard(model, retriever=retriever, repair={"unverified": True}).check(CASE | {"sources": [SHIPPING]})
     assert (verdict.decision, verdict.repairs[0]["sources"]) == ("repaired", [RETURNS])
     assert verdict.findings[0].evidence[0].source == 1
     assert (QUESTION in queries[0], RETURNS in model.calls[0][-1]["content"]) == (True, True)

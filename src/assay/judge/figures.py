@@ -6,8 +6,9 @@ from dataclasses import replace
 from fractions import Fraction
 
 from assay.maths import MathsError, evaluate, parse
+from assay.support.figures import is_derived, is_stated
 from assay.text.facts import Date, Fact, Quantity, Time
-from assay.text.facts.match import comparable, follows, may_be_same
+from assay.text.facts.match import comparable, follows
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DATE_OR_TIME = re.compile(r"\d:\d\d|\d{4}-\d\d-\d\d")
@@ -46,10 +47,6 @@ def _numbers_of(facts: Sequence[Fact]) -> Iterator[Fraction]:
         yield from (fact.value, fact.base) if isinstance(fact, Quantity) else ()
 
 
-def is_stated(figure: Fact, given: Sequence[Fact]) -> bool:
-    return any(follows(figure, one) or may_be_same(figure, one) for one in given)
-
-
 def has_origin(
     figure: Fact, *, quoted: Sequence[Fact], users: Sequence[Fact], results: Sequence[Fraction], said: Sequence[Fact]
 ) -> bool | None:
@@ -57,7 +54,7 @@ def has_origin(
 
     `said` are all the figures of the answer.
     """
-    if is_stated(figure, [*quoted, *users]) or _is_result(figure, results):
+    if is_stated(figure, [*quoted, *users]) or _is_result(figure, results) or is_derived(figure, [*users, *quoted]):
         return True
     rivals = (other for other in quoted if comparable(figure, other))
     is_replaced = any(not any(is_stated(one, [rival]) for one in said) for rival in rivals)

@@ -6,12 +6,13 @@ from functools import cached_property
 
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Evidence, Span
-from assay.judge.figures import WrongSumError, has_origin, is_stated, needs_origin, results_of
+from assay.judge.figures import WrongSumError, has_origin, needs_origin, results_of
 from assay.judge.quotations import Quotable, words_of
 from assay.judge.request import VERDICTS, Item, JudgeRequest, reply_schema
 from assay.models.calls import Calls
 from assay.models.prompts import read_fields
 from assay.models.replies import Reply, estimate_tokens
+from assay.support.figures import is_stated
 from assay.text.citations import blank_marks
 from assay.text.excerpts import passage_at
 from assay.text.facts import Fact

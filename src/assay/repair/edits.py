@@ -99,7 +99,7 @@ class Editor:
                 copied.append(edit)
             elif fault.exact and not fault.evidence:
                 computed.append(_with_figures(answer, edit))
-            elif (fault.exact or fault.probability is None) and fault.evidence and fault.kind != "quotation":
+            elif fault.exact and fault.kind != "quotation":
                 copied += self._from_source(answer, _with_figures(answer, edit), fault)
         if copied or not computed:
             return _apart(copied)

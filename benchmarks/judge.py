@@ -1,0 +1,170 @@
+"""The judge on held-out rows, with replies that a model wrote blind, or live with a small model.
+
+    python -m benchmarks.judge prompts FOLDER     write the product's prompts to FOLDER/prompts
+    python -m benchmarks.judge play FOLDER        play FOLDER/replies back through a local server
+    python -m benchmarks.judge live [--model NAME] [--rows N]
+
+A prompt's file is named by its hash and holds no label. Its first line names the system message, in `prompts/system`,
+and the rest is the user message. The reply goes in `replies`, under the same name. `prompts` leaves out those that have
+a reply, so after a change of the local model it writes only what is new. Of a pair of answers, or of the answers to
+one question, only one is drawn, so that no prompt gives another away.
+"""
+
+import argparse
+import random
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from assay import Guard, Policy, Verdict
+from assay.core.jsontext import digest
+from assay.repair import Endpoint, FunctionModel, Reply
+from assay.stats.binomial import interval
+from benchmarks.common import SHARED, held_out, read_rows
+from tests.fake_endpoint import FakeEndpoint
+from tests.real_model import serve
+from training.answers import labelled_answers
+
+Row = tuple[dict[str, Any], bool]
+"""A case, and whether its answer is right."""
+
+SIZES = {"assistant-d": 100, "assistant-e": 80, "ragtruth": 150, "evouna": 300}
+LIVE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_LIVE_TOKENS = 300
+
+
+def drawn_rows() -> dict[str, list[Row]]:
+    groups: dict[str, dict[str, list[Row]]] = {name: {} for name in SIZES}
+    for row in labelled_answers():
+        name = "ragtruth" if row.set.startswith("ragtruth") else row.set
+        if row.split == "test" and name in groups:
+            kin = row.id if name == "ragtruth" else row.id.rpartition("-")[0]
+            groups[name].setdefault(kin, []).append((row.case(), row.right))
+    for row in filter(held_out, read_rows(SHARED / "data" / "answers" / "evouna.jsonl")):
+        case = {name: row[name] for name in ("id", "question", "answer", "reference")}
+        groups["evouna"].setdefault(row["group"], []).append((case, row["right"]))
+    draw = random.Random(0)
+    return {name: [draw.choice(kin) for kin in draw.sample([*groups[name].values()], SIZES[name])] for name in SIZES}
+
+
+def name_of(messages: list[dict[str, Any]]) -> str:
+    return f"{digest([message['content'] for message in messages])[:12]}.txt"
+
+
+def write_prompts(folder: Path) -> None:
+    prompts = folder / "prompts"
+    (prompts / "system").mkdir(parents=True, exist_ok=True)
+    (folder / "replies").mkdir(exist_ok=True)
+    for stale in prompts.glob("*.txt"):
+        stale.unlink()
+
+    def write(messages: list[dict[str, Any]]) -> Reply:
+        system, user = messages
+        (prompts / "system" / name_of([system])).write_text(system["content"], encoding="utf-8")
+        if not (folder / "replies" / name_of(messages)).exists():
+            text = f"System message: system/{name_of([system])}\n\n{user['content']}\n"
+            (prompts / name_of(messages)).write_text(text, encoding="utf-8")
+        return Reply(status="failed")
+
+    guard = Guard(judge=True, model=FunctionModel(write, concurrency=1))
+    for name, rows in drawn_rows().items():
+        verdicts = guard.check_many(case for case, _ in rows)
+        print(f"{name}: {sum(bool(verdict.judge) for verdict in verdicts)} of {len(rows)} rows need a call", flush=True)
+    print(f"{len([*prompts.glob('*.txt')])} prompts in {prompts} have no reply")
+
+
+@contextmanager
+def recorded(replies: Path) -> Iterator[Endpoint]:
+    def respond(request: dict[str, Any]) -> Any:
+        reply = replies / name_of(request["messages"])
+        if not reply.exists():
+            return 404, {"error": {"message": "no reply is recorded"}}
+        return {"choices": [{"finish_reason": "stop", "message": {"content": reply.read_text(encoding="utf-8")}}]}
+
+    with FakeEndpoint() as server:
+        server.respond = respond
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield Endpoint("recorded", base_url=server.base_url, retries=0, concurrency=1)
+        server.shutdown()
+
+
+def share(count: int, total: int) -> str:
+    low, high = interval(count, total) if total else (0, 1)
+    return f"{count} of {total} ({count / (total or 1):.1%}, {low:.1%} to {high:.1%})"
+
+
+def report(name: str, rows: list[Row], verdicts: list[Verdict], *, show: bool) -> None:
+    """The verdict holds the local decision too, so one run gives both sides."""
+    print(f"{name}: {len(rows)} rows; no call for {share(sum(not one.judge for one in verdicts), len(rows))}")
+    local = [one.judge["local"] if one.judge else one.decision for one in verdicts]
+    for title, decisions in (("no judge", local), ("judge", [one.decision for one in verdicts])):
+        counts = Counter(zip((right for _, right in rows), decisions, strict=True))
+        right, wrong = (sum(label is wanted for _, label in rows) for wanted in (True, False))
+        caught, held = counts[False, "refused"], wrong - counts[False, "admitted"]
+        print(f"  {title}: right refused {share(counts[True, 'refused'], right)}")
+        print(f"    wrong admitted {share(counts[False, 'admitted'], wrong)}")
+        print(f"    unverified {share(decisions.count('unverified'), len(rows))}")
+        print(f"    agreement, where only admitted counts as right {share(counts[True, 'admitted'] + held, len(rows))}")
+        f1_of_refused = 2 * caught / (wrong + caught + counts[True, "refused"] or 1)
+        f1_of_held = 2 * held / (wrong + held + right - counts[True, "admitted"] or 1)
+        print(f"    F1 {f1_of_refused:.3f} for refused, {f1_of_held:.3f} for not admitted")
+    faults = sum((Counter(one.judge["faults"]) for one in verdicts if one.judge), Counter())
+    tokens = sum(one.cost["input_tokens"] + one.cost["output_tokens"] for one in verdicts if one.cost)
+    print(f"  about {tokens:,} tokens; rulings that did not count: {dict(faults)}", flush=True)
+    for (case, right), verdict in zip(rows, verdicts, strict=True) if show else ():
+        if verdict.decision != ("admitted" if right else "refused"):
+            print(f"  {case['id']} right={right} {verdict.decision} {verdict.judge}")
+            for found in (found for found in verdict.findings if found.status != "pass"):
+                print(f"    {found.code} {case['answer'][slice(*found.span or (0, 0))]!r}: {found.message}")
+
+
+def play(folder: Path, *, show: bool) -> None:
+    rows = drawn_rows()
+    with recorded(folder / "replies") as model:
+        guard = Guard(judge=True, model=model)
+        verdicts = {name: guard.check_many(case for case, _ in some) for name, some in rows.items()}
+    both = ("assistant-d", "assistant-e")
+    rows["both assistants"], verdicts["both assistants"] = ([x for n in both for x in of[n]] for of in (rows, verdicts))
+    for name in rows:
+        report(name, rows[name], verdicts[name], show=show and name in SIZES)
+
+
+def live(name: str, count: int, *, show: bool) -> None:
+    """With no local model, nearly every claim is left to the judge, so it has the most room to do harm."""
+    drawn = drawn_rows()["assistant-d"]
+    rows = [row for row in drawn if not row[1]][: count - count // 4] + [row for row in drawn if row[1]][: count // 4]
+    with serve(name) as served:
+        model = Endpoint(name, base_url=served.base_url, max_tokens=_LIVE_TOKENS, timeout=3600, concurrency=1)
+
+        def ask(messages: list[dict[str, Any]], schema: Any) -> Reply:
+            reply = model.complete(messages, schema=schema, temperature=0)
+            print(f"{reply.status} {reply.error or reply.text!r}\n" * show, end="", flush=True)
+            return reply
+
+        guard = Guard(policy=Policy(fast=True), judge=True, model=FunctionModel(ask, timeout=3600, concurrency=1))
+        report(name, rows, guard.check_many(case for case, _ in rows), show=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("command", choices=["prompts", "play", "live"])
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--model", default=LIVE_MODEL)
+    parser.add_argument("--rows", type=int, default=20, help="for `live`; three in four are wrong answers")
+    parser.add_argument("--show", action="store_true", help="print each row that is misjudged")
+    options = parser.parse_args()
+    if options.command == "live":
+        live(options.model, options.rows, show=options.show)
+    elif options.folder is None:
+        parser.error("name the folder")
+    elif options.command == "prompts":
+        write_prompts(options.folder)
+    else:
+        play(options.folder, show=options.show)
+
+
+if __name__ == "__main__":
+    main()
