@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: .venv/.base
 	$(BIN)/assay check examples/answers.jsonl examples/support_bot.jsonl
-	$(BIN)/assay check examples/support_bot.jsonl --repair
+	$(BIN)/assay check examples/support_bot.jsonl examples/repairable.jsonl --repair
 
 test: .venv/.dev
 	$(PYTEST) -m "not full"

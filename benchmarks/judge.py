@@ -7,7 +7,8 @@
 A prompt's file is named by its hash and holds no label. Its first line names the system message, in `prompts/system`,
 and the rest is the user message. The reply goes in `replies`, under the same name. `prompts` leaves out those that have
 a reply, so after a change of the local model it writes only what is new. Of a pair of answers, or of the answers to
-one question, only one is drawn, so that no prompt gives another away.
+one question, only one is drawn, so that no prompt gives another away. `play` also keeps the replies to the cases in
+`tests/judge/recorded.jsonl` there.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from assay import Guard, Policy, Verdict
-from assay.core.jsontext import digest
+from assay.core.jsontext import digest, dumps
 from assay.repair import Endpoint, FunctionModel, Reply
 from assay.stats.binomial import interval
 from benchmarks.common import SHARED, held_out, read_rows
@@ -34,9 +35,10 @@ Row = tuple[dict[str, Any], bool]
 SIZES = {"assistant-d": 100, "assistant-e": 80, "ragtruth": 150, "evouna": 300}
 LIVE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _LIVE_TOKENS = 300
+_FIXTURES = Path(__file__).parents[1] / "tests" / "judge" / "recorded.jsonl"
 
 
-def drawn_rows() -> dict[str, list[Row]]:
+def drawn_rows(sets: list[str]) -> dict[str, list[Row]]:
     groups: dict[str, dict[str, list[Row]]] = {name: {} for name in SIZES}
     for row in labelled_answers():
         name = "ragtruth" if row.set.startswith("ragtruth") else row.set
@@ -47,14 +49,15 @@ def drawn_rows() -> dict[str, list[Row]]:
         case = {name: row[name] for name in ("id", "question", "answer", "reference")}
         groups["evouna"].setdefault(row["group"], []).append((case, row["right"]))
     draw = random.Random(0)
-    return {name: [draw.choice(kin) for kin in draw.sample([*groups[name].values()], SIZES[name])] for name in SIZES}
+    drawn = {name: [draw.choice(kin) for kin in draw.sample([*groups[name].values()], SIZES[name])] for name in SIZES}
+    return {name: drawn[name] for name in sets}
 
 
 def name_of(messages: list[dict[str, Any]]) -> str:
     return f"{digest([message['content'] for message in messages])[:12]}.txt"
 
 
-def write_prompts(folder: Path) -> None:
+def write_prompts(folder: Path, sets: list[str]) -> None:
     prompts = folder / "prompts"
     (prompts / "system").mkdir(parents=True, exist_ok=True)
     (folder / "replies").mkdir(exist_ok=True)
@@ -70,7 +73,8 @@ def write_prompts(folder: Path) -> None:
         return Reply(status="failed")
 
     guard = Guard(judge=True, model=FunctionModel(write, concurrency=1))
-    for name, rows in drawn_rows().items():
+    guard.with_policy(Policy(fast=True, judge=True)).check_many(row["case"] for row in read_rows(_FIXTURES))
+    for name, rows in drawn_rows(sets).items():
         verdicts = guard.check_many(case for case, _ in rows)
         print(f"{name}: {sum(bool(verdict.judge) for verdict in verdicts)} of {len(rows)} rows need a call", flush=True)
     print(f"{len([*prompts.glob('*.txt')])} prompts in {prompts} have no reply")
@@ -121,20 +125,32 @@ def report(name: str, rows: list[Row], verdicts: list[Verdict], *, show: bool) -
                 print(f"    {found.code} {case['answer'][slice(*found.span or (0, 0))]!r}: {found.message}")
 
 
-def play(folder: Path, *, show: bool) -> None:
-    rows = drawn_rows()
+def keep_fixtures(replies: Path) -> None:
+    """The tests' own cases are checked with no local model, so that their prompts stay the same."""
+    rows, names = read_rows(_FIXTURES), []
+    guard = Guard(policy=Policy(fast=True), judge=True, model=lambda messages: names.append(name_of(messages)))
+    for row in rows:
+        if guard.check(row["case"]).judge and (replies / names[-1]).exists():
+            row["reply"] = (replies / names[-1]).read_text(encoding="utf-8").strip()
+    _FIXTURES.write_text("".join(f"{dumps(row)}\n" for row in rows), encoding="utf-8")
+
+
+def play(folder: Path, sets: list[str], *, show: bool) -> None:
+    keep_fixtures(folder / "replies")
+    rows = drawn_rows(sets)
     with recorded(folder / "replies") as model:
         guard = Guard(judge=True, model=model)
         verdicts = {name: guard.check_many(case for case, _ in some) for name, some in rows.items()}
-    both = ("assistant-d", "assistant-e")
-    rows["both assistants"], verdicts["both assistants"] = ([x for n in both for x in of[n]] for of in (rows, verdicts))
+    if {"assistant-d", "assistant-e"} <= rows.keys():
+        for table in (rows, verdicts):
+            table["both assistants"] = table["assistant-d"] + table["assistant-e"]
     for name in rows:
         report(name, rows[name], verdicts[name], show=show and name in SIZES)
 
 
 def live(name: str, count: int, *, show: bool) -> None:
     """With no local model, nearly every claim is left to the judge, so it has the most room to do harm."""
-    drawn = drawn_rows()["assistant-d"]
+    drawn = drawn_rows(["assistant-d"])["assistant-d"]
     rows = [row for row in drawn if not row[1]][: count - count // 4] + [row for row in drawn if row[1]][: count // 4]
     with serve(name) as served:
         model = Endpoint(name, base_url=served.base_url, max_tokens=_LIVE_TOKENS, timeout=3600, concurrency=1)
@@ -152,6 +168,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("command", choices=["prompts", "play", "live"])
     parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--sets", nargs="+", choices=SIZES, default=[*SIZES])
     parser.add_argument("--model", default=LIVE_MODEL)
     parser.add_argument("--rows", type=int, default=20, help="for `live`; three in four are wrong answers")
     parser.add_argument("--show", action="store_true", help="print each row that is misjudged")
@@ -161,9 +178,9 @@ def main() -> None:
     elif options.folder is None:
         parser.error("name the folder")
     elif options.command == "prompts":
-        write_prompts(options.folder)
+        write_prompts(options.folder, options.sets)
     else:
-        play(options.folder, show=options.show)
+        play(options.folder, options.sets, show=options.show)
 
 
 if __name__ == "__main__":

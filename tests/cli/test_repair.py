@@ -10,7 +10,7 @@ from tests.fake_judge import reply_to, ruling
 
 RETURNS = "Unused items can be returned within 30 days."
 REPAIRABLE = {"id": "r1", "answer": RETURNS.replace("30", "90"), "sources": [RETURNS]}
-INVENTED = {"id": "r2", "answer": "Unused items cannot be returned within 30 days.", "sources": [RETURNS]}
+INVENTED = {"id": "r2", "answer": "You have 90 days to return unused items.", "sources": [RETURNS]}
 
 
 def check(row, *options):

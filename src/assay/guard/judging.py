@@ -32,7 +32,10 @@ _CLAIMS: dict[str | None, tuple[Status, str, str]] = {
 }
 
 Asked = dict[int, list[Item]]
-"""The items for each finding of a result that is put to the judge, by the finding's place."""
+"""The items for each finding of a result that is put to the judge, by the finding's place.
+
+A sentence with no finding has a place past the last.
+"""
 Rulings = Mapping[Item, ItemRuling]
 
 
@@ -105,7 +108,7 @@ class Judging:
 
     def _doubts(self, case: Case, result: CheckResult) -> Asked:
         if result.judges_support:
-            return self._claims(case, result, self._unsettled(result))
+            return self._claims(case, result, self._unsettled(result)) if case.sources else {}
         check = self._checks.get(result.check)
         if not (check and check.compares_reference and case.answer and case.reference):
             return {}
@@ -125,9 +128,17 @@ class Judging:
         return asked or places
 
     def _claims(self, case: Case, result: CheckResult, places: Sequence[int]) -> Asked:
+        """A call also takes the sentences that the check took for no claim, since that too is an estimate."""
         self._context.case = case
-        spans = ((place, result.outcome.findings[place].span or (0, 0)) for place in sorted(places))
-        return {place: items for place, span in spans if (items := claims_at(self._context.answer, span))}
+        answer, findings = self._context.answer, result.outcome.findings
+        asked = {at: items for at in sorted(places) if (items := claims_at(answer, findings[at].span or (0, 0)))}
+        if not asked or len(answer.statements) > _MOST_ITEMS:
+            return asked
+        read = {
+            item for found in findings if found.span and found.step is None for item in claims_at(answer, found.span)
+        }
+        unread = (item for item in claims_at(answer, (0, len(answer.text))) if item not in read)
+        return asked | {len(findings) + at: [item] for at, item in enumerate(unread)}
 
     def _acting_calls(self, case: Case, result: CheckResult) -> dict[Item, str]:
         """Each call that would otherwise run, with the question that holds it. Expected calls need no judge."""
@@ -147,12 +158,14 @@ class Judging:
         return not asked or any(_probability(found) <= 1 - self._settings.confidence for found in failed)
 
     def _ask(self, case: Case, results: list[CheckResult], asked: list[Asked], calls: list[Item]) -> Rulings:
-        items = [*dict.fromkeys(item for some in asked for group in some.values() for item in group), *calls]
+        said = dict.fromkeys(item for some in asked for group in some.values() for item in group)
+        items = [*sorted(said, key=lambda item: (item.kind, item.span or (0, 0))), *calls]
         key, most = digest(case.to_dict()), self._settings.source_chars
         if len(items) > _MOST_ITEMS or len(case.answer or "") > most:
             return self._heard.setdefault(key, dict.fromkeys(items, _TOO_LONG))
         self._context.case = case
-        doubted = (result.outcome.findings[at] for result, some in zip(results, asked, strict=True) for at in some)
+        pairs = zip(results, asked, strict=True)
+        doubted = (found for result, some in pairs for at, found in enumerate(result.outcome.findings) if at in some)
         request = JudgeRequest(
             case,
             self._context.sources,
@@ -167,14 +180,24 @@ class Judging:
     def _settled(self, case: Case, result: CheckResult, asked: Asked, rulings: Rulings) -> CheckResult:
         """A finding gives way only to verified rulings on all that it covers."""
         verified = {at: items for at, items in asked.items() if not any(rulings[item].fault for item in items)}
+        local = result.outcome.findings
+        verified = {
+            at: some for at, some in verified.items() if at < len(local) or rulings[some[0]].verdict != "no_claim"
+        }
         if not verified:
             return result
-        is_open = self._checks[result.check].takes_sources_as_open or len({*case.open_sources}) == len(
-            case.sources or ()
-        )
-        items = dict.fromkeys(item for items in verified.values() for item in items)
-        judged = [_finding_of(item, rulings[item], is_open=is_open) for item in items]
-        kept = [found for place, found in enumerate(result.outcome.findings) if place not in verified]
+        check = self._checks[result.check]
+        is_open = check.takes_sources_as_open or len({*case.open_sources}) == len(case.sources or ())
+        # A check may know that a claim needs a source where others do not, as a report of an action does.
+        refused = (at for at, one in enumerate(local) if (one.status, one.kind) == ("fail", "unsupported"))
+        need_source = {item for at in refused for item in verified.get(at, ())}
+        judged = [
+            _finding_of(
+                item, rulings[item], needs_source=item in need_source or not (is_open or rulings[item].is_partial)
+            )
+            for item in dict.fromkeys(item for items in verified.values() for item in items)
+        ]
+        kept = [found for place, found in enumerate(local) if place not in verified]
         findings = sorted([*kept, *judged], key=lambda found: found.span or (0, 0))
         if not case.tool_calls and all(found.code == "judge_no_claim" for found in findings):
             findings = [found.model_copy(update={"status": "undecided"}) for found in findings]
@@ -184,7 +207,7 @@ class Judging:
         return replace(result, outcome=replace(result.outcome, findings=findings, score=2 * chance - 1))
 
 
-def _finding_of(item: Item, ruling: ItemRuling, *, is_open: bool) -> Finding:
+def _finding_of(item: Item, ruling: ItemRuling, *, needs_source: bool) -> Finding:
     """That of a verified ruling. One on a reference gives no reason, since that could tell a repair the answer."""
     if item.kind == "reference":
         matches = ruling.verdict == "supported"
@@ -193,7 +216,7 @@ def _finding_of(item: Item, ruling: ItemRuling, *, is_open: bool) -> Finding:
         message = f"The judge finds that the answer {'matches' if matches else 'does not match'} the reference."
         return Finding(check="judge", status=status, code=code, message=message, span=ruling.span)
     status, code, message = _CLAIMS[ruling.verdict]
-    if ruling.verdict == "unsupported" and (is_open or ruling.is_partial):
+    if ruling.verdict == "unsupported" and not needs_source:
         status = "undecided"
     message = f"{message} {ruling.reason}".rstrip()
     return Finding(check="judge", status=status, code=code, message=message, span=item.span, evidence=ruling.evidence)

@@ -13,6 +13,7 @@ from assay.text.facts.match import comparable, follows
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DATE_OR_TIME = re.compile(r"\d:\d\d|\d{4}-\d\d-\d\d")
 _MOST_COUNTED = 12
+_DIGITS_OF_AN_ID = 3
 
 
 class WrongSumError(Exception):
@@ -64,7 +65,8 @@ def has_origin(
 def needs_origin(figure: Fact) -> bool:
     """A count of the sources' own items is stated nowhere, and no sum can be written for a date or a time."""
     if not isinstance(figure, Quantity):
-        return not isinstance(figure, Date | Time)
+        is_short_name = figure.kind == "code" and sum(map(str.isdigit, figure.text)) < _DIGITS_OF_AN_ID  # Q3, SHA1
+        return not (isinstance(figure, Date | Time) or is_short_name)
     return not (_is_worded(figure) or (figure.unit is None and figure.value <= _MOST_COUNTED))
 
 
