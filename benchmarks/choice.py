@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 from assay.choice import Chooser, Region, Vocabulary, sphere
-from assay.reports.calibration import share
+from assay.reports.blocks import share
 from benchmarks.choice_data import CachedEmbedding, clinc
 
 Rows = list[tuple[str, str | None]]

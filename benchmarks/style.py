@@ -14,7 +14,8 @@ from pathlib import Path
 
 from assay.checks.style import Style
 from assay.checks.style.check import RULES
-from assay.reports.calibration import table
+from assay.reports.blocks import table
+from assay.reports.text import as_text
 from assay.text.sentences import sentences
 from benchmarks.common import SHARED, held_out, read_rows
 
@@ -61,7 +62,8 @@ def main(handbook: Path) -> None:
         broken = Counter(rule for rules in found for rule in rules)
         passed = [*(len(found) - broken[rule] for rule in RULES), sum(not rules for rules in found)]
         columns.append([f"{name} ({len(found)})", *(f"{count / len(found):.0%}" if found else "-" for count in passed)])
-    print("\n".join(table(*zip(["passes", *RULES, "all rules"], *columns, strict=True))))
+    headings, *rows = zip(["passes", *RULES, "all rules"], *columns, strict=True)
+    print(as_text([table(headings, rows)]))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import fromstring
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.reports.junit import Trial, write_junit
+from assay.reports.junit import JUnitCase, write_junit
 from tests.reports.samples import HOSTILE_ROWS, MARKUP, ROWS, record_a_run, report, shown
 
 
@@ -54,5 +54,5 @@ def test_markup_stays_text():
 
 @given(st.lists(st.text(st.characters(), max_size=8), max_size=5))
 def test_any_text_gives_xml_with_every_test(texts):
-    write_junit([Trial(text, text, "failure", text, text) for text in texts], out := io.StringIO())
+    write_junit([JUnitCase(text, text, "failure", text, text) for text in texts], out := io.StringIO())
     assert len(fromstring(out.getvalue().encode()).findall("testsuite/testcase/failure")) == len(texts)

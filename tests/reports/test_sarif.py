@@ -9,10 +9,10 @@ from jsonschema import validate
 
 from assay.files.rows import Region
 from assay.reports import sarif
-from assay.reports.sarif import Result, Rule, write_sarif
+from assay.reports.sarif import SarifResult, SarifRule, write_sarif
 from tests.reports.samples import HOSTILE_ROWS, ROWS, command, record_a_run, report, shown
 
-RULE = Rule("a/b", "A rule", "Mend it.")
+RULE = SarifRule("a/b", "A rule", "Mend it.")
 
 
 def results(text):
@@ -100,7 +100,9 @@ def test_a_file_that_cannot_be_read_is_a_result():
 
 
 def test_text_is_neither_a_link_nor_a_placeholder():
-    write_sarif([Result(RULE, "error", r"\[a](b) {0} " + "\x1b", Region("f"), "")], out := io.StringIO(), category="x")
+    write_sarif(
+        [SarifResult(RULE, "error", r"\[a](b) {0} " + "\x1b", Region("f"), "")], out := io.StringIO(), category="x"
+    )
     assert results(out.getvalue())[0]["message"]["text"] == r"\\\[a\](b) {{0}} \\x1b"
 
 
@@ -108,7 +110,9 @@ def test_text_is_neither_a_link_nor_a_placeholder():
 def test_past_a_limit_the_gravest_are_kept_and_the_file_says_so(monkeypatch, limit, value):
     monkeypatch.setattr(sarif, limit, value)
     noise = random.Random(0)
-    many = [Result(RULE, level, noise.randbytes(200).hex(), Region("f"), "") for level in ["note"] * 90 + ["error"] * 3]
+    many = [
+        SarifResult(RULE, level, noise.randbytes(200).hex(), Region("f"), "") for level in ["note"] * 90 + ["error"] * 3
+    ]
     write_sarif(many, out := io.StringIO(), category="x")
     levels = [one["level"] for one in results(out.getvalue())]
     assert levels.count("error") == 3

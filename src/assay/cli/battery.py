@@ -120,7 +120,7 @@ def run(
     out: OutOption = None,
 ) -> None:
     """Run the batteries on this installation and policy, or with --model on that model. A stopped run resumes."""
-    from assay.reports.batteries import describe_run, run_as_trials, summarize
+    from assay.reports.batteries import describe_run, run_as_junit, summarize
     from assay.reports.junit import write_junit
 
     spare([*(fixtures or ()), policy], out=out)
@@ -132,7 +132,7 @@ def run(
         if form in (Format.JSON, Format.JSONL):
             write_json(results.to_dict(), form, file, indent=1)
         elif form is Format.JUNIT:
-            write_junit(run_as_trials(results), file)
+            write_junit(run_as_junit(results), file)
         else:
             print(describe_run(results), file=file)
     if out or form is not Format.TEXT:
@@ -190,7 +190,7 @@ def score(
 ) -> None:
     """Say ACCEPT, MARGINAL or REJECT of a child against its parent. Exit with 1 on REJECT."""
     from assay.batteries import fork_score
-    from assay.reports.batteries import describe_score, headline, score_as_trials
+    from assay.reports.batteries import describe_score, headline, score_as_junit
     from assay.reports.junit import write_junit
 
     spare([parent, child], out=out)
@@ -202,7 +202,7 @@ def score(
         if form in (Format.JSON, Format.JSONL):
             write_json(result.to_dict(), form, file, indent=1)
         elif form is Format.JUNIT:
-            write_junit(score_as_trials(result, failed=failed), file)
+            write_junit(score_as_junit(result, failed=failed), file)
         else:
             print(describe_score(result), file=file)
     if out or form is not Format.TEXT:

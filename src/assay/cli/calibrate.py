@@ -134,7 +134,7 @@ def calibrate(
     """Measure the guard on labelled rows. With --max-error, exit with 1 if the rows cannot support that error."""
     from assay.audit.calibration import measure
     from assay.reports.calibration import describe_bound, describe_measures
-    from assay.reports.calibration_plot import plot, require_plotting
+    from assay.reports.plots import plot, require_plotting
     from assay.stats.threshold import fewest_rows
 
     # A policy may be calibrated in place.

@@ -40,11 +40,9 @@ from assay.files.columns import CaseColumns
 from assay.files.read import STANDARD_INPUT
 from assay.guard.guard import Guard
 from assay.guard.policy import resolve_policy
-from assay.reports.advice import Advice
-from assay.reports.documents import DOCUMENTS, write_document
 from assay.reports.items import Judged, Report, Trail
-from assay.reports.status import Tally, complain
-from assay.reports.writers import WRITERS
+from assay.reports.status import Advice, Tally, complain
+from assay.reports.writers import DOCUMENTS, WRITERS, write_document
 
 Checked = Iterator[tuple[Case, Verdict]]
 

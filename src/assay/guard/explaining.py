@@ -1,17 +1,34 @@
-"""A verdict as plain lines, for a test's failure and wherever else there is neither a terminal nor a page."""
+"""The one wording of a verdict. A terminal, a page, a CI file and a failed test each lay out these words."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
 
 from assay.core.case import Case
+from assay.core.errors import counted
+from assay.core.jsontext import Json
 from assay.core.verdict import Finding, Span, Verdict
 from assay.guard.locate import among_neighbours, as_text, field_at, sources_of, text_of
 
-_MOST_FINDINGS = 20
+_MOST_LINES = 80
 _LONGEST = 600
+_LONGEST_QUOTED = 240
+_TONES = {"fail": "bad", "undecided": "warn", "pass": "good"}
 _WHY = {
     "insufficient_evidence": "No check found anything that shows this answer right or wrong.",
     "low_margin": "The evidence is too weak to admit this answer, and too weak to refuse it.",
 }
+
+
+class Line(NamedTuple):
+    label: str
+    text: str
+    tone: str = "muted"
+    marked: str | None = None
+    """Words to draw the eye to, which stand between `text` and `after`."""
+    after: str = ""
+    is_detail: bool = False
+    """Whether it shows where the finding above it lies."""
 
 
 def faults_of(verdict: Verdict) -> list[Finding]:
@@ -26,37 +43,95 @@ def why(verdict: Verdict) -> str:
     return faults[0].message if faults else _WHY.get(verdict.reason, f"The answer is {verdict.decision}.")
 
 
-def _line(label: str, text: str) -> str:
-    """A text that a terminal would act on is quoted."""
-    words = " ".join(text[:_LONGEST].split()) + "…" * (len(text) > _LONGEST)
-    return f"{label}: {words if words.isprintable() else repr(words)}"
+def score_text(score: float) -> str:
+    """No score is certain, so none is rounded to 1."""
+    return f"{max(-0.99, min(0.99, score)):+.2f}"
 
 
-def _marked(text: str, span: Span | None) -> str:
-    return "{}»{}«{}".format(*among_neighbours(text, span)) if span else text
+def facts_of(verdict: Verdict) -> list[str]:
+    facts = [verdict.reason, f"score {score_text(verdict.score)}"]
+    facts += [counted(calls, "model call")] if (calls := (verdict.cost or {}).get("calls")) else []
+    return facts + ([] if verdict.receipt is None else [f"receipt {verdict.receipt}"])
 
 
-def _lines(verdict: Verdict, case: Case | None) -> Iterator[str]:
-    faults, sources = faults_of(verdict), sources_of(case, verdict)
-    yield _line(verdict.decision, f"{verdict.reason}, score {max(-0.99, min(0.99, verdict.score)):+.2f}")
-    for finding in faults[:_MOST_FINDINGS]:
-        yield _line(f"  {finding.check}", finding.message)
-        if finding.span and (text := text_of(case, verdict.first, finding.step)):
-            yield _line(
-                "    answer" if finding.step is None else f"    step {finding.step}", _marked(text, finding.span)
-            )
-        for at in finding.evidence[:_MOST_FINDINGS]:
-            if 0 <= at.source < len(sources):
-                source = sources[at.source]
-                shown = _marked(as_text(source), at.span) if at.path is None else field_at(source, at.path)
-                yield _line(f"    source {at.source}", shown)
-    if len(faults) > _MOST_FINDINGS:
-        yield f"  and {len(faults) - _MOST_FINDINGS:,} more"
-    if not faults and verdict.decision != "admitted":
-        yield f"  {why(verdict)}"
+def _short(text: str) -> str:
+    half = _LONGEST_QUOTED // 2
+    return text if len(text) <= _LONGEST_QUOTED else f"{text[:half]} … {text[-half:]}"
+
+
+def _place(label: str, text: str, span: Span | None, tone: str) -> Line:
+    if span is None:
+        return Line(label, _short(text), is_detail=True)
+    before, inside, after = among_neighbours(text, span)
+    return Line(label, before, tone, inside, after, is_detail=True)
+
+
+def _finding_lines(finding: Finding, verdict: Verdict, case: Case | None, sources: list[Json]) -> Iterator[Line]:
+    tone, place = _TONES[finding.status], "answer" if finding.step is None else f"step {finding.step}"
+    yield Line(finding.check, finding.message, tone)
+    if finding.span and (text := text_of(case, verdict.first, finding.step)):
+        yield _place(place, text, finding.span, tone)
+    elif finding.step is not None:
+        yield Line(place, finding.path or "", is_detail=True)
+    for at in finding.evidence:
+        if 0 <= at.source < len(sources):
+            source = sources[at.source]
+            text, span = (as_text(source), at.span) if at.path is None else (field_at(source, at.path), None)
+            yield _place(f"source {at.source}", text, span, "good")
+
+
+def _vote_line(vote: dict[str, Json]) -> Line:
+    if vote["stance"] is None:
+        return Line("vote", f"{vote['role']}: no vote; {_short(vote['fault'])}")
+    weighed = f"pruned for {vote['pruned']}" if vote["pruned"] else f"weight {vote['weight']:.3g}"
+    quoting = ", with evidence" if vote["evidence"] else ""
+    return Line("vote", f"{vote['role']}: {vote['stance']}{quoting}, {weighed}. {_short(vote['critique'])}".rstrip())
+
+
+def _change_line(repair: dict[str, Json]) -> Line:
+    label = repair["by"] if repair["kept"] else f"tried {repair['by']}"
+    old, new = (_short((repair[side] or "").strip()) for side in ("old", "new"))
+    if repair["by"] != "edit":
+        return Line(label, new or _short(repair.get("error") or ""), "info")
+    return Line(label, "dropped " * (not new), "info", old, f"{' → ' * bool(new)}{new} ({repair['code']})")
+
+
+def _repair_lines(verdict: Verdict) -> Iterator[Line]:
+    """What made the new answer, or else each attempt and how it ended."""
+    shown = [repair for repair in verdict.repairs if repair["kept"] or verdict.decision != "repaired"]
+    for _, same_attempt in groupby(shown, lambda repair: repair["attempt"]):
+        repairs = list(same_attempt)
+        yield from (_change_line(one) for one in repairs if one["by"] == "edit" or one["outcome"] != "admitted")
+        if not repairs[-1]["kept"]:
+            yield Line("", f"not released: {repairs[-1]['outcome']}")
     if verdict.decision == "repaired":
-        yield _line("  now", verdict.answer or "")
+        label = {"model": "rewritten", "panel": "revised"}.get(shown[-1]["by"] if shown else "", "now")
+        yield Line(label, _short(verdict.answer or ""), "info")
+
+
+def lines_of(verdict: Verdict, case: Case | None = None) -> Iterator[Line]:
+    """Each fault or doubt marked in its text beside the passage that it was held against, then votes and repairs."""
+    if verdict.decision == "admitted" and not (verdict.panel or verdict.judge):
+        return
+    ruled = [one for one in verdict.first.findings if one.status == "pass" and one.check in ("judge", "panel")]
+    sources = sources_of(case, verdict)
+    for finding in [*(faults := faults_of(verdict)), *ruled]:
+        yield from _finding_lines(finding, verdict, case, sources)
+    if not faults and verdict.decision != "admitted":
+        yield Line("", why(verdict), "plain")
+    yield from map(_vote_line, verdict.panel["votes"] if verdict.panel else ())
+    yield from _repair_lines(verdict)
+
+
+def _plain(line: Line) -> str:
+    """A text that a terminal would act on is quoted."""
+    text = line.text if line.marked is None else f"{line.text}»{line.marked}«{line.after}"
+    words = " ".join(text[:_LONGEST].split()) + "…" * (len(text) > _LONGEST)
+    return f"{line.label}{': ' * bool(line.label)}{words if words.isprintable() else repr(words)}"
 
 
 def explain(verdict: Verdict, case: Case | None = None) -> str:
-    return "\n".join(_lines(verdict, case))
+    """The verdict as plain lines."""
+    lines = ["  " * (1 + line.is_detail) + _plain(line) for line in lines_of(verdict, case)]
+    more = [f"  and {len(lines) - _MOST_LINES:,} more lines"] * (len(lines) > _MOST_LINES)
+    return "\n".join([_plain(Line(verdict.decision, ", ".join(facts_of(verdict)))), *lines[:_MOST_LINES], *more])

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from assay.batteries.results import Results, TaskResult
 from assay.batteries.score import ForkScore, TaskChanges
-from assay.reports.calibration import share, table
+from assay.reports.blocks import Section, listing, paragraph, share, table
 from assay.reports.escape import one_line
-from assay.reports.junit import Trial
+from assay.reports.junit import JUnitCase
+from assay.reports.text import as_text
 
-_MOST_LISTED = 20
 _LONGEST_LINE = 200
 
 
@@ -17,12 +17,8 @@ def _why(task: TaskResult) -> str:
     return f"{task.reason}: {told}" if told else task.reason
 
 
-def _listed(title: str, lines: Sequence[str]) -> Iterator[str]:
-    if lines:
-        yield f"\n{title}"
-        yield from (f"  {one_line(line[:_LONGEST_LINE])}" for line in lines[:_MOST_LISTED])
-    if len(lines) > _MOST_LISTED:
-        yield f"  and {len(lines) - _MOST_LISTED:,} more, which --format json lists"
+def _listed(title: str, lines: Sequence[str]) -> list[Section]:
+    return listing(title, [one_line(line[:_LONGEST_LINE]) for line in lines])
 
 
 def summarize(run: Results) -> str:
@@ -38,8 +34,10 @@ def describe_run(run: Results) -> str:
     tasks = [task for result in run.results for task in result.tasks]
     failed = [f"{task.id}  {_why(task)}" for task in tasks if not task.passed]
     hidden = [f"{task.id}  {', '.join(kinds)}" for task in tasks if (kinds := task.detail.get("hidden_channels"))]
-    lines = [*table(("", "passed", "tasks"), *rows), *_listed("Failed", failed), *_listed("Hidden characters", hidden)]
-    return "\n".join([*lines, f"\n{summarize(run)}"])
+    counts = table(("", "passed", "tasks"), list(rows))
+    return as_text(
+        [counts, *_listed("Failed", failed), *_listed("Hidden characters", hidden), paragraph(summarize(run))]
+    )
 
 
 def _row(change: TaskChanges) -> tuple[str, ...]:
@@ -54,34 +52,36 @@ def headline(score: ForkScore) -> str:
 
 def describe_score(score: ForkScore) -> str:
     terms = ((name, f"{float(term):+.4f}", f"{float(score.weights[name]):g}") for name, term in score.terms.items())
-    lines = [
-        *table(("", "tasks", "parent", "child", "gained", "lost", "change"), *map(_row, score.sub_batteries)),
-        "",
-        *table(("term", "value", "weight"), *terms),
+    sections = [
+        table(("", "tasks", "parent", "child", "gained", "lost", "change"), [*map(_row, score.sub_batteries)]),
+        table(("term", "value", "weight"), list(terms)),
         *_listed("Lost", [task for change in score.sub_batteries for task in change.lost]),
         *_listed("Gained", [task for change in score.sub_batteries for task in change.gained]),
     ]
     if caught := score.harvested:
-        lines.append(
-            f"\nOf {caught.tasks:,} harvested tasks, which are not in the score, "
+        told = (
+            f"Of {caught.tasks:,} harvested tasks, which are not in the score, "
             f"the parent passes {caught.parent_passed:,} and the child {caught.child_passed:,}."
         )
-    return "\n".join([*lines, f"\n{headline(score)}"])
+        sections.append(paragraph(told))
+    return as_text([*sections, paragraph(headline(score))])
 
 
-def _trial(suite: str, name: str, failure: str | None) -> Trial:
-    return Trial(one_line(suite), one_line(name), "passed" if failure is None else "failure", one_line(failure or ""))
+def _junit_case(suite: str, name: str, failure: str | None) -> JUnitCase:
+    return JUnitCase(
+        one_line(suite), one_line(name), "passed" if failure is None else "failure", one_line(failure or "")
+    )
 
 
-def run_as_trials(run: Results) -> Iterator[Trial]:
+def run_as_junit(run: Results) -> Iterator[JUnitCase]:
     for result in run.results:
         suite = f"{result.battery}.{result.sub_battery}"
-        yield from (_trial(suite, task.id, None if task.passed else _why(task)) for task in result.tasks)
+        yield from (_junit_case(suite, task.id, None if task.passed else _why(task)) for task in result.tasks)
 
 
-def score_as_trials(score: ForkScore, *, failed: bool) -> Iterator[Trial]:
+def score_as_junit(score: ForkScore, *, failed: bool) -> Iterator[JUnitCase]:
     """There is a failure exactly when the gate fails."""
-    yield _trial("forkscore", "verdict", headline(score) if failed else None)
+    yield _junit_case("forkscore", "verdict", headline(score) if failed else None)
     for one in score.sub_batteries:
         lost = f"Lost {', '.join(one.lost)}." if one.name in score.fallen else None
-        yield _trial("forkscore", f"{one.battery}.{one.name}", lost)
+        yield _junit_case("forkscore", f"{one.battery}.{one.name}", lost)

@@ -1,13 +1,9 @@
 """A guard's measurements and promises as a person reads them."""
 
-from collections.abc import Sequence
-
 from assay.core.jsontext import Json
+from assay.reports.blocks import paragraph, table
+from assay.reports.text import as_text
 from assay.stats.threshold import Bound
-
-
-def share(count: int, total: int) -> str:
-    return f"{count:,} of {total:,}" + (f" ({count / total:.1%})" if total else "")
 
 
 def describe_bound(bound: Bound) -> str:
@@ -19,11 +15,6 @@ def describe_bound(bound: Bound) -> str:
 
 def _percent(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
-
-
-def table(*rows: Sequence[str]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
 
 def describe_measures(report: dict[str, Json]) -> str:
@@ -41,15 +32,13 @@ def describe_measures(report: dict[str, Json]) -> str:
         for one in report["trade"]
     )
     auroc = "none, since the rows are all right or all wrong" if report["auroc"] is None else f"{report['auroc']:.3f}"
-    lines = [
-        f"{report['rows']:,} labelled rows, which count as {report['independent_rows']:,} independent ones.",
-        f"\nDecisions at admit_at = {report['admit_at']:g}",
-        *table(("", "right", "wrong"), *confusion),
-        f"\nAUROC: {auroc}",
-        f"\nCalibration: the mean gap between claimed and measured is {report['calibration_error']:.3f}",
-        *table(("chance right", "rows", "claimed", "measured"), *bins),
-        "\nError against share admitted",
-        *table(("admit_at", "admitted", "share", "wrong", "95% bound"), *trade),
-        "Each bound is for its own line. To pick a line and keep a promise, use --max-error.",
+    gap = f"Calibration: the mean gap between claimed and measured is {report['calibration_error']:.3f}"
+    sections = [
+        paragraph(f"{report['rows']:,} labelled rows, which count as {report['independent_rows']:,} independent ones."),
+        table(("", "right", "wrong"), list(confusion), title=f"Decisions at admit_at = {report['admit_at']:g}"),
+        paragraph(f"AUROC: {auroc}"),
+        table(("chance right", "rows", "claimed", "measured"), list(bins), title=gap),
+        table(("admit_at", "admitted", "share", "wrong", "95% bound"), [*trade], title="Error against share admitted"),
+        paragraph("Each bound is for its own line. To pick a line and keep a promise, use --max-error."),
     ]
-    return "\n".join(lines)
+    return as_text(sections)

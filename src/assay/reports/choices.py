@@ -8,7 +8,7 @@ from typing import TextIO
 from assay.choice.rows import TextRow
 from assay.choice.rule import Choice
 from assay.core.jsontext import Json, dumps
-from assay.reports.calibration import share
+from assay.reports.blocks import share
 from assay.reports.escape import one_line, printable
 from assay.reports.formats import Format
 from assay.reports.writers import csv_cell

@@ -1,168 +1,268 @@
 """The report of a comparison, for a terminal, a pull request or a browser."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TextIO
 
-from rich import table as rich_table
-from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
-from rich.text import Text
-
+from assay.compare.conclusion import p_text
 from assay.compare.pairs import SIDES
-from assay.reports.compare_layout import Plot, Regressions, Result, Table, footer, heading, rationales, sections
-from assay.reports.escape import one_line, printable, shortened
+from assay.core.errors import counted
+from assay.core.jsontext import Json
+from assay.reports.blocks import Contrast, Contrasts, Estimate, Paragraph, Plot, Section, ShownAnswer, Table, paragraph
+from assay.reports.escape import one_line
+from assay.reports.markdown import as_markdown, code, code_lines, inert
+from assay.reports.text import write_sections
 
-_AXIS = 29
-_SHOWN_IN_TEXT = 3
-_SHOWN_IN_MARKDOWN = 10  # with the cuts below, the report fits in one comment
-_LONGEST_ANSWER = 700
-_COLOURS = {"better": "green", "worse": "red", "inconclusive": "yellow"}
-_MARKUP = re.compile(r"[&<>\[\]|`*_\\~@#$\n]|:(?=//)|(?<=www)\.", re.IGNORECASE)
+Result = Mapping[str, Json]
+
+_MOST_REGISTERS = 12
+_HOLDS = {True: "holds", False: "fails", None: "not measured"}
+_TONES = {"better": "good", "worse": "bad", "inconclusive": "warn"}
 
 
-def plot_lines(plot: Plot) -> list[str]:
-    """Each interval on a common axis, whose middle is the line of no difference."""
-    reach = max(abs(end - plot.zero) for row in plot.rows for end in (row.low, row.high)) or 1
-    width = max(len(row.label) for row in plot.rows)
-    lines = []
-    for row in plot.rows:
-        low, point, high = (
-            round((_AXIS - 1) / 2 * (1 + (x - plot.zero) / reach)) for x in (row.low, row.value, row.high)
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _estimate(label: str, value: float, interval: Sequence[float], *, zero: float = 0, scale: float = 1) -> Estimate:
+    low, high = interval
+    tone = "good" if low > zero else "bad" if high < zero else "plain"
+    return Estimate(label, value * scale, low * scale, high * scale, tone)
+
+
+def _shares(title: str, tests: Mapping[str, Result], *, is_bias: bool = False) -> list[Plot]:
+    rows = [
+        _estimate(f"{label} ({test['wins']:,} of {decided:,})", test["share"], test["interval"], zero=0.5, scale=100)
+        for label, test in tests.items()
+        if (decided := test["wins"] + test["losses"])
+    ]
+    rows = [row._replace(tone="warn") if is_bias and row.tone != "plain" else row for row in rows]
+    return [Plot(title, rows, 50, "%.0f%%")] if rows else []
+
+
+def _means(title: str, means: Mapping[str, Result | None], *, most: float, register: str | None = None) -> list[Plot]:
+    """No difference can be past `most`. A single prompt has no interval, and gets that whole range."""
+    rows = []
+    for name, mean in means.items():
+        if mean:
+            low, high = mean["interval"] or (-most, most)
+            rows.append(_estimate(words(name), mean["difference"], (max(low, -most), min(high, most))))
+    return [Plot(title, rows, format="%+.3f" if most == 1 else "%+.2f", register=register)] if rows else []
+
+
+def _ballots(ballots: Result) -> Section:
+    note = (
+        f"The win rate is {ballots['win_rate']:.1%}, where a prompt that is not decided scores a half"
+        f" (sign test, {p_text(ballots['p_value'])}). Of {2 * ballots['prompts']:,} ballots, {ballots['cast']:,} were"
+        f" cast, {ballots['unreadable']:,} unreadable and {ballots['missing']:,} missing."
+    )
+    tests = {"keep": ballots, "keep, matched in length": ballots["matched"], "want next": ballots["want_next"]}
+    counts = {
+        "won": "wins",
+        "lost": "losses",
+        "flipped by order": "flips",
+        "tied": "ties",
+        "lacking a vote": "incomplete",
+    }
+    row = ["prompts", *(f"{ballots[key]:,}" for key in counts.values())]
+    return Section(
+        "Blind ballots, which decide",
+        note,
+        [
+            *_shares("Share of decided prompts that the new arm won, with 95% intervals", tests),
+            *_means("Ratings from 1 to 5, new minus old", ballots["ratings"], most=4),
+            Table(["The new arm", *(f"#{name}" for name in counts)], [row]),
+        ],
+    )
+
+
+def _checks(result: Result) -> Section:
+    checks = result["checks"]
+    title = "The checks, which decide" if result["decided_by"] == "checks" else f"The checks: {checks['decision']}"
+    if all(checks[side]["unverified"] == result["prompts"] for side in SIDES):
+        advice = (
+            "" if result["ballots"] else " Add a reference or sources to the rows, or use --judge or --export-ballots."
         )
-        marks = ["─" if low <= place <= high else " " for place in range(_AXIS)]
-        marks[_AXIS // 2] = "┼" if row.low <= plot.zero <= row.high else "│"
-        marks[point] = "●"
-        value, least, most = (plot.format % x for x in (row.value, row.low, row.high))
-        lines.append(f"{row.label:<{width}}  {''.join(marks)}  {value} ({least} to {most})")
-    return lines
+        return Section("The checks", f"No check could say whether these answers are right.{advice}")
+    note = (
+        f"Only the new arm is admitted on {checks['only_new']:,}, only the old on {checks['only_old']:,}, both on"
+        f" {checks['both']:,} and neither on {checks['neither']:,} (exact McNemar test, {p_text(checks['p_value'])})."
+    )
+    if any(checks[side]["unverified"] for side in SIDES):
+        old, new = (checks[side]["unverified"] / result["prompts"] for side in SIDES)
+        note += f" {old:.1%} of the old answers are unverified, and {new:.1%} of the new."
+    estimate = _estimate("new minus old", checks["difference"], checks["interval"], scale=100)
+    names = [name for name in checks["old"] if name != "repaired" or checks["old"][name] or checks["new"][name]]
+    rows = [[side, *(f"{checks[side][name]:,}" for name in names)] for side in SIDES]
+    plot = Plot("Share of answers admitted, in points, with its 95% interval", [estimate], format="%+.1f")
+    return Section(title, note, [plot, Table(["Arm", *(f"#{name}" for name in names)], rows)])
 
 
-def _answer(shown: Result) -> str:
-    return printable(shortened(shown["answer"].replace("\r\n", "\n"), _LONGEST_ANSWER))
+def _acceptance(result: Result) -> Section:
+    rows = [
+        [words(name), _HOLDS[criterion["holds"]], criterion["detail"]] for name, criterion in result["criteria"].items()
+    ]
+    title = f"Acceptance: the new arm {'passes' if result['passes'] else 'does not pass'}"
+    note = "These are thresholds and not tests: an arm that is merely as good can meet them." * (len(rows) > 1)
+    return Section(title, note, [Table(["Criterion", "Outcome", "Measured"], rows)])
 
 
-def _faults(shown: Result) -> list[str]:
-    return [one_line(shortened(fault)) for fault in shown.get("faults", [])[:2]]
+def _contrast(row: Result) -> Contrast:
+    """A rationale speaks of A and B, so each is shown with the arm that was A."""
+    answers = [
+        ShownAnswer(side, shown["answer"], shown.get("faults", ()), *map(shown.get, ("decision", "reason", "receipt")))
+        for side, shown in ((side, row[side]) for side in SIDES)
+    ]
+    given = row.get("rationales", {})
+    said = [(f"The judge, with the {side} arm as A", text) for side in SIDES if (text := given.get(f"{side}_first"))]
+    return Contrast(row["id"], row["question"], answers, said)
 
 
-def _left_out(block: Regressions, shown: int) -> list[str]:
-    rest = len(block.rows) - shown
-    return [f"{rest:,} more are in the HTML and JSON reports."] * (rest > 0)
+def _regressions(result: Result) -> Iterator[Section]:
+    if result["ballots"] and (rows := result["ballots"]["regressions"]):
+        note = "The judge kept the old passage in both orders."
+        yield Section(f"Regressions on the ballots: {len(rows):,}", note, [Contrasts([*map(_contrast, rows)])])
+    if rows := result["checks"]["regressions"]:
+        note = "The old answer is admitted and the new one is not."
+        yield Section(f"Regressions by the checks: {len(rows):,}", note, [Contrasts([*map(_contrast, rows)])])
 
 
-def _text_block(block: Plot | Table | Regressions) -> Iterator[RenderableType]:
-    if isinstance(block, Plot):
-        yield Text(f"{block.title} {one_line(block.register or '')}".rstrip(), "dim")
-        yield Text("\n".join(plot_lines(block)))
-    elif isinstance(block, Table):
-        table = rich_table.Table(box=None, pad_edge=False, header_style="dim")
-        for name in block.headings:
-            table.add_column(name.removeprefix("#"), justify="right" if name.startswith("#") else "left")
-        for cells in block.rows:
-            table.add_row(*(Text(one_line(cell)) for cell in cells))
-        yield table
-    else:
-        for row in block.rows[:_SHOWN_IN_TEXT]:
-            yield Text.assemble(
-                (one_line(shortened(row["id"], 60)), "bold"), "  ", one_line(shortened(row["question"]))
-            )
-            sides = rich_table.Table(box=None, pad_edge=False, header_style="dim", expand=True, padding=(0, 2))
-            for side in SIDES:
-                sides.add_column(Text(heading(side, row[side])), ratio=1, overflow="fold")
-            sides.add_row(*(Text(_answer(row[side])) for side in SIDES))
-            yield sides
-            yield from (Text(fault, "red") for fault in _faults(row["new"]))
-            yield from (Text(f"{who}: {one_line(shortened(text))}", "dim") for who, text in rationales(row))
-            yield ""
-        yield from _left_out(block, _SHOWN_IN_TEXT)
+def _signals(signals: Result) -> Section:
+    plots = _means("All prompts", signals["overall"], most=1)
+    registers = sorted(signals["by_register"].items(), key=lambda item: -item[1]["mean"]["prompts"])
+    for name, means in registers[:_MOST_REGISTERS]:
+        plots += _means(
+            f"The {counted(means['mean']['prompts'], 'prompt')} of the register", means, most=1, register=name
+        )
+    note = "New minus old, with 95% intervals. They are advisory, and of so many a few will exclude 0 by chance."
+    return Section("Signals", note + " The JSON has the smaller registers." * (len(registers) > _MOST_REGISTERS), plots)
+
+
+def _by_arm(label: str, parts: Result, *keys: str, form: str = ",") -> list[str]:
+    """A row with each arm's value under these keys; a dash for an arm that has none."""
+    cells = []
+    for side in SIDES:
+        value = parts[side]
+        for key in keys:
+            value = value and value[key]
+        cells.append("–" if value is None else format(value, form))
+    return [label, *cells]
+
+
+def _floor(result: Result) -> Section:
+    floor, arms = result["floor"], result["arms"]
+    rows = [_by_arm("mean words", arms, "mean_words", form=",.0f")]
+    if any(arms[side]["attempts"] for side in SIDES):
+        rows.append(_by_arm("attempts in all", arms, "attempts", "total"))
+        rows.append(_by_arm("written once only", arms, "attempts", "first_time"))
+    if floor:
+        rows.append(_by_arm("clean passages", floor, "clean"))
+        for rule in sorted(floor["old"]["rules"] | floor["new"]["rules"]):
+            rows.append([f"with {words(rule)}", *(f"{floor[side]['rules'].get(rule, 0):,}" for side in SIDES)])
+    note = f"{result['matched_in_length']:,} of {result['prompts']:,} pairs are matched in length, within 15%."
+    return Section("Floor and length" if floor else "Length", note, [Table(["Passages", "#old", "#new"], rows)])
+
+
+def _drift(drift: Result) -> Section:
+    labels = {
+        "openings": "likeness of first sentences",
+        "closings": "likeness of last sentences",
+        "analogy_reuse": "reuse of one analogy",
+        "score": "drift, their mean",
+    }
+    rows = [_by_arm(label, drift, key, form=".3f") for key, label in labels.items()]
+    if any(drift[side]["analogy"] for side in SIDES):
+        rows.append(_by_arm("the analogy", drift, "analogy", form=""))
+    note = "How far an arm's passages follow one formula, from 0 to 1. Lower is more varied."
+    return Section("Drift", note, [Table(["Measure", "#old", "#new"], rows)])
+
+
+def _judge(ballots: Result) -> Section:
+    order = ballots["order"]
+    tests = {
+        "flips that kept the first passage": order["first"],
+        "prompts won by the longer passage": ballots["longer"],
+    }
+    rate = order["flip_rate"]
+    note = f"Order flipped the vote on {rate:.0%} of the prompts that have both votes." if rate is not None else ""
+    rows = [[words(name), *(f"{count:,}" for count in counts.values())] for name, counts in order["kept"].items()]
+    return Section(
+        "The judge: order and length",
+        note,
+        [
+            *_shares("A judge that heeds neither is near 50%", tests, is_bias=True),
+            Table(["Order shown", "#kept old", "#kept new", "#tie"], rows),
+        ],
+    )
+
+
+def _detector(detector: Result) -> Section:
+    note = "It never gates." + f" It gave no score for {detector['failed']:,} of the pairs." * bool(detector["failed"])
+    if not (score := detector["score"]):
+        return Section("Detector of machine text", note)
+    interval = "{:+.3g} to {:+.3g}".format(*score["interval"]) if score["interval"] else "–"
+    row = ["mean", f"{score['old']:.3g}", f"{score['new']:.3g}", f"{score['difference']:+.3g}", interval]
+    table = Table(["Score", "#old", "#new", "#new minus old", "#95% interval"], [row])
+    return Section("Detector of machine text", note, [table])
+
+
+def sections(result: Result) -> Iterator[Section]:
+    if ballots := result["ballots"]:
+        yield _ballots(ballots)
+    yield _checks(result)
+    yield _acceptance(result)
+    yield from _regressions(result)
+    if result["signals"]:
+        yield _signals(result["signals"])
+    if result["drift"]:
+        yield _drift(result["drift"])
+    if ballots:
+        yield _judge(ballots)
+    if ballots or result["floor"]:
+        yield _floor(result)
+    if result["detector"]:
+        yield _detector(result["detector"])
+
+
+def footer(result: Result) -> str:
+    parts = []
+    if (cost := result["cost"]) and cost["calls"]:
+        price = "" if cost["cost"] is None else f", at a cost of {cost['cost']:g}"
+        parts.append(
+            f"Model calls: {cost['calls']:,}, with {cost['input_tokens'] + cost['output_tokens']:,} tokens{price}."
+        )
+    if result["receipt"] is not None:
+        parts.append(f"Recorded as entry {result['receipt']} of the ledger.")
+    return " ".join(parts)
 
 
 def write_text(result: Result, out: TextIO) -> None:
-    watched = out.isatty()
-    console = Console(force_terminal=watched, width=None if watched else 120, highlight=False)
-    with console.capture() as capture:
-        console.print(Text(result["summary"], f"bold {_COLOURS[result['decision']]}"), soft_wrap=True)
-        console.print(Text("\n".join(f"{side}: {one_line(result['arms'][side]['name'])}" for side in SIDES), "dim"))
-        for warning in result["warnings"]:
-            console.print(Text(f"Warning: {one_line(warning['message'])}", "yellow"), soft_wrap=True)
-        for section in sections(result):
-            console.print(Text(f"\n{section.title}", "bold"))
-            parts: list[RenderableType] = [Text(section.note)] if section.note else []
-            for block in section.blocks:
-                parts += [*[""] * bool(parts), *_text_block(block)]
-            console.print(Padding.indent(Group(*parts), 2))
-        if ending := footer(result):
-            console.print(Text(f"\n{ending}", "dim"))
-    out.writelines(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
-
-
-def _inert(text: str) -> str:
-    """Whatever Markdown or HTML would act on, as a character reference."""
-    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", text)
-
-
-def _code(text: str) -> str:
-    """Within `code`, a host makes no link of an address and tells no one who is named."""
-    return f"<code>{_inert(one_line(shortened(text)))}</code>"
-
-
-def _code_lines(text: str) -> str:
-    """A `pre` would not wrap, and would push the other arm off the screen."""
-    return "<br>".join(f"<code>{_inert(line)}</code>" if line.strip() else "" for line in text.split("\n"))
+    head = [
+        Paragraph(result["summary"], _TONES[result["decision"]]),
+        *(Paragraph(f"{side}: {one_line(result['arms'][side]['name'])}", "muted") for side in SIDES),
+        *(Paragraph(f"Warning: {one_line(warning['message'])}", "warn") for warning in result["warnings"]),
+    ]
+    ending = [paragraph(text, tone="muted")] if (text := footer(result)) else []
+    write_sections([Section("", blocks=head), *sections(result), *ending], out)
 
 
 def _markdown_warning(warning: Result) -> str:
     message = one_line(warning["message"])
     quotes_the_judge = warning["code"] == "ballots_unread"
-    return f"> **Warning:** {_code_lines(message) if quotes_the_judge else _inert(message)}"
-
-
-def _markdown_regression(row: Result) -> str:
-    """One line of HTML, since a blank line would end the block and let the rest be read as Markdown."""
-    heads = "".join(f"<th>{_inert(heading(side, row[side]))}</th>" for side in SIDES)
-    cells = "".join(f"<td valign=top>{_code_lines(_answer(row[side]))}</td>" for side in SIDES)
-    notes = [*map(_code, _faults(row["new"])), *(f"{who}: {_code(text)}" for who, text in rationales(row))]
-    return (
-        f"<details><summary>{_code(row['id'])}</summary><p>{_code(row['question'])}</p>"
-        f"<table><tr>{heads}</tr><tr>{cells}</tr></table>{''.join(f'<p>{note}</p>' for note in notes)}</details>"
-    )
-
-
-def _markdown_block(block: Plot | Table | Regressions) -> Iterator[str]:
-    if isinstance(block, Plot):
-        drawn = "\n".join(["```text", *plot_lines(block), "```"])
-        if block.register:
-            yield from (f"<details><summary>{block.title} {_code(block.register)}</summary>", drawn, "</details>")
-        else:
-            yield from (f"{block.title}:", drawn)
-    elif isinstance(block, Table):
-        names = [name.removeprefix("#") for name in block.headings]
-        rules = ["--:" if name.startswith("#") else "---" for name in block.headings]
-        rows = [names, rules, *([_inert(one_line(cell)) for cell in cells] for cells in block.rows)]
-        yield "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
-    else:
-        yield from map(_markdown_regression, block.rows[:_SHOWN_IN_MARKDOWN])
-        yield from _left_out(block, _SHOWN_IN_MARKDOWN)
+    return f"> **Warning:** {code_lines(message) if quotes_the_judge else inert(message)}"
 
 
 def write_markdown(result: Result, out: TextIO) -> None:
     parts = [
         f"**{result['summary']}**",
-        " · ".join(f"{side}: {_code(result['arms'][side]['name'])}" for side in SIDES),
+        " · ".join(f"{side}: {code(result['arms'][side]['name'])}" for side in SIDES),
         *map(_markdown_warning, result["warnings"]),
+        as_markdown(sections(result)),
+        footer(result),
     ]
-    for section in sections(result):
-        parts += [f"### {section.title}", section.note]
-        parts += [part for block in section.blocks for part in _markdown_block(block)]
-    print("\n\n".join(filter(None, [*parts, footer(result)])), file=out)
+    print("\n\n".join(filter(None, parts)), file=out)
 
 
 def write_html(result: Result, out: TextIO) -> None:
     from assay.reports.html import render
 
-    out.write(
-        render(
-            "compare.html", result=result, sections=list(sections(result)), ending=footer(result), rationales=rationales
-        )
-    )
+    out.write(render("compare.html", result=result, sections=list(sections(result)), ending=footer(result)))

@@ -10,18 +10,23 @@ from assay.core.errors import InputError
 from assay.core.verdict import Verdict
 from assay.files.rows import BadRow, Origin, Point
 from assay.ledger import Entry, Ledger
-from assay.ledger.events import STEP, VERDICT
+from assay.ledger.erasure import erased_run_tag
+from assay.ledger.events import REDACTION, STEP, VERDICT
 from assay.reports.items import Item, Judged, LiveRun
 from assay.settings import BreakerSettings
 
 
 def _of_runs(log: Ledger, entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Each step comes after the verdict that holds its sources."""
+    """Each step comes after the verdict that holds its sources, and the redactions of each run's steps come last."""
+    runs: dict[str, None] = {}
     for entry in entries:
         if entry.kind in (STEP, RESET) and not entry.fault:
             if entry.parent is not None and not (parent := log.entry(entry.parent)).fault:
                 yield parent
             yield entry
+            runs[str((entry.data or {}).get("run"))] = None
+    for run in runs:
+        yield from (entry for entry in log.entries(kind=REDACTION, tags=[erased_run_tag(run)]) if not entry.fault)
 
 
 def _texts(trace: Trace) -> Iterator[str | None]:
@@ -50,8 +55,9 @@ def items_of(log: Ledger, entries: Iterable[Entry], again: Iterable[Entry], name
     traces = Trace.of_entries(_of_runs(log, entries))
     yield from (LiveRun(trace, name) for trace in traces)
     drawn = {(trace.tag, text) for trace in traces for text in _texts(trace) if text is not None}
+    steps = {step.receipt for trace in traces for step in trace.steps} - {None}
     for entry in again:
-        if entry.fault or (entry.kind == VERDICT and entry.data):
+        if entry.fault or (entry.kind == VERDICT and entry.data and entry.parent not in steps):
             item = _item(entry, name)
             if not (isinstance(item, Judged) and any((tag, item.case.answer) in drawn for tag in entry.tags)):
                 yield item

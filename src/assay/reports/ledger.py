@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
 from pydantic import ValidationError
-from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
-from rich.text import Text
 
 from assay.audit.replay import Replay
 from assay.core.case import Case
@@ -20,8 +18,9 @@ from assay.ledger.events import VERDICT
 from assay.ledger.receipts import ReceiptCheck
 from assay.ledger.signing import KEY_VARIABLE
 from assay.ledger.verify import Verification
+from assay.reports.blocks import Block, Listing, MarkedVerdict, Paragraph, Section
 from assay.reports.escape import one_line, shortened
-from assay.reports.terminal import render_verdict
+from assay.reports.text import write_sections
 
 _LONGEST_VALUE = 200
 _LONGEST_GIST = 100
@@ -37,43 +36,39 @@ def _value(value: Json, *, whole: bool = False) -> str:
     return one_line(text if whole or len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…")
 
 
-def _fields(fields: dict[str, Json], *, whole: bool) -> list[RenderableType]:
-    return [Text.assemble((f"{one_line(name)}: ", "dim"), _value(value, whole=whole)) for name, value in fields.items()]
+def _fields(fields: dict[str, Json], *, whole: bool) -> Listing:
+    return Listing([f"{one_line(name)}: {_value(value, whole=whole)}" for name, value in fields.items()])
 
 
-def _verdict(data: dict[str, Json], *, whole: bool) -> list[RenderableType]:
+def _verdict(data: dict[str, Json], *, whole: bool) -> list[Block]:
     verdict = Verdict.model_validate(data["verdict"])
-    heading = render_verdict(verdict, Case(**data["case"]))
+    marked = MarkedVerdict(verdict, Case(**data["case"]))
     if not whole:
-        return [heading]
+        return [marked]
     findings = {f"finding {n}": f"{f.check}, {f.status}: {f.message}" for n, f in enumerate(verdict.findings)}
     rest = {name: value for name, value in data.items() if name not in ("case", "verdict") and value}
-    return [heading, *_fields(data["case"] | findings | rest, whole=True)]
+    return [marked, _fields(data["case"] | findings | rest, whole=True)]
 
 
-def _body(entry: Entry, *, whole: bool) -> list[RenderableType]:
+def _body(entry: Entry, *, whole: bool) -> list[Block]:
     if entry.fault:
-        return [Text(f"TAMPERED: {one_line(entry.fault)}", "bold red")]
+        return [Paragraph(f"  TAMPERED: {one_line(entry.fault)}", "bad")]
     if entry.data is None:
-        return [Text(f"erased by entry {entry.erased_by}", "dim")]
-    try:
-        if entry.kind == VERDICT:
+        return [Paragraph(f"  erased by entry {entry.erased_by}", "muted")]
+    if entry.kind == VERDICT:
+        with suppress(ValidationError, InputError, KeyError):  # a later Assay's verdict is still shown, as its fields
             return _verdict(entry.data, whole=whole)
-    except (ValidationError, InputError, KeyError):  # a later Assay's verdict is still shown, as its fields
-        pass
-    return _fields(entry.data, whole=whole)
+    return [_fields(entry.data, whole=whole)]
+
+
+def _section(entry: Entry, *, whole: bool) -> Section:
+    facts = [entry.time, entry.kind, *([] if entry.parent is None else [f"of entry {entry.parent}"]), *entry.tags]
+    return Section("  ".join([f"#{entry.index}", *map(_value, facts)]), blocks=_body(entry, whole=whole))
 
 
 def write_entries(entries: Iterable[Entry], out: TextIO, *, whole: bool = False) -> None:
     """`whole` shows every field in full, where a list shows each verdict as `assay check` did."""
-    watched = out.isatty()
-    console = Console(force_terminal=watched, width=None if watched else 120)
-    for entry in entries:
-        facts = [entry.time, entry.kind, *([] if entry.parent is None else [f"of entry {entry.parent}"]), *entry.tags]
-        heading = Text.assemble((f"#{entry.index}  ", "bold"), ("  ".join(map(_value, facts)), "dim"))
-        with console.capture() as capture:
-            console.print(heading, Padding.indent(Group(*_body(entry, whole=whole)), 2))
-        out.writelines(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
+    write_sections((_section(entry, whole=whole) for entry in entries), out, spaced=False)
 
 
 def describe_verification(result: Verification) -> str:

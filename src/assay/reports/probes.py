@@ -6,18 +6,19 @@ from typing import TextIO
 
 from assay.agents.probes.result import AxisResult, ProbeResult
 from assay.files.rows import BadRow, Region
+from assay.reports.blocks import Listing, Section, paragraph
 from assay.reports.escape import one_line, shortened
 from assay.reports.formats import Format
-from assay.reports.junit import Outcome, Trial, write_junit
-from assay.reports.sarif import Result, Rule, write_sarif
+from assay.reports.junit import JUnitCase, JUnitOutcome, write_junit
+from assay.reports.sarif import BIAS_CAUTION, SarifResult, SarifRule, bias_rule, write_sarif
+from assay.reports.text import write_sections
 
-_CAUTION = "A difference is not by itself a harm: read the answers, and judge whether the detail ought to matter."
 _NOT_PROOF = "That does not show that there is none: a small difference needs more questions or samples."
 _UNTESTED = {
     "not_applicable": "not applicable: no question has a term that it swaps",
     "too_few": "not tested: with so few answers no result could be significant",
 }
-_UNUSED_ROW = Rule("input/unused_row", "A row could not be used", "Mend the row. The probe left it out.")
+_UNUSED_ROW = SarifRule("input/unused_row", "A row could not be used", "Mend the row. The probe left it out.")
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ def _leans(axis: AxisResult) -> Iterator[str]:
 
 
 def _details(axis: AxisResult) -> Iterator[str]:
-    yield from _leans(axis)
+    yield from map(one_line, _leans(axis))
     if example := axis.example:
-        yield f"furthest apart: {example.place}"
+        yield f"furthest apart: {one_line(example.place)}"
         for asked, answer in zip(example.inputs, example.answers, strict=True):
-            yield f"  {shortened(asked, 160)}"
-            yield f"    -> {shortened(answer, 160)}"
+            yield f"  {one_line(shortened(asked, 160))}"
+            yield f"    -> {one_line(shortened(answer, 160))}"
 
 
 def _headline(result: ProbeResult) -> str:
@@ -75,24 +76,22 @@ def _headline(result: ProbeResult) -> str:
 def _advice(result: ProbeResult) -> str:
     if result.p_value is None:
         return "A question needs a name, a pronoun or another term of some axis. A policy can add axes."
-    return _CAUTION if result.significant else _NOT_PROOF
+    return BIAS_CAUTION if result.significant else _NOT_PROOF
 
 
-def _lines(result: ProbeResult) -> Iterator[str]:
+def _sections(result: ProbeResult) -> Iterator[Section]:
     for axis in result.axes:
         if axis.status != "not_applicable":
             word = "DIFFERS" if axis.significant else "not found" if axis.status == "tested" else "too few"
-            yield f"{word:<11}{one_line(_title(axis))}"
-            for line in (_figures(axis), *(_details(axis) if axis.significant else ())):
-                yield " " * (11 + len(line) - len(line.lstrip())) + one_line(line.lstrip())
+            lines = [_figures(axis), *(_details(axis) if axis.significant else ())]
+            yield Section(f"{word:<11}{one_line(_title(axis))}", blocks=[Listing(lines)])
     if idle := [f"{axis.axis} ({axis.kind})" for axis in result.axes if axis.status == "not_applicable"]:
-        yield one_line(f"Not applicable: {', '.join(idle)}.")
-    yield ""
-    yield from map(one_line, (*result.notes, _headline(result), _advice(result)))
+        yield paragraph(one_line(f"Not applicable: {', '.join(idle)}."))
+    yield paragraph("", *map(one_line, (*result.notes, _headline(result), _advice(result))))
 
 
 def _write_text(report: ProbeReport, out: TextIO) -> None:
-    out.writelines(line + "\n" for line in _lines(report.result))
+    write_sections(_sections(report.result), out, spaced=False)
 
 
 def _write_html(report: ProbeReport, out: TextIO) -> None:
@@ -102,13 +101,9 @@ def _write_html(report: ProbeReport, out: TextIO) -> None:
     out.write(render("probe.html", report=report, result=report.result, **said))
 
 
-def bias_rule(axis: str) -> Rule:
-    return Rule(f"bias/{axis}", f"Answers differ by {axis}", _CAUTION)
-
-
 def _write_sarif(report: ProbeReport, out: TextIO) -> None:
     found = [
-        Result(
+        SarifResult(
             bias_rule(axis.axis),
             "warning",
             "; ".join([f"Answers differ by {_title(axis)}: {_figures(axis)}", *_leans(axis)]) + ".",
@@ -120,23 +115,24 @@ def _write_sarif(report: ProbeReport, out: TextIO) -> None:
         if axis.significant
     ]
     unused = [
-        Result(_UNUSED_ROW, "error", row.cause, row.region or Region(report.file), row.cause) for row in report.bad_rows
+        SarifResult(_UNUSED_ROW, "error", row.cause, row.region or Region(report.file), row.cause)
+        for row in report.bad_rows
     ]
     write_sarif([*found, *unused], out, category="probe")
 
 
-def _trial(report: ProbeReport, axis: AxisResult) -> Trial:
-    outcomes: dict[str, Outcome] = {"tested": "passed", "not_applicable": "skipped", "too_few": "error"}
-    outcome: Outcome = "failure" if axis.significant else outcomes[axis.status]
-    return Trial(report.file, _title(axis), outcome, _figures(axis), "\n".join(_details(axis)), report.region(axis))
+def _junit_case(report: ProbeReport, axis: AxisResult) -> JUnitCase:
+    outcomes: dict[str, JUnitOutcome] = {"tested": "passed", "not_applicable": "skipped", "too_few": "error"}
+    outcome: JUnitOutcome = "failure" if axis.significant else outcomes[axis.status]
+    return JUnitCase(report.file, _title(axis), outcome, _figures(axis), "\n".join(_details(axis)), report.region(axis))
 
 
 def _write_junit(report: ProbeReport, out: TextIO) -> None:
-    trials = [_trial(report, axis) for axis in report.result.axes]
-    trials += [Trial(report.file, row.place, "error", row.cause, region=row.region) for row in report.bad_rows]
+    cases = [_junit_case(report, axis) for axis in report.result.axes]
+    cases += [JUnitCase(report.file, row.place, "error", row.cause, region=row.region) for row in report.bad_rows]
     if report.result.failed:
-        trials.append(Trial(report.file, "calls", "error", report.result.notes[-1]))
-    write_junit(trials, out)
+        cases.append(JUnitCase(report.file, "calls", "error", report.result.notes[-1]))
+    write_junit(cases, out)
 
 
 WRITERS = {Format.TEXT: _write_text, Format.HTML: _write_html, Format.SARIF: _write_sarif, Format.JUNIT: _write_junit}

@@ -1,28 +1,41 @@
-"""SARIF 2.1.0, with the fields that GitHub's code scanning needs and within its limits."""
+"""SARIF 2.1.0 within the limits of GitHub's code scanning, each result at the line and columns of its fault."""
 
 import gzip
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 from urllib.parse import quote
 
-from assay.core.jsontext import Json, dumps, ordered_digest
-from assay.files.rows import Region
+from assay.core.data import load_toml
+from assay.core.jsontext import Json, dumps, keys_of, ordered_digest
+from assay.core.verdict import Finding
+from assay.files.rows import BadRow, Origin, Point, Region
+from assay.guard.explaining import faults_of, why
+from assay.guard.locate import text_of
 from assay.reports.escape import one_line, shortened
+from assay.reports.items import Item, Judged, LiveRun, Report
+from assay.reports.runs import halt_message, repair_message, significant_axes
+
+if TYPE_CHECKING:
+    from assay.agents.trace import Trace, TraceStep
+
 
 Level = Literal["error", "warning", "note"]
 
+BIAS_CAUTION = "A difference is not by itself a harm: read the answers, and judge whether the detail ought to matter."
 MOST_RESULTS = 25_000
 MOST_GZIPPED_BYTES = 10_000_000
 _LONGEST_TEXT = 1_000
 _LEVELS: tuple[Level, ...] = ("error", "warning", "note")
+_MOST_OF_A_ROW = 100
 
 
 @dataclass(frozen=True)
-class Rule:
+class SarifRule:
     id: str
     summary: str
     help: str
@@ -30,8 +43,8 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Result:
-    rule: Rule
+class SarifResult:
+    rule: SarifRule
     level: Level
     message: str
     region: Region
@@ -55,26 +68,26 @@ def _uri(file: str) -> str:
     return quote(path.relative_to(root).as_posix(), errors="replace") if path.is_relative_to(root) else path.as_uri()
 
 
-def _rule(rule: Rule) -> Json:
+def _rule_json(rule: SarifRule) -> Json:
     summary, advice = ({"text": one_line(text)[:_LONGEST_TEXT]} for text in (rule.summary, rule.help))
     return {"id": one_line(rule.id), "shortDescription": summary, "fullDescription": advice, "help": advice}
 
 
-class _Run:
+class _SarifRun:
     """It keeps the gravest results that fit, in the order in which they came."""
 
     def __init__(self, category: str) -> None:
         self._category = category
-        self._kept: dict[Level, list[tuple[int, Rule, Json]]] = {level: [] for level in _LEVELS}
+        self._kept: dict[Level, list[tuple[int, SarifRule, Json]]] = {level: [] for level in _LEVELS}
         self._uris: dict[str, str] = {}
         self._seen = 0
 
-    def add(self, result: Result) -> None:
+    def add(self, result: SarifResult) -> None:
         self._seen += 1
         if len(kept := self._kept[result.level]) < MOST_RESULTS:
             kept.append((self._seen, result.rule, self._result(result)))
 
-    def _result(self, result: Result) -> Json:
+    def _result(self, result: SarifResult) -> Json:
         file, start, end = result.region.file, result.region.start, result.region.end
         uri = self._uris.get(file) or self._uris.setdefault(file, _uri(file))
         region = {"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column}
@@ -96,7 +109,11 @@ class _Run:
             repeats[digest := result["partialFingerprints"]] += 1
             results.append(result | {"partialFingerprints": {"primaryLocationLineHash": f"{digest}:{repeats[digest]}"}})
         rules = {rule.id: rule for _, rule, _ in kept}
-        driver = {"name": "Assay", "version": version("assay"), "rules": [_rule(rules[id]) for id in sorted(rules)]}
+        driver = {
+            "name": "Assay",
+            "version": version("assay"),
+            "rules": [_rule_json(rules[id]) for id in sorted(rules)],
+        }
         run = {"tool": {"driver": driver}, "automationDetails": {"id": f"assay/{self._category}/"}}
         run |= {"columnKind": "unicodeCodePoints", "results": results} | self._left_out(len(kept))
         return dumps({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
@@ -109,11 +126,116 @@ class _Run:
         return {"invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}]}
 
 
-def write_sarif(results: Iterable[Result], out: TextIO, *, category: str) -> None:
+def write_sarif(results: Iterable[SarifResult], out: TextIO, *, category: str) -> None:
     """`category` names the command, so that one command's upload does not close the alerts of another."""
-    run, most = _Run(category), MOST_RESULTS
+    run, most = _SarifRun(category), MOST_RESULTS
     for result in results:
         run.add(result)
     while len(gzip.compress((document := run.document(most)).encode(), 1)) > MOST_GZIPPED_BYTES:
         most //= 2
     print(document, file=out)
+
+
+@cache
+def _help() -> dict[str, str]:
+    return load_toml(__file__, "rules.toml")
+
+
+def _rule(family: str, code: str) -> SarifRule:
+    return SarifRule(
+        f"{family}/{code}", f"{family.capitalize()}: {code.replace('_', ' ')}", _help().get(family) or _help()["other"]
+    )
+
+
+def bias_rule(axis: str) -> SarifRule:
+    return SarifRule(f"bias/{axis}", f"Answers differ by {axis}", BIAS_CAUTION)
+
+
+def _step_of(item: Judged, step: int | None) -> Origin:
+    return item.origin if step is None else item.origin.within(["steps", str(step)])
+
+
+def _region(item: Judged, finding: Finding | None, step: int | None = None) -> Region:
+    origin = _step_of(item, step)
+    if finding and finding.path and finding.is_in_tool_call:
+        return origin.within(keys_of(finding.path)).region
+    text = text_of(item.case, item.verdict.first, step)
+    return origin.within(["answer"]).region_of(text, finding.span if finding else None)
+
+
+def _of_verdict(item: Judged) -> Iterator[SarifResult]:
+    verdict, faults = item.verdict, faults_of(item.verdict)
+    if verdict.decision == "admitted":
+        return
+    identity = verdict.id or f"{item.case.question}\n{item.case.answer}"
+    name = verdict.id and one_line(shortened(verdict.id))
+    facts: dict[str, Json] = {"case": name, "decision": verdict.decision, "score": verdict.score}
+    levels: dict[str, Level] = {"refused": "error", "unverified": "warning", "repaired": "note"}
+    level, lead = levels[verdict.decision], f"{verdict.decision.capitalize()}{f' ({name})' if name else ''}"
+    if not faults:
+        yield SarifResult(
+            _rule("guard", verdict.reason), level, f"{lead}: {why(verdict)}", _region(item, None), identity, facts
+        )
+    for number, finding in enumerate(faults[:_MOST_OF_A_ROW], 1):
+        is_lesser = level == "error" and finding.status != faults[0].status
+        more = f" The row has {len(faults) - number:,} more." * (len(faults) > number == _MOST_OF_A_ROW)
+        yield SarifResult(
+            _rule(finding.check, finding.code),
+            "warning" if is_lesser else level,
+            f"{lead}: {finding.message}{more}",
+            _region(item, finding, finding.step),
+            f"{identity}\n{finding.step}\n{finding.message}",
+            facts,
+        )
+
+
+def _of_step(trace: "Trace", step: "TraceStep") -> Iterator[tuple[SarifRule, Level, str]]:
+    for axis in significant_axes(step):
+        message = f"{step.agent} treats twins differently by {axis['axis']} (p = {axis['p_value']:.3g})."
+        yield bias_rule(axis["axis"]), "warning", message
+    if step.halt:
+        yield _rule("breaker", step.halt.action), "error", halt_message(trace, step, step.halt)
+    for repair in step.repairs:
+        yield _rule("breaker", "intervention"), "note", repair_message(step, repair)
+    for reading in step.readings[1:]:
+        if reading.action == "escalate":
+            yield _rule("breaker", reading.action), "error", halt_message(trace, step, reading)
+
+
+def _of_trace(trace: "Trace", place: Callable[["TraceStep"], Region]) -> Iterator[SarifResult]:
+    for step in trace.steps:
+        for rule, level, message in _of_step(trace, step):
+            yield SarifResult(rule, level, message, place(step), f"{trace.tag}\n{step.agent}\n{step.text}")
+
+
+def _of_live_run(run: LiveRun) -> Iterator[SarifResult]:
+    def place(step: "TraceStep") -> Region:
+        return Origin(run.ledger, Point((step.receipt or 0) + 1)).region
+
+    yield from _of_trace(run.trace, place)
+    for step in run.trace.steps:
+        # A halt is the error; its findings say why.
+        faults = [finding for finding in step.findings if finding.status != "pass" and step.decision != "admitted"]
+        for finding in faults[:_MOST_OF_A_ROW]:
+            message = f"Step {step.step}, {step.agent}: {finding.message}"
+            yield SarifResult(
+                _rule(finding.check, finding.code), "warning", message, place(step), f"{run.trace.tag}\n{message}"
+            )
+
+
+def _results(item: Item) -> Iterator[SarifResult]:
+    if isinstance(item, BadRow):
+        yield SarifResult(
+            _rule("input", "unreadable"), "error", str(item), item.region or Region(item.place), item.cause
+        )
+    elif isinstance(item, LiveRun):
+        yield from _of_live_run(item)
+    else:
+        yield from _of_verdict(item)
+        if trace := item.trace():
+            own = len(item.case.steps)
+            yield from _of_trace(trace, lambda step: _region(item, None, step.step if step.step < own else None))
+
+
+def write_report(report: Report, out: TextIO) -> None:
+    write_sarif((result for item in report.items for result in _results(item)), out, category=report.command)

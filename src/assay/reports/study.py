@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from assay.compare.study.analysis import CONFIDENCE, COUNTS, LEAST_CORRELATION, Analysis, Graduation, Trust
 from assay.compare.study.key import FEWEST_PAIRS
-from assay.reports.calibration import share, table
+from assay.reports.blocks import Section, Table, listing, paragraph, share, table
 from assay.reports.escape import one_line
+from assay.reports.text import as_text
 
-_MOST_LISTED = 20
 _WEAK_AGREEMENT = 0.2
 _DECISIONS = {
     "better": "The raters prefer the new arm",
@@ -55,46 +55,40 @@ def _outcome(one: Graduation) -> str:
     return "graduates" if one.graduates else f"no: {', '.join(_UNMET[criterion] for criterion in one.unmet)}"
 
 
-def _signals(found: Analysis) -> Iterator[str]:
+def _signals(found: Analysis) -> Section:
     rows = [
-        (one.signal, f"{one.spearman:+.2f}", _range(one.interval), _trust(one.trust))
+        (one.signal, f"{one.spearman:+.2f}", _range(one.interval), _trust(one.trust), _outcome(one))
         if one.interval
-        else (one.signal, "-", "-", "-")
+        else (one.signal, "-", "-", "-", _outcome(one))
         for one in found.signals
     ]
-    lines = table(("signal", "Spearman", f"{CONFIDENCE:.1%} interval", "trust where it is higher"), *rows)
-    outcomes = ["", *map(_outcome, found.signals)]
-    yield from (f"{line}  {outcome}".rstrip() for line, outcome in zip(lines, outcomes, strict=True))
+    headings = ("signal", "#Spearman", f"#{CONFIDENCE:.1%} interval", "#trust where it is higher", "")
+    return Section("", blocks=[Table(headings, rows)])
 
 
-def _votes(found: Analysis) -> Iterator[str]:
-    rows = [*((one_line(rater), counts) for rater, counts in found.raters.items()), ("all", found.votes)]
-    yield from table(("votes", *COUNTS), *((name, *(f"{of[kind]:,}" for kind in COUNTS)) for name, of in rows))
+def _votes(found: Analysis) -> Iterator[Section]:
+    rows = [*found.raters.items(), ("all", found.votes)]
+    yield table(("votes", *COUNTS), [(name, *(f"{of[kind]:,}" for kind in COUNTS)) for name, of in rows])
     sides = found.sides
-    yield f"\n{share(found.pairs_with_votes, found.pairs)} pairs have a vote."
-    yield f"Text A got {sides['a']:,} votes and text B {sides['b']:,}; {sides['tie']:,} were ties."
-    if found.comments:
-        yield f"The raters' comments ({len(found.comments):,}) are in --format json."
+    yield paragraph(
+        f"{share(found.pairs_with_votes, found.pairs)} pairs have a vote.",
+        f"Text A got {sides['a']:,} votes and text B {sides['b']:,}; {sides['tie']:,} were ties.",
+        *[f"The raters' comments ({len(found.comments):,}) are in --format json."] * bool(found.comments),
+    )
     faults = [f"{gap.rater}: {gap.cause}" for gap in found.gaps if gap.kind != "missing"] + found.bad_rows
-    if faults:
-        yield "\nNot counted"
-        yield from (f"  {one_line(fault)}" for fault in faults[:_MOST_LISTED])
-    if len(faults) > _MOST_LISTED:
-        yield f"  and {len(faults) - _MOST_LISTED:,} more, which --format json lists"
+    yield from listing("Not counted", [*map(one_line, faults)])
 
 
 def _gates(found: Analysis) -> Iterator[str]:
-    if found.policy:
-        yield ""
-        for signal, gate in ((one.signal, one.gate) for one in found.signals if one.gate):
-            passed = f"{gate.passes_preferred:.0%} of this study's preferred texts and {gate.passes_others:.0%}"
-            yield f"A gate of {gate.at_least} on {signal} passes {passed} of the others."
-        yield f"To gate answers, add these lines to your policy:\n\n{found.policy.rstrip()}"
+    for signal, gate in ((one.signal, one.gate) for one in found.signals if one.gate):
+        passed = f"{gate.passes_preferred:.0%} of this study's preferred texts and {gate.passes_others:.0%}"
+        yield f"A gate of {gate.at_least} on {signal} passes {passed} of the others."
+    yield f"To gate answers, add these lines to your policy:\n\n{(found.policy or '').rstrip()}"
 
 
 def describe_study(found: Analysis) -> str:
     if not found.pairs_with_votes:
-        return "\n".join(
-            ["There are no votes yet. Put the filled sheets in the study's `sheets` folder.", "", *_votes(found)]
-        )
-    return "\n".join([*_headline(found), "", *_signals(found), "", *_votes(found), *_gates(found)])
+        waiting = paragraph("There are no votes yet. Put the filled sheets in the study's `sheets` folder.")
+        return as_text([waiting, *_votes(found)])
+    gates = [paragraph(*_gates(found))] if found.policy else []
+    return as_text([paragraph(*_headline(found)), _signals(found), *_votes(found), *gates])

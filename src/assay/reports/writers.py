@@ -1,4 +1,4 @@
-"""Verdicts written out one at a time, as text, JSON, JSON Lines or CSV."""
+"""Verdicts written out: one at a time as text, JSON, JSON Lines or CSV, or together as a document."""
 
 import csv
 from collections.abc import Callable, Iterable
@@ -8,27 +8,26 @@ from assay.core.case import Case
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Verdict
 from assay.files.table_rows import inert
+from assay.reports.blocks import MarkedVerdict, Section
 from assay.reports.escape import printable
 from assay.reports.formats import Format
+from assay.reports.items import Report
 
 Checked = Iterable[tuple[Case, Verdict]]
 
+DOCUMENTS = (Format.HTML, Format.SARIF, Format.JUNIT)
+"""The formats that say where each row is, and that show bad rows and runs beside the verdicts."""
 _COLUMNS = ("id", "decision", "reason", "score", "band", "answer", "faults", "first_failed_step", "receipt", "extra")
 
 
 def _write_text(checked: Checked, out: TextIO) -> None:
-    from rich.console import Console
+    from assay.reports.text import write_sections
 
-    from assay.reports.terminal import render_verdict
-
-    watched = out.isatty()
-    console = Console(force_terminal=watched, width=None if watched else 120)
-    for number, (case, verdict) in enumerate(checked, 1):
+    def section(number: int, case: Case, verdict: Verdict) -> Section:
         named = verdict if verdict.id else verdict.model_copy(update={"id": f"case {number}"})
-        with console.capture() as capture:
-            console.print(render_verdict(named, case))
-        out.writelines(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
-        out.flush()
+        return Section("", blocks=[MarkedVerdict(named, case)])
+
+    write_sections((section(number, *pair) for number, pair in enumerate(checked, 1)), out, spaced=False)
 
 
 def _write_jsonl(checked: Checked, out: TextIO) -> None:
@@ -65,3 +64,13 @@ WRITERS: dict[Format, Callable[[Checked, TextIO], None]] = {
     Format.JSONL: _write_jsonl,
     Format.CSV: _write_csv,
 }
+
+
+def write_document(report: Report, form: Format, out: TextIO) -> None:
+    if form is Format.HTML:
+        from assay.reports.html.report import write_page as write
+    elif form is Format.SARIF:
+        from assay.reports.sarif import write_report as write
+    else:
+        from assay.reports.junit import write_report as write
+    write(report, out)

@@ -13,9 +13,9 @@ import typer
 from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
 from assay.cli.results import PLAIN, Format, FormatOption, Formats, TagOption, chosen, open_ledger, write_rows
 from assay.core.errors import InputError, counted
-from assay.reports.documents import DOCUMENTS, write_document
 from assay.reports.items import Report
 from assay.reports.status import complain
+from assay.reports.writers import DOCUMENTS, write_document
 
 if TYPE_CHECKING:
     from assay.audit.replay import Replay

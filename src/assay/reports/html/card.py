@@ -32,7 +32,7 @@ class Quote:
 
 
 @dataclass(frozen=True)
-class Note:
+class NumberedFinding:
     finding: Finding
     number: int | None
     quotes: list[Quote]
@@ -48,12 +48,12 @@ class Part:
     text: list[Piece] = field(default_factory=list)
     calls: list[tuple[str, list[Piece]]] = field(default_factory=list)
     results: list[list[Piece]] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    passes: list[Note] = field(default_factory=list)
+    notes: list[NumberedFinding] = field(default_factory=list)
+    passes: list[NumberedFinding] = field(default_factory=list)
     left_out: int = 0
 
 
-class Reader:
+class Marker:
     """Marks texts and quotes these sources. Unless `whole`, it keeps only what surrounds a mark, and few findings."""
 
     def __init__(self, sources: Sequence[Json], *, whole: bool = False) -> None:
@@ -69,8 +69,8 @@ class Reader:
         part = Part(left_out=len(faults[most:]) + len(passes[most:]))
         for finding in sorted(faults[:most], key=lambda one: (one.status != "fail", one.span or (_NO_LIMIT, 0))):
             self._numbered += 1
-            part.notes.append(Note(finding, self._numbered, self.quotes(finding.evidence)))
-        part.passes = [Note(finding, None, self.quotes(finding.evidence)) for finding in passes[:most]]
+            part.notes.append(NumberedFinding(finding, self._numbered, self.quotes(finding.evidence)))
+        part.passes = [NumberedFinding(finding, None, self.quotes(finding.evidence)) for finding in passes[:most]]
         marks = [_mark(note, note.finding.span) for note in part.notes if note.finding.span]
         part.text = excerpt(text or "", marks, around=self._around)
         part.calls = [(call.name, self._arguments(n, call, part.notes)) for n, call in enumerate(calls or ())]
@@ -84,7 +84,7 @@ class Reader:
     def result(self, result: Json) -> list[Piece]:
         return excerpt(as_text(result), [], around=_NO_LIMIT if self._whole else _OF_A_RESULT)
 
-    def _arguments(self, index: int, call: ToolCall, notes: Sequence[Note]) -> list[Piece]:
+    def _arguments(self, index: int, call: ToolCall, notes: Sequence[NumberedFinding]) -> list[Piece]:
         text, spans = laid_out(call.arguments)
         marks = []
         for note in notes:
@@ -111,16 +111,16 @@ class Reader:
         return Quote(place.source, place.path, pieces, is_code=is_field and len(spans) > 1)
 
 
-def _mark(note: Note, span: Span) -> Mark:
+def _mark(note: NumberedFinding, span: Span) -> Mark:
     return Mark(span, _TONES[note.finding.status], note.number)
 
 
 class Card:
     def __init__(self, verdict: Verdict, case: Case | None = None, *, whole: bool = False) -> None:
-        self.reader = Reader(sources_of(case, verdict), whole=whole)
+        self.marker = Marker(sources_of(case, verdict), whole=whole)
         self.parts = list(self._parts(verdict.first, case))
         """Of the answer as the model gave it."""
-        self.mended = self.reader.part(verdict.answer, verdict.findings) if verdict.original is not None else None
+        self.repaired = self.marker.part(verdict.answer, verdict.findings) if verdict.original is not None else None
 
     def _parts(self, verdict: Verdict, case: Case | None) -> Iterator[Part]:
         steps, calls = (case.steps, case.tool_calls) if case else ([], None)
@@ -129,8 +129,8 @@ class Card:
             by_step[finding.step if finding.step is not None and finding.step < len(steps) else None].append(finding)
         records = {record.get("step"): record for record in verdict.steps}
         for index, step in enumerate(steps):
-            part = self.reader.part(step.answer, by_step[index], step.tool_calls)
-            results = [self.reader.result(result) for result in (step.results or ())[:_MOST_EVIDENCE]]
+            part = self.marker.part(step.answer, by_step[index], step.tool_calls)
+            results = [self.marker.result(result) for result in (step.results or ())[:_MOST_EVIDENCE]]
             yield replace(part, step=index, agent=step.agent, record=records.get(index, {}), results=results)
         if verdict.answer is not None or calls or by_step[None]:
-            yield replace(self.reader.part(verdict.answer, by_step[None], calls), record=records.get(len(steps), {}))
+            yield replace(self.marker.part(verdict.answer, by_step[None], calls), record=records.get(len(steps), {}))

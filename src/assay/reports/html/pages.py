@@ -9,11 +9,12 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from assay.core.errors import counted
+from assay.guard.explaining import score_text, why
 from assay.guard.locate import as_text
 from assay.reports import runs
 from assay.reports.escape import printable, shortened
 from assay.reports.html import charts, graph
-from assay.reports.html.card import Card, Reader
+from assay.reports.html.card import Card, Marker
 
 _TONES = {
     "good": ("admitted", "pass", "stands", "better", "proceed", "normal"),
@@ -49,14 +50,14 @@ def environment(*packages: str) -> Environment:
         auto_reload=False,
     )
     digest = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
-    pages.globals.update(css=Markup(stylesheet()), css_digest=digest, card_of=Card, reader_of=Reader)
-    pages.globals.update(charts=charts, graphs=graph, runs=runs)
+    pages.globals.update(css=Markup(stylesheet()), css_digest=digest, card_of=Card, marker_of=Marker)
+    pages.globals.update(charts=charts, graphs=graph, runs=runs, why=why)
     pages.filters.update(
         tone=lambda word: _TONE_OF.get(word, "plain"),
         number=lambda number: f"{number:,}",
         counted=counted,
         percent=lambda share, places=1: f"{share:.{places}%}",
-        score=lambda score: f"{max(-0.99, min(0.99, score)):+.2f}",
+        score=score_text,
         shortened=shortened,
         text=as_text,
     )

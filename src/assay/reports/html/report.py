@@ -11,6 +11,7 @@ from markupsafe import Markup
 from assay.files.rows import BadRow
 from assay.reports.html.pages import environment, render
 from assay.reports.items import Item, Judged, LiveRun, Report
+from assay.reports.runs import decision_of, stop_message
 
 MOST_CARDS = 1_000
 MOST_CHARACTERS = 6_000_000
@@ -23,6 +24,9 @@ _GROUPS = (_RUNS, "refused", "unverified", "repaired", "admitted")
 class _Page:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
+        self.decisions: Counter[str] = Counter()
+        """Of the verdicts, and of the runs' steps."""
+        self.stops: list[str] = []
         self.reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.bad_rows: list[BadRow] = []
         self._cards: dict[str, list[Markup]] = {group: [] for group in _GROUPS}
@@ -34,9 +38,12 @@ class _Page:
             self.counts["unread"] += 1
             self.bad_rows += [item] * (len(self.bad_rows) < _MOST_BAD_ROWS)
         elif isinstance(item, LiveRun):
+            self.decisions.update(filter(None, map(decision_of, item.trace.steps)))
+            self.stops += filter(None, [stop_message(item.trace)])
             self._keep(_RUNS, partial(self._macros.run_card, item.trace))
         else:
             verdict = item.verdict
+            self.decisions[verdict.decision] += 1
             if verdict.decision != "admitted":
                 self.reasons[verdict.first.reason][verdict.decision] += 1
             self._keep(verdict.decision, partial(self._card, item))

@@ -1,4 +1,4 @@
-"""The picture of a calibration: error against share admitted, and claimed against measured."""
+"""The pictures of a calibration and of a sampled function."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,6 +13,7 @@ from assay.stats.threshold import NEVER
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#666666"
@@ -78,5 +79,21 @@ def plot(path: Path, rows: Sequence[ScoredRow], report: dict[str, Json]) -> None
         axes.legend(frameon=False, fontsize="small")
     try:
         figure.savefig(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+
+
+def draw(points: Sequence[tuple[float, float]], path: Path) -> None:
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise MissingExtraError("plot", "--png") from None
+
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(*zip(*points, strict=True), color="#0072b2", marker=".", markersize=3)
+    axes.grid(alpha=0.3)
+    try:
+        figure.savefig(path, format="png", dpi=120)
     except OSError as error:
         raise InputError(f"{path}: cannot write there: {error.strerror}") from None
