@@ -23,7 +23,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A tab with its own cookies. The test fails if a dialog opens or the content security policy is broken."""
-    context = browser.new_context(viewport={"width": 1200, "height": 900})
+    context = browser.new_context(viewport={"width": 1200, "height": 900}, ignore_https_errors=True)
     context.set_default_timeout(120_000)
     tab, faults = context.new_page(), []
     tab.on("dialog", lambda dialog: (faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))

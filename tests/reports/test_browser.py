@@ -19,7 +19,7 @@ def test_pages_are_styled_fetch_nothing_and_fit_a_phone(page):
         page.goto(address)
         assert page.locator("script, img").count() == 0
         assert page.locator("mark.bad").first.evaluate("mark => getComputedStyle(mark).textDecorationStyle") == "wavy"
-        assert page.get_by_role("img", name="B_net by step").first.is_visible()
+        assert page.get_by_role("img", name="B_net, by step").first.is_visible()
         for width in (1200, 360):
             page.set_viewport_size({"width": width, "height": 800})
             assert not overflows(page)

@@ -11,13 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import assay
+from assay.agents import EscalatedError, Run, step
 from assay.guard.locate import field_at
 from assay.repair import ScriptedModel
 from assay.reports.html import charts, stylesheet
 from assay.reports.html import report as pages
 from assay.reports.html.graph import graph_of
 from assay.reports.html.marks import Mark, excerpt, laid_out, pieces
-from tests.reports.samples import HOSTILE_ROWS, MARKUP, RETURNS, ROWS, ballot, record_a_run, report, shown
+from tests.reports.samples import HOSTILE_ROWS, MARKUP, RETURNS, RIGHT, ROWS, ballot, record_a_run, report, shown
 
 TONES = ["bad", "warn", "info", "good"]
 MARKS = st.lists(st.builds(Mark, st.tuples(st.integers(-2, 14), st.integers(-2, 14)), st.sampled_from(TONES)))
@@ -79,7 +80,7 @@ def test_a_scale_takes_in_its_values_with_few_ticks(values):
 
 @given(st.dictionaries(st.sampled_from("abcdef"), st.lists(st.sampled_from("abcdef"), unique=True), min_size=1))
 def test_any_graph_is_drawn_whole_with_no_node_on_another(edges):
-    graph = graph_of(SimpleNamespace(edges=edges, steps=[]))
+    graph = graph_of(SimpleNamespace(edges=edges, steps=[], erased=[]))
     assert {node.name for node in graph.nodes} == {*edges}.union(*edges.values())
     assert len(graph.edges) == sum(map(len, edges.values()))
     width, height = graph.box
@@ -169,3 +170,27 @@ def test_text_has_the_contrast_that_wcag_asks(theme):
     pairs = [(ink, ground) for ink in ("ink", "muted", "accent", *TONES) for ground in ("page", "paper", "sunk")]
     pairs += [(ink, f"{tone}-wash") for tone in TONES for ink in (tone, "ink")] + [("on-accent", "accent")]
     assert [(a, b) for a, b in pairs if max(levels[a] / levels[b], levels[b] / levels[a]) < 4.5] == []
+
+
+def _page_text(out, *options):
+    return " ".join(re.sub("(?s)<style.*?</style>|<[^>]*>", " ", shown(out, *options)).split())
+
+
+def test_a_stopped_run_is_counted_by_its_steps_and_an_erased_step_is_shown_as_erased():
+    unsourced = "Dividends of $7.2 billion went to 9,000 holders."
+    with assay.Guard(policy=assay.Policy(fast=True), ledger="run.db") as guard:
+        with Run(guard, sources=[RIGHT], graph=["reader", "writer"], tag="t") as run, pytest.raises(EscalatedError):
+            step(lambda: RIGHT, name="reader")()
+            step(lambda: unsourced, name="writer", editor=lambda text, _: text.replace("7.2", "8.2"))()
+        assert [one.decision for one in run.trace.steps] == ["admitted", "refused"]
+        stopped = run.trace.steps[1]
+        text = _page_text("run.html", "--tag", "t")
+        assert "The run t stopped at step 1, writer" in text
+        assert re.search("admitted 1 50.0% . repaired 0 0.0% . refused 1 50.0%", text)
+        assert "B_net is the moving average" in text and "The path score puts" in text
+        assert len(list(guard.ledger.entries(decision="refused"))) == 1
+        guard.ledger.redact(stopped.receipt, why="Asked.")
+        assert guard.ledger.plan_erasure(text="9,000 holders").entries == []
+    text = _page_text("run.html", "--tag", "t")
+    assert "1 more step erased" in text and "Step 1 • erased" in text
+    assert "did not run" not in text and "normal t" not in text

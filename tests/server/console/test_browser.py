@@ -4,8 +4,10 @@ import pytest
 
 from assay.ledger import Event, verify_receipt
 from assay.server.access import Role
+from assay.server.console import request
 from tests.browser import overflows
 from tests.server.console.support import KEYS, RIGHT, SCRIPT, SOURCE, WRONG, live_run, make_study
+from tests.server.console.tls import tls_proxy
 from tests.server.scripted import running
 
 pytestmark = pytest.mark.full
@@ -96,3 +98,48 @@ def test_a_rater_votes_by_keyboard(page):
         assert page.inner_text("h1") == "Ballot 2 of 50"
     [(_, vote)] = study.stored_votes()
     assert (vote.rater, vote.trust_a, vote.trust_b, vote.preference) == ("ada", 1, 2, "tie")
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_the_console_on_postgresql_behind_a_tls_proxy(page, cluster, monkeypatch):
+    with (
+        tls_proxy() as proxy,
+        running(None, keys=KEYS, ledger=cluster.new_location(), hosts=[proxy.name]) as served,
+    ):
+        proxy.upstream, console, ledger = served.url, f"https://{proxy.name}/console", served.guard.ledger
+        served.guard.check_many(
+            [RIGHT | {"tags": {"order": 1}}, WRONG | {"tags": {"order": 10}, "question": "Don’t I?"}]
+        )
+        live_run(served.guard, SOURCE, tag="shop")
+        page.goto(f"{console}/try?example=1")
+        for role in (Role.CALL, Role.READ):
+            page.get_by_label("Key").fill(KEYS[role])
+            press(page, "Sign in")
+            page.goto(f"{console}/entries")
+        assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
+        for text, found in {"order=1": ["#0"], "don't": ["#1"], "order=": [], "fail": []}.items():
+            page.get_by_role("searchbox").fill(text)
+            press(page, "Search")
+            assert page.locator(".place span").all_inner_texts() == found
+        for address in ("", "entries/1", "entries/2/run", "entries?kind=*"):
+            assert page.goto(f"{console}/{address}").ok
+
+        monkeypatch.setattr(request, "SECONDS_TO_READ", 3600)
+        page.goto(f"{console}/review?before=2")
+        for _ in range(2):
+            press(page, "Wrong")
+        assert "1 answer labelled" in page.inner_text("main")
+        press(page, "Undo")
+        assert "0 answers labelled" in page.inner_text("main")
+
+        page.goto(f"{console}/try?example=1")
+        press(page, "Check")
+        size = ledger.snapshot().size
+        page.reload()
+        assert (page.inner_text("mark.bad"), ledger.snapshot().size) == ("90 days", size)
+        assert page.url.startswith(console)
+        assert ledger.verify()
