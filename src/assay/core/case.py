@@ -13,9 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    SerializerFunctionWrapHandler,
     ValidationError,
-    field_serializer,
     model_validator,
 )
 
@@ -199,11 +197,8 @@ class _Fields(_Frozen):
 
     def to_dict(self) -> dict[str, Json]:
         """The fields that were given, as JSON from which an equal case can be made."""
-        return self.model_dump(exclude_defaults=True)
-
-    @field_serializer("reference", mode="wrap")
-    def _list_references(self, reference: object, handler: SerializerFunctionWrapHandler) -> Json:
-        return list(reference) if isinstance(reference, tuple) else handler(reference)
+        fields = self.model_dump(exclude_defaults=True)
+        return fields | {"reference": list(self.reference)} if isinstance(self.reference, tuple) else fields
 
 
 class Known(_Frozen):
