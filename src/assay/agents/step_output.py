@@ -11,7 +11,6 @@ from weakref import WeakKeyDictionary
 from assay.agents.outputs import Leaf, changed, field_of, leaves, mark, walk
 from assay.agents.state import RunState
 from assay.agents.trace import CheckedText
-from assay.checks.tools.narration import without_narration
 from assay.checks.tools.words import pieces
 from assay.core.case import Case
 from assay.core.data import load_toml
@@ -19,6 +18,7 @@ from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy
 from assay.guard.steps.context import skipped_scopes
+from assay.guard.steps.narration import without_plain_narration
 from assay.models.async_bridge import resolve
 from assay.repair.still_answers import content_words
 from assay.scoring.arithmetic import finite
@@ -280,5 +280,5 @@ class OutputChecker:
         if self._scope.is_open(leaf, text, lambda: self.memory.user_turns):
             case = case.model_copy(update={"open_sources": list(range(len(case.sources or ())))})
         if case.tool_calls:
-            case = without_narration(case).model_copy(update={"tool_calls": None})
+            case = without_plain_narration(case).model_copy(update={"tool_calls": None})
         return None if case.answer is None else case

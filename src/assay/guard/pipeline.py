@@ -62,13 +62,13 @@ def _run(check: Check, case: Case, context: Context) -> CheckResult | None:
     )
 
 
-def _claims_of(case: Case) -> Case:
+def _claims_of(case: Case, context: Context, checks: Sequence[Check]) -> Case:
     """The case as the checks of its text see it: words that only announce a tool call claim nothing."""
-    if not case.tool_calls:
+    if not case.tool_calls or case.answer is None:
         return case
-    from assay.checks.tools.narration import without_narration
+    from assay.guard.steps.narration import model_of, without_narration
 
-    return without_narration(case)
+    return without_narration(case, context, model_of(checks))
 
 
 def _reads_claims(check: Check) -> bool:
@@ -243,7 +243,7 @@ class Pipeline:
         *,
         is_answer: bool = False,
     ) -> Examined:
-        said = _claims_of(case)
+        said = _claims_of(case, context, self.checks)
         by_check = {
             check.name: None if check.scope in skip else _run(check, said if _reads_claims(check) else case, context)
             for check in self.checks

@@ -5,6 +5,7 @@ import pytest
 
 import assay
 from assay.agents import CallHeldError, Run
+from assay.support.scorer import Support
 
 SYSTEM = {"role": "system", "content": "The current time is 2031-03-10 11:00:00."}
 BOOKING = {"booking_id": "QX7L2M", "cover": False, "created": "2031-03-01T09:12:00"}
@@ -275,3 +276,27 @@ def test_with_no_conversation_only_schemas_and_rules_apply():
 
 def test_the_airline_policy_loads():
     assay.Guard(policy=Path(__file__).parents[3] / "benchmarks/policies/airline.toml")
+
+
+@pytest.mark.parametrize(
+    ("asked", "reason"), [("Where is order KT-1?", "unasked_action"), ("Delete order KT-1.", "valid_call")]
+)
+def test_an_action_that_nobody_asked_for_is_held_with_no_rule(asked, reason):
+    assert check(user(asked), "delete_order", order_id="KT-1").reason == reason
+
+
+@pytest.mark.parametrize(
+    ("chance", "reasons"), [(0.98, "valid_call valid_call"), (0.02, "unasked_action unconfirmed_action")]
+)
+def test_the_model_reads_a_request_and_a_yes_in_other_words(monkeypatch, chance, reasons):
+    claims = []
+
+    def score(reading, *_):
+        claims.append(reading.answer.text)
+        return [Support(reading.answer.statements[0], supported=chance, unsupported=1 - chance)]
+
+    monkeypatch.setattr("assay.checks.tools.consent.score", score)
+    log = [*user("I no longer want KT-1."), *said("Shall I take KT-1 off your account?"), *user("Sounds good.")]
+    found = [check(log, "delete_order", {"delete_order": rule}, order_id="KT-1") for rule in ({}, {"confirm": True})]
+    assert [verdict.reason for verdict in found] == reasons.split()
+    assert claims == ["The user asks for this action: delete order.", "The user agreed to this action: delete order."]

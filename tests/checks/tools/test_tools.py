@@ -19,7 +19,7 @@ LOOK_UP = {
 
 @pytest.fixture(scope="module")
 def guard():
-    return assay.Guard(policy=assay.Policy(only=["tools"]))
+    return assay.Guard(policy=assay.Policy(only=["tools"], fast=True))
 
 
 def rows(name):
@@ -30,13 +30,15 @@ def rows(name):
 @pytest.mark.parametrize("only", [["tools"], None])
 @pytest.mark.parametrize("row", rows("tools.jsonl"))
 def test_hard_cases(row, only):
-    assert assay.Guard(policy=assay.Policy(only=only)).check(row).decision == WANTED[row["right"]]
+    assert assay.Guard(policy=assay.Policy(only=only, fast=True)).check(row).decision == WANTED[row["right"]]
 
 
 @pytest.mark.parametrize("row", rows("more_tools.jsonl"))
 def test_more_cases(row, guard):
-    """Model-labelled. A row marked `doubtful` may be left unverified."""
-    decision = guard.check(row).decision
+    """Model-labelled. A row marked `doubtful` may be left unverified. With no model, so may a right row's text."""
+    verdict = guard.check(row)
+    is_valid = row["right"] and verdict.reason == "unchecked_text" and verdict.calls_may_run
+    decision = "admitted" if is_valid else verdict.decision
     assert decision == WANTED[row["right"]] or (row.get("doubtful") and decision == "unverified")
 
 
@@ -176,3 +178,13 @@ def test_only_the_id_and_amount_that_were_given_are_admitted(given_id, other_id,
         calls = [{"name": "pay", "arguments": {"invoice": f"IN-{number}", "amount_cents": amount}}]
         verdict = assay.check(question=question, tool_calls=calls, tools=[{"name": "pay", "parameters": {}}])
         assert verdict.decision == ("admitted" if (number, amount) == (given_id, cents) else "refused")
+
+
+@pytest.mark.full
+def test_the_model_tells_narration_from_a_promise():
+    guard = assay.Guard(policy=assay.Policy(only=["tools"]))
+    texts = [row for one in rows("more_tools.jsonl") if (row := one.values[0]).get("answer")]
+    narrated = [bool(guard.check(row)) for row in texts if row["right"]]
+    promised = [bool(guard.check(row)) for row in texts if row["kind"] == "promise"]
+    assert sum(narrated) >= 0.75 * len(narrated)
+    assert sum(promised) <= 0.25 * len(promised)

@@ -10,17 +10,19 @@ from assay.checks.tools.acting import action_of, acts, is_trusted, question_for
 from assay.checks.tools.calls import Call, CallFinding, definitions_of, read_calls, schemas_of
 from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules, source_rule
 from assay.core.case import Case, ToolCall
-from assay.core.check import Check, Context, Outcome, Part
+from assay.core.check import Check, Context, ModelRef, Outcome, Part
 from assay.core.json_values import leaves, read_json, show
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence, Finding
+from assay.models.runtime import CPU
+from assay.support import BUILT_IN, Model
 
 if TYPE_CHECKING:
     from assay.checks.tools.consent import Consent
     from assay.checks.tools.transcript import Transcript
 
 _MAX_NAMES_SHOWN = 12
-_OF_THE_POLICY = ("rule_not_applied", "rule_not_evaluated", "unusable_schema")
+_OF_THE_POLICY = ("rule_not_applied", "rule_not_evaluated", "unusable_schema", "model_unavailable")
 
 
 class Tools(Check):
@@ -28,12 +30,19 @@ class Tools(Check):
     version = "2"
     can_admit = True
     fix = "none"
+    shared_settings = ("model", "provider")
 
     rules: dict[str, ToolRule] = Field(default_factory=dict)
     allow_unlisted: bool = True
     """Whether a tool with no rule may be called."""
     trace: bool = True
     """Whether there is a conversation to hold the calls to. Without one, only schemas and rules are applied."""
+    model: str = BUILT_IN
+    """Reads whether the user asked for an action or agreed to it. By default, it is the model of `grounding`."""
+    provider: str = CPU
+
+    def models(self) -> list[ModelRef]:
+        return Model(self.model, self.provider).needs() if self.trace else []
 
     @property
     def admits(self) -> Part:
@@ -51,7 +60,10 @@ class Tools(Check):
         from assay.checks.tools.transcript import Transcript
 
         schemas, definitions, transcript = schemas_of(case), definitions_of(case), Transcript(case, context)
-        calls, consent = read_calls(case.tool_calls, schemas), Consent(transcript)
+        calls, consent = (
+            read_calls(case.tool_calls, schemas),
+            Consent(transcript, context, Model(self.model, self.provider)),
+        )
         acting = {call.index for call in calls if self.acts(call.name, definitions.get(call.name))}
         findings = [finding for call in calls for finding in self._misfits(call, schemas, context)]
         findings += self._past_limits(calls, transcript, schemas)
@@ -60,7 +72,7 @@ class Tools(Check):
             compared, faults = compare(calls, read_calls(wanted, schemas))
             findings += faults
         elif case.reference is not None:
-            findings += _unanswered(case)
+            findings += _unanswered(case, context)
         findings += self._against_conversation(calls, transcript, consent, context, acting, compared)
         expected = {call.name for call in wanted or ()}
         findings += [
@@ -136,6 +148,8 @@ class Tools(Check):
                     yield from consent.unconfirmed(call, None if rule.confirm is True else rule.confirm)
             if self.trace and call.index in acting - compared:
                 yield from conditions.untrusted_values(call, rule, consent.agreed_turns)
+                if not rule or rule.confirm is False:
+                    yield from consent.unasked(call, definitions.get(call.name))
         settled = compared if self.trace else {call.index for call in calls}
         yield from trace(transcript, calls, self.rules, settled, consent.agreed_turns)
 
@@ -193,10 +207,8 @@ def _unchecked(call: Call) -> Finding:
     return call.finding(CallFinding("undecided", "unchecked_call", message))
 
 
-def _unanswered(case: Case) -> list[Finding]:
-    from assay.checks.tools.narration import without_narration
-
-    if without_narration(case).texts():
+def _unanswered(case: Case, context: Context) -> list[Finding]:
+    if case.steps or context.answer.claims(case.question):
         return []
     message = "The reference is an answer, and the model has only called tools."
     return [Finding(check="tools", status="undecided", code="no_answer", message=message)]

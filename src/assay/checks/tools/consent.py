@@ -11,16 +11,27 @@ from assay.checks.tools.conversation import Conversation, GivenFact
 from assay.checks.tools.names import find_id
 from assay.checks.tools.rules import name_of
 from assay.checks.tools.transcript import Transcript
-from assay.checks.tools.words import marks, normal, pattern, pieces, table
+from assay.checks.tools.words import marks, normal, pattern, pieces, says, table
+from assay.core.check import Context
 from assay.core.json_values import hashable
+from assay.core.jsontext import Json
 from assay.core.verdict import Finding
+from assay.support import Model
+from assay.support.scorer import Support, score
+from assay.support.windows import Reading
+from assay.text.document import Document
 from assay.text.markup import squeeze
 from assay.text.sentences import sentences
+from assay.text.sources import Sources
+from assay.text.stance import stance_at
 from assay.text.words import read_words, senses_of
 
 _OPEN_REPLIES = 3
 """A yes holds through this many of the user's turns, as when the agent goes on to ask which card to use."""
 _TRACED_REPLIES = 12
+_READ_TURNS = 8
+_DESCRIPTION_CHARS = 120
+_PLAINLY, _LIKELY = 0.9, 0.5
 _CONFIRMED_KINDS = ("id", "amount", "moment", "target", "number", "choice", "code")
 _LAST_DIGITS = 4
 
@@ -40,8 +51,32 @@ def opens_with_yes(text: str) -> bool:
 
 
 class Consent:
-    def __init__(self, transcript: Transcript) -> None:
-        self._transcript, self._turns = transcript, transcript.turns
+    def __init__(self, transcript: Transcript, context: Context, model: Model) -> None:
+        self._transcript, self._turns, self._context, self._model = transcript, transcript.turns, context, model
+
+    def _ask_model(self, claim: str, end: int) -> Support:
+        """What the model makes of a claim about the conversation before `end`."""
+        places = (n for n in reversed(range(end)) if self._transcript.is_users(n) or self._transcript.is_spoken(n))
+        lines = [
+            f"{'User' if self._transcript.is_users(n) else 'Assistant'}: {squeeze(self._turns[n].content)}"
+            for n in sorted(islice(places, _READ_TURNS))
+        ]
+        return score(Reading(Document(claim), Sources.of(["\n".join(lines)])), self._context, self._model)[0]
+
+    def unasked(self, call: Call, definition: Json) -> Iterator[Finding]:
+        """An action that the user plainly did not ask for."""
+        said = [self._turns[reply].content for _, reply in islice(self._transcript.replies(), _TRACED_REPLIES)]
+        verb = _verb_of(call)
+        named = [(text, word) for text in said for word in read_words(text) if word.sense in verb]
+        is_offered = any(verb <= senses_of(self._turns[place].content) for place in self.agreed_turns)
+        if not (verb and any(said)) or is_offered or (named and stance_at(named[0][0], named[0][1].span) == "asserted"):
+            return
+        support = self._ask_model(f"The user asks for this action: {_described(call, definition)}.", len(self._turns))
+        if support.doubt and support.doubt[0] == "model_unavailable":
+            yield call.finding(CallFinding("undecided", *support.doubt))
+        elif _only_asks(said, call) and not named if support.doubt else support.fault >= _PLAINLY:
+            message = f"The user did not ask for what `{call.name}` does."
+            yield call.finding(CallFinding("undecided", "unasked_action", message))
 
     @cached_property
     def agreed_turns(self) -> frozenset[int]:
@@ -68,7 +103,7 @@ class Consent:
         args = [arg for arg in arguments_of(call) if _needs_stating(arg, names)]
         why = "the user has not said yes to it"
         for asked, reply in islice(self._transcript.replies(), _OPEN_REPLIES):
-            if asked is not None and not self._was_made(call, since=reply) and self._agrees(call, args, asked, reply):
+            if asked is not None and not self._was_made(call, since=reply) and self._agrees(call, asked, reply):
                 if (missing := next((arg for arg in args if not self._was_stated(arg, args, asked)), None)) is None:
                     return
                 why = f"{missing.label}, which was not put to the user before they said yes"
@@ -78,11 +113,13 @@ class Consent:
         message = f"The policy needs the user's confirmation of `{call.name}`, and {why}."
         yield call.finding(CallFinding("undecided", "unconfirmed_action", message))
 
-    def _agrees(self, call: Call, args: Sequence[Argument], asked: int, reply: int) -> bool:
-        if not opens_with_yes(self._turns[reply].content):
-            return False
+    def _agrees(self, call: Call, asked: int, reply: int) -> bool:
+        """A plain yes to words that name the action is certain. The model reads any other reply."""
         said = senses_of(f"{self._turns[asked].content} {self._turns[reply].content}")
-        return senses_of("".join(pieces(action_of(call))[:1])) <= said
+        if opens_with_yes(self._turns[reply].content) and _verb_of(call) <= said:
+            return True
+        support = self._ask_model(f"The user agreed to this action: {action_of(call)}.", reply + 1)
+        return not support.doubt and support.supported >= _LIKELY
 
     def _was_stated(self, arg: Argument, args: Sequence[Argument], asked: int) -> bool:
         """In the proposal or by the user since; or earlier, if the proposal has no other value in its place."""
@@ -104,6 +141,24 @@ class Consent:
         return bool(find_id(arg, talk)) or (
             ending.isdecimal() and any(one.fact.text == ending for one in talk.mentions)
         )
+
+
+def _verb_of(call: Call) -> frozenset[str]:
+    return senses_of(action_of(call).partition(" ")[0])
+
+
+def _described(call: Call, definition: Json) -> str:
+    """The action, with the start of its tool's description, as one sentence."""
+    description = definition.get("description") if isinstance(definition, dict) else None
+    text = squeeze(description)[:_DESCRIPTION_CHARS] if isinstance(description, str) else ""
+    start = " ".join(word.text for word in read_words(text.partition(". ")[0]))
+    return f"{action_of(call)} ({start})" if start else action_of(call)
+
+
+def _only_asks(said: Sequence[str], call: Call) -> bool:
+    """With no model: the tool plainly changes something, and the user has only asked where, when or what."""
+    asks = (pattern("enquiry").match(text[start:end]) for text in said for start, end in sentences(text))
+    return says(action_of(call).partition(" ")[0], "changing") and all(asks)
 
 
 def _needs_stating(arg: Argument, names: Sequence[str] | None) -> bool:

@@ -108,7 +108,10 @@ class RecordedRun:
         examined = examine(said, skipped_scopes(is_last=False, replies=replies))
         self._results[view.place] += examined.results
         self._skipped.append(examined.verdict.skipped)
-        is_read = any(result.admits == "text" and result.score is not None for result in examined.results)
+        is_read = any(
+            result.judges_support or (result.admits == "text" and result.score is not None)
+            for result in examined.results
+        )
         if self._ends_in_calls and not (is_read or said.tool_calls) and claims_something(said):
             self._results[view.place].append(CheckResult(Outcome([_UNCHECKED_TEXT]), decisive=True, check="guard"))
 

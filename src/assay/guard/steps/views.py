@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from assay.checks.tools.narration import without_narration
 from assay.core.case import Case, Known, Step, Turn
 from assay.core.jsontext import Json
 from assay.guard.locate import as_text
 from assay.guard.steps.context import StepContext
+from assay.guard.steps.narration import without_plain_narration
 from assay.text.claims import Asides, claims, pattern
 
 _LATEST_RESULTS = 4
@@ -156,7 +156,7 @@ def without_asides(view: StepView) -> Case:
 
 
 def claims_something(case: Case) -> bool:
-    text = (without_narration(case) if case.tool_calls else case).answer
+    text = (without_plain_narration(case) if case.tool_calls else case).answer
     return bool(text and claims(text))
 
 
