@@ -28,8 +28,8 @@ def test_results_from_before_the_users_latest_turn_are_open():
 def test_an_earlier_step_is_still_held_to_the_results_of_its_own_turn():
     log = [user("How long?"), CALL, {"role": "tool", "content": TERMS}]
     invented = said("Our warehouse in Lisbon employs 400 people.")
-    assert assay.check(messages=[*log, invented, user("Thanks"), said("Bye!")], fast=True).decision == "refused"
-    assert assay.check(messages=[*log, said(TERMS), user("Go on"), invented], fast=True).decision == "unverified"
+    assert assay.check(messages=[*log, invented, user("Thanks"), said("Bye!")]).decision == "refused"
+    assert assay.check(messages=[*log, said(TERMS), user("Go on"), invented]).decision == "unverified"
 
 
 def test_documents_and_search_results_are_closed_sources_for_their_turn():

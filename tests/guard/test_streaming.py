@@ -78,7 +78,8 @@ def test_sentences_end_in_every_script(sentence):
 def test_a_row_is_checked_under_its_header():
     table = "| Plan | Price |\n|---|---|\n| Basic | $10 |\n"
     assert "".join(steps(f"{table}| Pro | $25 |\n", sources=[PLANS])) == f"{table}| Pro | $25 |\n"
-    assert "".join(steps(f"{table}| Pro | $10 |\n", sources=[PLANS])) == table
+    assert "".join(steps(f"{table}| Pro | $99 |\n", watched := Watched(fast=False), sources=[PLANS])) == table
+    assert watched.shown[-1].startswith("| Plan | Price |")
 
 
 @settings(max_examples=30)

@@ -113,7 +113,7 @@ def test_each_choice_has_its_own_verdict_and_the_reply_has_the_worst(proxy, upst
 def test_the_system_prompt_is_an_open_source_unless_the_policy_closes_it(start, upstream):
     parts = [{"type": "text", "text": "How long?"}, {"type": "image_url", "image_url": {"url": "data:,"}}]
     messages = [{"role": "system", "content": [{"type": "text", "text": SOURCE}]}, {"role": "user", "content": parts}]
-    plain, closed = start(), start(policy={"serve": {"system_prompt": "closed"}})
+    plain, closed = start(), start(policy={"fast": False, "serve": {"system_prompt": "closed"}})
     upstream.reply = completion(WRONG, "Our warehouse in Lisbon employs 400 people.")
     decisions = [
         [c.assay["decision"] for c in one.chat(given={}, messages=messages).choices] for one in (plain, closed)
@@ -156,7 +156,7 @@ def test_tool_calls_are_checked_in_every_shape(proxy, upstream):
 
 def test_a_tools_result_is_a_source(proxy, upstream):
     result = {"role": "tool", "tool_call_id": "call_1", "content": SOURCE}
-    upstream.reply = completion(SOURCE, WRONG)
+    upstream.reply = completion(SOURCE, SOURCE.replace("30", "90"))
     choices = proxy.chat(given={}, messages=[*ASKS, {"role": "assistant", "tool_calls": [call()]}, result]).choices
     assert [one.assay["decision"] for one in choices] == ["admitted", "refused"]
 

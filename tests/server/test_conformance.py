@@ -9,13 +9,14 @@ import assay
 from assay.audit.replay import replay, replayers
 from assay.server.access import CREDENTIALS, Role
 from tests.fake_judge import reply_to, ruling
-from tests.server.scripted import BREAK, NOTICE, PATIENCE, SOURCE, UNTIL_HANG_UP, WRONG, Whole, metrics
+from tests.server.scripted import BREAK, NOTICE, PATIENCE, SOURCE, UNTIL_HANG_UP, Whole, metrics
 from tests.server.vendors import TOOL_NAMES, VENDORS
 
 pytestmark = pytest.mark.parametrize("vendor", VENDORS.values(), ids=VENDORS)
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 ASKS = [{"role": "user", "content": "How long do I have to return order A-1234?"}]
+WRONG = SOURCE.replace("30", "90")
 LOOK_UP = ("get_order", {"order": "A-1234"})
 THOUGHT = "The secret margin is large."
 
@@ -138,7 +139,7 @@ def test_the_judge_is_the_requests_own_model_with_its_key_and_protocol(start, up
 def test_a_sentence_leaves_early_and_no_part_of_a_wrong_one_ever_does(proxy, upstream, vendor):
     arrived = threading.Event()
     upstream.reply = vendor.reply(f"{SOURCE} {WRONG}", stream=True, reasoning=THOUGHT)
-    upstream.reply.insert(cut_before(upstream.reply, " have"), arrived)
+    upstream.reply.insert(cut_before(upstream.reply, " 90"), arrived)
     texts = vendor.texts(proxy, SOURCE, ASKS)
     read_until(texts, SOURCE)
     arrived.set()
@@ -150,7 +151,7 @@ def test_a_sentence_leaves_early_and_no_part_of_a_wrong_one_ever_does(proxy, ups
 @pytest.mark.parametrize(("last", "who"), [(BREAK, "upstream"), (UNTIL_HANG_UP, "client")])
 def test_what_had_left_of_a_stream_that_stops_is_recorded(proxy, upstream, vendor, last, who):
     events = vendor.reply(f"{SOURCE} {WRONG}", stream=True)
-    upstream.reply = [*events[: cut_before(events, " have")], last]
+    upstream.reply = [*events[: cut_before(events, " 90")], last]
     texts = vendor.texts(proxy, SOURCE, ASKS)
     read_until(texts, SOURCE)
     if who == "client":

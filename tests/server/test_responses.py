@@ -6,10 +6,11 @@ import openai
 import pydantic
 import pytest
 
-from tests.server.scripted import BREAK, NOTICE, SOURCE, WRONG
+from tests.server.scripted import BREAK, NOTICE, SOURCE
 from tests.server.vendors import item_message as message
 from tests.server.vendors import response, response_events
 
+WRONG = SOURCE.replace("30", "90")
 TOOLS = [{"type": "function", "name": "get_order", "parameters": {"type": "object"}}]
 CALL = {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "get_order", "arguments": '{"order": "A-12"}'}
 THOUGHT = {"type": "reasoning", "id": "rs_1", "encrypted_content": "sealed", "summary": [{"text": WRONG}]}
