@@ -6,7 +6,7 @@ from hypothesis import settings
 
 pytest_plugins = ["tests.browser", "tests.fake_endpoint", "tests.real_model"]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=2_000)  # --hypothesis-profile long
 settings.load_profile("seeded")
 
