@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from assay.core.jsontext import Json, loads, number_text, plain
+from assay.core.jsontext import Json, loads, number_text, plain, pointer
 from assay.core.verdict import Evidence, Span
 from assay.text.facts import Fact, Quantity
 from assay.text.facts.reader import read_any_language
@@ -41,10 +41,6 @@ class Passage:
     currency: str = ""
     unit: str = ""
     """The currency and the unit that a field's record names."""
-    list_length: int = 0
-    """Of the innermost list that holds a field."""
-    is_one_of_many: bool = False
-    """Whether it is in a table or a list of records, where only its label tells it from its like."""
 
     def evidence(self, span: Span | None = None) -> Evidence:
         """Where the passage, or a span of its text, is in its source."""
@@ -58,9 +54,9 @@ class Passage:
         """The pointer of the object or list that holds a field."""
         return None if self.path is None else self.path.rpartition("/")[0]
 
-    def reading(self, *, labelled: bool = True) -> str:
+    def reading(self) -> str:
         """The passage as a sentence."""
-        text, label = squeeze(self.text).rstrip(":") or ":", self.label if labelled else ""
+        text, label = squeeze(self.text).rstrip(":") or ":", self.label
         if self.form in ("prose", "heading", "question"):
             label = " ".join(dict.fromkeys(label.split())) if self.path else label
             text = f"{label}{' ' if label.endswith('?') else ': '}{text}" if label else text
@@ -99,7 +95,6 @@ def passages_of(source: Json, index: int) -> list[Passage]:
             field,
             currency=named.get((field.record, "currency"), named.get(("", "currency"), "")),
             unit=named.get((field.record, "unit"), ""),
-            is_one_of_many=field.form != "prose" and (field.record or "").rpartition("/")[2].isdigit(),
         )
         for field in fields
     ]
@@ -136,15 +131,9 @@ def name_field(passages: Sequence[Passage]) -> Passage | None:
 
 
 def named_by(name: Passage, passages: Sequence[Passage]) -> list[Passage]:
-    """The fields of such a source, as they would be read in a list of its like."""
+    """The fields of such a source, labelled with the record's name."""
     return [
-        one
-        if one.form == "prose"
-        else replace(
-            one,
-            label=one.label if one.path == name.path else f"{name.text} {one.label}".strip(),
-            is_one_of_many=one.is_one_of_many or one.record == "",
-        )
+        one if one.form == "prose" or one.path == name.path else replace(one, label=f"{name.text} {one.label}".strip())
         for one in passages
     ]
 
@@ -159,7 +148,7 @@ def _prose(text: str, source: int) -> Iterator[Passage]:
         if statement.role == "cell":
             form = _FLAGS.get(statement.text.lower(), "field")
             row, _, column = statement.label.rpartition(", ")
-            yield Passage(source, statement.text, form, row, column.lower(), statement.span[0], is_one_of_many=True)
+            yield Passage(source, statement.text, form, row, column.lower(), statement.span[0])
         else:
             yield Passage(source, statement.text, form, asked or statement.label, "", statement.span[0])
         asked = squeeze(statement.text)[-MAX_LABEL_CHARS:] if is_question else ""
@@ -171,12 +160,11 @@ def _fields(value: Json, source: int, path: str, label: str, key: str) -> Iterat
         for name, item in value.items():
             owner = (label, key, str(value[naming]) if naming and name != naming else "")
             above = " ".join(part for part in owner if part)[-MAX_LABEL_CHARS:]
-            pointer = f"{path}/{name.replace('~', '~0').replace('/', '~1')}"
-            yield from _fields(item, source, pointer, above, _KEY_GAP.sub(" ", name).strip().lower()[:MAX_LABEL_CHARS])
+            in_words = _KEY_GAP.sub(" ", name).strip().lower()[:MAX_LABEL_CHARS]
+            yield from _fields(item, source, path + pointer([name]), above, in_words)
     elif isinstance(value, list) and value:
         for position, item in enumerate(value):
-            for field in _fields(item, source, f"{path}/{position}", label, key):
-                yield field if field.list_length else replace(field, list_length=len(value))
+            yield from _fields(item, source, f"{path}/{position}", label, key)
     elif value is None or value == "":
         yield Passage(source, "null", "null", label, key, path=path)
     elif isinstance(value, bool | list):

@@ -11,7 +11,7 @@ from assay.core.jsontext import Json
 from assay.text.citations import CitationTarget, ids_of, numbered, targets_in
 from assay.text.facts import Fact
 from assay.text.passages import Passage, facts_of, name_field, named_by, passages_of
-from assay.text.words import Word, read_words, sense_list, senses_in_order, senses_of
+from assay.text.words import sense_list, senses_in_order, senses_of
 
 MAX_POSTINGS = 1_000
 """How many index entries one search may read, rarest words first. It bounds the work on a long source."""
@@ -28,7 +28,7 @@ def weigh(senses: Set[str]) -> float:
 
 
 class ParsedPassage:
-    """A passage with its words and facts, which are read only if something asks for them."""
+    """A passage with its senses and facts, which are read only if something asks for them."""
 
     def __init__(self, passage: Passage, position: int) -> None:
         self.passage = passage
@@ -51,10 +51,6 @@ class ParsedPassage:
     @cached_property
     def pairs(self) -> frozenset[tuple[str, str]]:
         return frozenset(pairwise(senses_in_order(self.passage.text)))
-
-    @cached_property
-    def words(self) -> list[Word]:
-        return read_words(self.passage.text)
 
     @cached_property
     def facts(self) -> list[Fact]:
@@ -163,9 +159,6 @@ class SearchIndex:
 
     def __contains__(self, sense: str) -> bool:
         return sense in self._postings
-
-    def holding(self, sense: str) -> list[ParsedPassage]:
-        return [self.passages[place] for place in self._postings.get(sense, ())]
 
     def search(self, text: str, limit: int = 24, *, hint: str = "") -> list[ParsedPassage]:
         in_order = list(senses_in_order(text))

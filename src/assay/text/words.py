@@ -52,13 +52,8 @@ def _vocabulary() -> dict[str, Any]:
 
 
 @cache
-def ordered_list(name: str) -> tuple[str, ...]:
-    return tuple(_vocabulary()["lists"][name].split())
-
-
-@cache
 def word_list(name: str) -> frozenset[str]:
-    return frozenset(ordered_list(name))
+    return frozenset(_vocabulary()["lists"][name].split())
 
 
 @cache
@@ -143,11 +138,6 @@ def senses_of(text: str) -> frozenset[str]:
 @cache
 def sense_list(name: str) -> frozenset[str]:
     return frozenset(_entry(word)[1] for word in word_list(name))
-
-
-@cache
-def stem_list(name: str) -> frozenset[str]:
-    return frozenset(map(stem, word_list(name)))
 
 
 @cache

@@ -165,7 +165,7 @@ def _quantity_follows(claim: Quantity, source: Quantity) -> bool:
 
 
 def follows(claim: Fact, source: Fact) -> bool:
-    """Whether the source bears the claim out, allowing for conversion, rounding, bounds and parts left out."""
+    """Whether the source supports the claim, allowing for conversion, rounding, bounds and parts left out."""
     if isinstance(claim, Quantity) and isinstance(source, Quantity):
         return _quantity_follows(claim, source)
     if isinstance(claim, Date) and isinstance(source, Date):
