@@ -17,14 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from assay.compare import compare, win_rate
-from assay.compare.ballots import BallotVote, make_ballots
+from assay.compare.ballots import BallotVote, fill_in, make_ballots
 from assay.compare.conclusion import Measured, conclude
 from assay.compare.figures import decision_of
-from assay.compare.judging import fill_in
 from assay.compare.pairs import read_pairs
 from assay.models.prompts import quoted
 from assay.models.reply_cache import ReplyCache
-from assay.stats.paired import difference_interval
+from assay.stats import difference_interval
 from benchmarks.common import CACHE, SHARED, read_rows
 
 SIZES = (20, 50, 200)

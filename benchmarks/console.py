@@ -13,7 +13,7 @@ from dataclasses import replace
 from fastapi.testclient import TestClient
 
 from assay import Guard, Policy
-from assay.core.record import Record
+from assay.core.verdict import Record
 from assay.server.app import create_app
 from benchmarks.ledger import BATCH, made_up_record, report
 

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from assay import AssayError, Case, Finding, Policy, Verdict
-from assay.core.record import Record
+from assay.core.verdict import Record
 from assay.ledger import Event, Ledger
 from benchmarks.common import SHARED
 

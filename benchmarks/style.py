@@ -12,8 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from assay.checks.style import Style
-from assay.checks.style.check import RULES
+from assay.checks.style import RULES, Style
 from assay.reports.blocks import table
 from assay.reports.text import as_text
 from assay.text.sentences import sentences

@@ -15,7 +15,7 @@ import typer.main
 from pydantic import BaseModel
 
 import assay
-from assay.checks.style.check import RULES
+from assay.checks.style import RULES
 from assay.cli.main import app
 from assay.core.verdict import KINDS, Status
 from assay.guard.registry import load_checks

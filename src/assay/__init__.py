@@ -3,8 +3,7 @@
 from assay.core.case import Case
 from assay.core.check import Check, Context, ModelRef, Outcome
 from assay.core.errors import AssayError, InputError, LedgerError, LedgerWarning, PolicyError
-from assay.core.record import CheckEvent
-from assay.core.verdict import Evidence, Finding, Verdict
+from assay.core.verdict import CheckEvent, Evidence, Finding, Verdict
 from assay.guard.guard import Guard, check
 from assay.guard.policy import Policy
 

@@ -2,7 +2,7 @@ import tomllib
 
 from assay import Policy
 from assay.audit.calibration import loosened, policy_text
-from assay.stats.threshold import Bound
+from assay.stats import Bound
 
 FULL = Policy(
     admit_at=0.4,

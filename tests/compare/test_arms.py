@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, InputError, Policy
-from assay.checks.style.check import RULES
+from assay.checks.style import RULES
 from assay.compare import Arm, arms, compare
 from assay.compare.arms import ATTEMPTS, write_arms
-from assay.compare.prompts import read_prompts
+from assay.compare.pairs import read_prompts
 from assay.core.data import load_toml
 from assay.models.replies import Reply
 from assay.models.reply_cache import ReplyCache

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from assay import AssayError, InputError
 from assay.compare import win_rate
-from assay.compare.ballots import make_ballots
-from assay.compare.judging import fill_in, read_reply
+from assay.compare.ballots import fill_in, make_ballots, read_reply
 from assay.compare.pairs import read_pairs
 from assay.models.replies import Reply
 from assay.models.reply_cache import ReplyCache

@@ -5,8 +5,7 @@ import sqlite3
 from contextlib import closing
 
 from assay.core.case import Case
-from assay.core.record import Record
-from assay.core.verdict import Finding, Verdict
+from assay.core.verdict import Finding, Record, Verdict
 from tests.ledger.cluster import connect
 
 

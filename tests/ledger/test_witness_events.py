@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from assay import Guard
-from assay.audit.harvest import harvest
+from assay.audit.labels import harvest
 from assay.audit.replay import replay, replayers
 from assay.checks.witness import numbers
 from assay.cli.main import app

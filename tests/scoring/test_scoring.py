@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import InputError, PolicyError
-from assay.scoring import Gate, Path, Scoring, band, score_step
-from assay.scoring.steps import latency_lane
+from assay.scoring import Gate, Path, Scoring, band, latency_lane, score_step
 
 
 def near(value):

@@ -18,8 +18,7 @@ from assay.agents.tools import Arguments
 from assay.agents.trace import CheckedText, Rollback, TraceStep
 from assay.core.errors import InputError
 from assay.models.async_bridge import resolve
-from assay.scoring import StepScore
-from assay.scoring.arithmetic import LIMIT
+from assay.scoring import LIMIT, StepScore
 
 settling: ContextVar[bool] = ContextVar("settling", default=False)
 """A step that an alternative, an editor or a probe calls is part of the step being settled, and not one of its own."""

@@ -12,8 +12,7 @@ from typing import Any
 from assay.checks.tools import Tools
 from assay.core.case import Case, ToolCall, Turn
 from assay.core.errors import InputError, LedgerError, LedgerWarning
-from assay.core.json_values import hashable
-from assay.core.jsontext import Json, dumps
+from assay.core.jsontext import Json, dumps, hashable
 from assay.core.limits import MAX_SOURCES_BYTES
 from assay.core.verdict import Verdict
 from assay.guard.guard import Guard

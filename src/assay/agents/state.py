@@ -12,8 +12,7 @@ from assay.agents.trace import RESET, CheckedText, Reset, Trace, TraceStep
 from assay.core.jsontext import Json
 from assay.guard.steps.scores import step_score
 from assay.ledger.events import STEP
-from assay.scoring import Gate, Path, Scoring, StepScore
-from assay.scoring.steps import latency_lane
+from assay.scoring import Gate, Path, Scoring, StepScore, latency_lane
 
 _SHARED = ("/edges", "/scoring", "/before/settings", "/before/reach")
 

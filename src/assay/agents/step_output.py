@@ -21,7 +21,7 @@ from assay.guard.steps.context import skipped_scopes
 from assay.guard.steps.narration import without_plain_narration
 from assay.models.async_bridge import resolve
 from assay.repair.still_answers import content_words
-from assay.scoring.arithmetic import finite
+from assay.scoring import finite
 from assay.settings import NodeSettings
 from assay.text.facts.reader import read_facts
 from assay.text.sources import Sources

@@ -21,9 +21,8 @@ from assay.repair.loop import REWRITES, THRESHOLD, rewrite_loop
 from assay.repair.rewrite import rewrite_prompt
 from assay.repair.settings import Panel
 from assay.repair.still_answers import is_on_topic
-from assay.text.excerpts import best_passages
 from assay.text.reasoning import separate_reasoning
-from assay.text.sources import Sources
+from assay.text.sources import Sources, best_passages
 
 
 class Sample(NamedTuple):

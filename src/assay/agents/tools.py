@@ -16,8 +16,7 @@ from assay.agents.memory import CALL, RESULT, RunMemory, current_attempt
 from assay.checks.tools.calls import read_calls
 from assay.core.case import ToolCall
 from assay.core.errors import AssayError, InputError, LedgerError, describe
-from assay.core.json_values import hashable
-from assay.core.jsontext import Json, dumps, plain
+from assay.core.jsontext import Json, dumps, hashable, plain
 from assay.core.verdict import Finding, Verdict
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]

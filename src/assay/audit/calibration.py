@@ -19,9 +19,7 @@ from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
 from assay.guard.registry import models_of
 from assay.ledger import Event, Ledger, SelfModel
-from assay.stats import accuracy
-from assay.stats.binomial import upper_bound
-from assay.stats.threshold import NEVER, Bound, loosest_threshold
+from assay.stats import NEVER, Bound, auroc, calibration_error, loosest_threshold, reliability, upper_bound
 
 _RIGHT = ("true", "yes", "1", "right", "correct", "pass", "1.0", "y")
 _WRONG = ("false", "no", "0", "wrong", "incorrect", "fail", "0.0", "n")
@@ -175,14 +173,14 @@ def measure(rows: Sequence[ScoredRow], policy: Policy, *also_at: float) -> dict[
     """How the policy does on one or more rows, in JSON's own types. The trade has a line for each of `also_at`."""
     right, once = [row.right for row in rows], independent(rows)
     counts = Counter((row.decision_at(policy.admit_at), row.right) for row in rows)
-    bins = accuracy.reliability([(1 + row.score) / 2 for row in rows], right)
+    bins = reliability([(1 + row.score) / 2 for row in rows], right)
     return {
         "rows": len(rows),
         "independent_rows": len(once),
         "admit_at": policy.admit_at,
         "confusion": {name: {"right": counts[name, True], "wrong": counts[name, False]} for name in DECISIONS},
-        "auroc": accuracy.auroc([row.score for row in rows], right),
-        "calibration_error": accuracy.calibration_error(bins),
+        "auroc": auroc([row.score for row in rows], right),
+        "calibration_error": calibration_error(bins),
         "calibration": [asdict(one) | {"measured": one.measured} for one in bins],
         "trade": list(_trade(rows, once, loosened(policy).admit_at, {policy.admit_at, *also_at})),
     }

@@ -1,4 +1,4 @@
-"""Checking many cases in order, here or on a pool of workers, with a bounded number in flight."""
+"""Checking many cases in order, here or on a pool of workers, and resuming from the verdicts in the ledger."""
 
 import time
 from collections import deque
@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from assay.batch.workers import Processes, Runner, WorkerTask, pack_job, run_each, take_task, unpack_reply
 from assay.core.case import Case
-from assay.core.errors import InputError
-from assay.core.record import Record
+from assay.core.errors import InputError, LedgerError
+from assay.core.jsontext import Json, dumps, ordered_digest
+from assay.core.verdict import Record, Verdict
+from assay.ledger import Entry
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -20,6 +22,8 @@ _MOST_CASES_A_TASK = 128
 _TASKS_A_SLOT = 6
 _RECORDS_A_COMMIT = 256
 _SECONDS_A_COMMIT = 0.5
+
+_AFRESH = "or check the batch from its start, without resuming"
 
 
 class Pool(Protocol):
@@ -97,3 +101,39 @@ def in_commits(records: Iterable[Record]) -> Iterator[list[Record]]:
         raise
     if group:
         yield group
+
+
+def batch_keys(name: str, pipeline: Runner, first: Case) -> list[str]:
+    """The very batch; one whose file has moved; one that has changed, which must not pass for a new one."""
+    case = first.to_dict()
+    ways = ([name, case, pipeline.stored_policy], [case], [name])
+    return [ordered_digest(way)[:32] for way in ways]
+
+
+def _differences(was: dict[str, Json], now: dict[str, Json]) -> str:
+    """As JSON, in which 1, 1.0 and true differ."""
+    return ", ".join(f"`{key}`" for key in was | now if dumps(was.get(key)) != dumps(now.get(key)))
+
+
+def _require_same_rules(data: dict[str, Json], pipeline: Runner) -> None:
+    if data["policy"] != pipeline.stored_policy and (changed := _differences(data["policy"], pipeline.stored_policy)):
+        raise InputError(f"the batch was begun under a policy that differs in {changed}. Use that policy, {_AFRESH}")
+    if data["checks"] != pipeline.versions:
+        changed = _differences(data["checks"], pipeline.versions)
+        raise InputError(f"the batch was begun with another version of {changed}. Install that one, {_AFRESH}")
+
+
+def recorded(entries: Iterable[Entry], cases: Iterator[Case], pipeline: Runner) -> Iterator[tuple[Case, Verdict]]:
+    """Takes a case for each entry. Rows are matched by their place, so they need no ids, and may repeat."""
+    for number, entry in enumerate(entries, 1):
+        if (data := entry.data) is None:
+            raise LedgerError(f"entry {entry.index}: {entry.fault or 'it was erased'}; run `assay ledger verify`")
+        _require_same_rules(data, pipeline)
+        if (case := next(cases, None)) is None:
+            raise InputError(f"the input ends before case {number:,}, which the batch had. Restore it, {_AFRESH}")
+        if dumps(given := case.to_dict()) != dumps(data["case"]):
+            raise InputError(
+                f"case {number:,} differs in {_differences(data['case'], given)} from the batch's, entry {entry.index}:"
+                f" the input has changed. Restore the input, {_AFRESH}"
+            )
+        yield case, Verdict.model_validate(data["verdict"] | {"receipt": entry.index})

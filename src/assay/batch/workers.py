@@ -20,7 +20,7 @@ from typing import Protocol
 from assay.core.case import Case
 from assay.core.errors import AssayError, InputError
 from assay.core.jsontext import Json
-from assay.core.record import Record
+from assay.core.verdict import Record
 
 _BYTES_A_TASK = 2**20
 _JOBS_KEPT = 8

@@ -1,7 +1,6 @@
 """Fixed test suites for an installation or a model, and the score that compares two runs. See docs/testing.md."""
 
-from assay.batteries.results import BatteryResult, Results
+from assay.batteries.results import BatteryResult, ForkScore, Results, fork_score
 from assay.batteries.running import Battery, run_batteries
-from assay.batteries.score import ForkScore, fork_score
 
 __all__ = ["Battery", "BatteryResult", "ForkScore", "Results", "fork_score", "run_batteries"]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from assay.batteries.claim_tasks import FormulateTask, FunctionTask, SynthesisTask, TriangulationTask
 from assay.batteries.form_tasks import (
     RearrangeTask,
     SemanticsTask,
@@ -17,7 +16,16 @@ from assay.batteries.form_tasks import (
     TransitivityTask,
     TruthtablesTask,
 )
-from assay.batteries.guard_tasks import FalsificationTask, ReactTask, ReplicateTask, ResonateTask
+from assay.batteries.guard_tasks import (
+    FalsificationTask,
+    FormulateTask,
+    FunctionTask,
+    ReactTask,
+    ReplicateTask,
+    ResonateTask,
+    SynthesisTask,
+    TriangulationTask,
+)
 from assay.batteries.ledger_tasks import FeedbackLoopTask, FinetuningTask, RestoreTask, TimeTask
 from assay.batteries.paired_tasks import SemioticsTask, TransferLearningTask, TransferTask
 from assay.batteries.task import Task

@@ -6,7 +6,6 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from assay.batteries.claim_tasks import FormulateTask, FunctionTask, SynthesisTask, TriangulationTask
 from assay.batteries.form_tasks import (
     RearrangeTask,
     SemanticsTask,
@@ -15,7 +14,7 @@ from assay.batteries.form_tasks import (
     TransitivityTask,
     TruthtablesTask,
 )
-from assay.batteries.guard_tasks import FalsificationTask
+from assay.batteries.guard_tasks import FalsificationTask, FormulateTask, FunctionTask, SynthesisTask, TriangulationTask
 from assay.batteries.task import Task, TaskEnvironment
 from assay.core.jsontext import Json
 

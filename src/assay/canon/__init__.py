@@ -1,6 +1,5 @@
 """Canonical forms: bytes that are equal only where their inputs mean the same thing."""
 
-from assay.canon.form import Canonical, Form, RejectedError
-from assay.canon.registry import canonicalize, forms, register
+from assay.canon.registry import Canonical, Form, RejectedError, canonicalize, forms, register
 
 __all__ = ["Canonical", "Form", "RejectedError", "canonicalize", "forms", "register"]

@@ -1,14 +1,53 @@
-"""The forms by key: built in, registered, or installed under the entry point."""
+"""What a form is, and the forms by key: built in, registered, or installed under the entry point."""
 
+import hashlib
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from pkgutil import resolve_name
 
-from assay.canon.form import Canonical, Form, RejectedError, Written
 from assay.core.data import load_toml
 from assay.core.errors import InputError
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.maths.errors import MathsError
+
+Written = tuple[str, Sequence[str]]
+"""The canonical text, and a name for each kind of thing that was dropped on the way."""
+
+
+class RejectedError(InputError):
+    """An input that has no canonical form. The message is a clause that gives the reason, and `code` names it."""
+
+    def __init__(self, reason: str, code: str = "unreadable") -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Form:
+    key: str
+    """`name@vN`. What a key gives for an input never changes: a change takes a new version."""
+    summary: str
+    example: str
+    apply: Callable[[str], Written]
+    """Raises `RejectedError` for an input that it has no form for."""
+
+
+@dataclass(frozen=True)
+class Canonical:
+    form: str
+    bytes: bytes
+    losses: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.bytes.decode()
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.bytes).hexdigest()
+
 
 ENTRY_POINT = "assay.forms"
 

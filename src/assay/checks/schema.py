@@ -7,8 +7,7 @@ from pydantic import field_validator
 
 from assay.core.case import Case
 from assay.core.check import Check, Context, Outcome, Part
-from assay.core.json_values import read_json
-from assay.core.jsontext import Json, plain
+from assay.core.jsontext import Json, plain, read_json
 from assay.core.verdict import Finding, Span, Status
 from assay.text.markup import fences
 

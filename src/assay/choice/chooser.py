@@ -14,16 +14,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from assay.choice import space
-from assay.choice.arrays import PLACES, Array, finite, setting
 from assay.choice.geometry import sphere
-from assay.choice.rule import Choice, Ranking, decide
+from assay.choice.rule import PLACES, Array, Choice, Ranking, decide, finite, setting
 from assay.choice.scores import CHOICE, LedgerLike, entry_of, record
 from assay.choice.space import EmbeddingModelLike, embed, name_of, require_text, small_talk
 from assay.choice.vocabulary import Region, Vocabulary
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, dumps
 from assay.models.embedding import DEFAULT_MODEL
-from assay.stats.threshold import NEVER, Bound, fewest_rows, loosest_threshold
+from assay.stats import NEVER, Bound, fewest_rows, loosest_threshold
 
 # Off-topic texts are the commonest error, so for each row that delta turns away the radius turns away this many.
 _RADIUS_LEAD = 1.8

@@ -10,8 +10,7 @@ import numpy as np
 import rfc8785
 from numpy.typing import ArrayLike
 
-from assay.choice.arrays import PLACES, Array, finite, setting
-from assay.choice.rule import DEFAULT_DELTA, VERSION, Candidate, decide
+from assay.choice.rule import DEFAULT_DELTA, PLACES, VERSION, Array, Candidate, decide, finite, setting
 from assay.choice.scores import GENERATION, LedgerLike, record
 from assay.choice.vocabulary import Region, Vocabulary
 from assay.core.errors import AssayError, InputError

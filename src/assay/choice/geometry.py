@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.choice.arrays import Array, finite, setting
+from assay.choice.rule import Array, finite, setting
 from assay.core.errors import InputError
 
 BLADES = [blade for grade in range(6) for blade in combinations(range(1, 6), grade)]

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from assay.choice.arrays import Array, numbers, setting
-from assay.choice.rule import DEFAULT_DELTA, VERSION, Choice, Ranking, decide
+from assay.choice.rule import DEFAULT_DELTA, VERSION, Array, Choice, Ranking, decide, numbers, setting
 from assay.choice.vocabulary import Region, WordIndex
 from assay.core.errors import InputError, LedgerError, LedgerWarning
 from assay.core.jsontext import Json

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.choice.arrays import Array, finite
+from assay.choice.rule import Array, finite
 from assay.core.errors import InputError
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.models.embedding import DEFAULT_MODEL, load_embedding

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from assay.choice import geometry
-from assay.choice.arrays import PLACES, Array, finite, pack, unpack
-from assay.choice.rule import Ranking
+from assay.choice.rule import PLACES, Array, Ranking, finite, pack, unpack
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 

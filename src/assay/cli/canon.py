@@ -42,7 +42,7 @@ def _piped() -> str:
 
 
 def _sampled(canonical: "Canonical", png: Path | None) -> dict[str, Json]:
-    from assay.canon.series import read_samples
+    from assay.canon.tables import read_samples
     from assay.reports.plots import draw
 
     grid, points = read_samples(canonical.text)

@@ -197,10 +197,9 @@ def compare(
     Rows join on `id`. Blind ballots decide where there are any, and otherwise the checks do.
     """
     from assay.compare.arms import endpoint, merged_model_settings, write_arms
-    from assay.compare.ballots import make_ballots
+    from assay.compare.ballots import fill_in, make_ballots
     from assay.compare.comparison import CHECK_CRASHED, compare_pairs
-    from assay.compare.judging import fill_in
-    from assay.compare.prompts import read_prompts
+    from assay.compare.pairs import read_prompts
     from assay.models.reply_cache import ReplyCache
     from assay.reports.compare_files import key_file, require_exportable, write_ballots
 

@@ -2,7 +2,7 @@
 
 from assay.compare.arms import Arm
 from assay.compare.comparison import Comparison, compare
-from assay.compare.wins import win_rate
+from assay.compare.figures import win_rate
 from assay.compare.writing import drift
 
 __all__ = ["Arm", "Comparison", "compare", "drift", "win_rate"]

@@ -16,9 +16,9 @@ from assay.compare.pairs import (
     lengths_match,
     name_of,
     read_arm,
+    read_text,
     require_same_ids,
 )
-from assay.compare.prompts import read_text
 from assay.compare.writing import Floor, floor_of
 from assay.core.case import Case
 from assay.core.data import load_toml

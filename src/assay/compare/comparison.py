@@ -9,13 +9,31 @@ from dataclasses import asdict, dataclass, field, replace
 from assay.audit.replay import Replayer, Rerun
 from assay.checks.style import Style
 from assay.compare.arms import ATTEMPTS, Arm, is_writing, write_arms
-from assay.compare.ballots import BallotRows, Votes, make_ballots, read_ballots, unblind
-from assay.compare.checks import Verdicts, check_arms, decisions_of, is_unfinished, regressions_of, ungraded_of
+from assay.compare.ballots import BallotRows, Votes, fill_in, make_ballots, read_ballots, unblind
 from assay.compare.conclusion import VERSION, Measured, conclude
-from assay.compare.judging import fill_in
-from assay.compare.pairs import SIDES, Pair, Rows, Side, asked, column, name_of, read_pairs, some
-from assay.compare.prompts import PromptRows, read_prompts
-from assay.compare.wins import lengths_of, outcome_of
+from assay.compare.figures import (
+    Verdicts,
+    check_arms,
+    decisions_of,
+    is_unfinished,
+    lengths_of,
+    outcome_of,
+    regressions_of,
+    ungraded_of,
+)
+from assay.compare.pairs import (
+    SIDES,
+    Pair,
+    PromptRows,
+    Rows,
+    Side,
+    asked,
+    column,
+    name_of,
+    read_pairs,
+    read_prompts,
+    some,
+)
 from assay.compare.writing import Detector, detect, drift, floor_of, measure_signals
 from assay.core.errors import InputError, LedgerError, LedgerWarning, MissingExtraError
 from assay.core.jsontext import Json

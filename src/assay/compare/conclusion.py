@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from assay.compare.ballots import BallotVote
-from assay.compare.checks import summarise_checks, with_ungraded
-from assay.compare.figures import LEVEL, decision_of, rounded
+from assay.compare.figures import LEVEL, Lengths, decision_of, rounded, summarise_checks, summarise_votes, with_ungraded
 from assay.compare.pairs import SIDES, lengths_match
-from assay.compare.wins import Lengths, summarise_votes
 from assay.compare.writing import Signals, summarise_detector, summarise_floor, summarise_signals
 from assay.core.errors import counted
 from assay.core.jsontext import Json
-from assay.stats.paired import more_pairs_needed
+from assay.stats import more_pairs_needed
 
 VERSION = "2"
 """Changed whenever the same measurements may lead to another result."""

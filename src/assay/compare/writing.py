@@ -16,8 +16,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from assay.checks.style import Style
-from assay.checks.style.concrete import likened_to, listed_as, own_nouns
-from assay.checks.style.prose import Prose, TaggedSentence, read_prose
+from assay.checks.style.prose import Prose, TaggedSentence, likened_to, listed_as, own_nouns, read_prose
 from assay.checks.style.tagging import NOUNS
 from assay.compare.figures import mean_difference
 from assay.compare.pairs import SIDES, Pair

@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from assay.core.case import Case
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json, digest
-from assay.core.record import CheckEvent
-from assay.core.verdict import Finding
+from assay.core.verdict import CheckEvent, Finding
 
 if TYPE_CHECKING:
     from assay.text.document import Document, TextCache

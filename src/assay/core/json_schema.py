@@ -21,8 +21,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from assay.core.check import Context
-from assay.core.json_values import hashable, leaves, show
-from assay.core.jsontext import Json, dumps, pointer
+from assay.core.jsontext import Json, dumps, hashable, leaves, pointer, show
 
 _MAX_FAULTS = 20
 _BASE_STEPS = 20_000

@@ -1,10 +1,10 @@
-"""JSON that loses nothing: lone surrogates, NULs and integers of any size survive a round trip."""
+"""JSON that loses nothing (lone surrogates, NULs, integers of any size), and walking and quoting its values."""
 
 import hashlib
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from datetime import date, time
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -21,6 +21,10 @@ _LARGEST_INT = 10**_MAX_INT_DIGITS
 # Lone surrogates have no UTF-8, and a terminal or a reader of lines would act on the rest.
 _ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is past the limit"
+
+Path = tuple[str | int, ...]
+
+_MAX_SHOWN_CHARS = 80
 
 
 class _WrittenFloat(float):
@@ -120,3 +124,40 @@ def plain(value: object, depth: int = 0) -> Json:
         if hasattr(value, method):
             return plain(getattr(value, method)(), depth + 1)
     return str(value)
+
+
+def _finite(written: str) -> float:
+    if not math.isfinite(number := float(written)):
+        raise ValueError(f"{written[:_MAX_SHOWN_CHARS]} is not a finite number")
+    return number
+
+
+def read_json(text: str) -> Json:
+    """Raises `ValueError` for whatever two parsers might read differently: NaN, a raw line break, a key given twice."""
+    value = plain(loads(text))
+    json.loads(text, parse_float=_finite, parse_constant=_finite)
+    return value
+
+
+def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """Each value that holds no other, with its place."""
+    if value and isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def hashable(value: Json) -> Hashable:
+    """Equal for values that JSON holds equal: 1 is 1.0, and is not true."""
+    if isinstance(value, dict):
+        return frozenset((key, hashable(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return tuple(map(hashable, value))
+    return (bool, value) if isinstance(value, bool) else value
+
+
+def show(value: Json) -> str:
+    """A value as JSON, short enough for a message."""
+    text = dumps(value)
+    return text if len(text) <= _MAX_SHOWN_CHARS else f"{text[:_MAX_SHOWN_CHARS]}…"

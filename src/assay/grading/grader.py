@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from assay.core.comparison import EQUAL, Comparison
-from assay.core.json_values import hashable
+from assay.core.jsontext import hashable
 from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.grading.answer import NO_ANSWER, Grade, answer_field, read_json, run_ons, visible
 from assay.grading.marked_answer import FORMULA, plain_result, settle

@@ -23,7 +23,7 @@ from assay.maths.shapes import labelled, members, sequence
 from assay.maths.tree import Chain, Symbol, bare, is_chain
 from assay.text.facts import Date, Identifier, Quantity, Time, Unit
 from assay.text.facts.match import comparable, same
-from assay.text.facts.number_words import FOREIGN
+from assay.text.facts.numbers import FOREIGN
 from assay.text.facts.reader import read_fact
 
 _LONGEST_LIST, _SHORT_QUESTION = 64, 120

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from assay.choice.arrays import setting
-from assay.choice.rule import Choice
+from assay.choice.rule import Choice, setting
 from assay.choice.scores import choose
 from assay.core.case import Case
 from assay.core.errors import InputError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from assay.core.check import Outcome, Part
 from assay.core.verdict import Decision, Finding, Status, Verdict
 from assay.guard.policy import Policy
-from assay.scoring.arithmetic import LIMIT, rounded
+from assay.scoring import LIMIT, rounded
 
 
 @dataclass(frozen=True)

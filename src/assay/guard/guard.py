@@ -13,8 +13,7 @@ from assay.batch.running import in_commits, spread
 from assay.core.case import Case
 from assay.core.check import Check
 from assay.core.errors import InputError, LedgerError, LedgerWarning, PolicyError
-from assay.core.record import Record
-from assay.core.verdict import Verdict
+from assay.core.verdict import Record, Verdict
 from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy, PolicyLike, resolve_policy
 from assay.models.calls import Retriever, UserModels
@@ -147,7 +146,7 @@ class Guard:
         with ExitStack() as stack:
             ledger = self._ledger
             if self._location is not None and batch is not None and (first := next(read, None)):
-                from assay.batch.resume import batch_keys, recorded
+                from assay.batch.running import batch_keys, recorded
                 from assay.ledger.batches import BatchLedger
 
                 read = chain([first], read)

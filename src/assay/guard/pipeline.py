@@ -10,8 +10,7 @@ from assay.core.case import Case
 from assay.core.check import Check, Context, NotRecordedError, Outcome, Scope
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json
-from assay.core.record import Record
-from assay.core.verdict import Finding, Verdict
+from assay.core.verdict import Finding, Record, Verdict
 from assay.guard.decide import CheckResult, Examined, decide
 from assay.guard.policy import Policy
 from assay.guard.registry import load_checks, models_of

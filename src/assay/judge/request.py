@@ -15,10 +15,9 @@ from assay.judge.quotations import Quotable, decoded
 from assay.models.prompts import fill_prompt, quoted
 from assay.models.replies import Message
 from assay.text.document import Document
-from assay.text.excerpts import best_passages
 from assay.text.markup import squeeze
 from assay.text.passages import Passage
-from assay.text.sources import Sources
+from assay.text.sources import Sources, best_passages
 
 ItemKind = Literal["claim", "reference", "call"]
 

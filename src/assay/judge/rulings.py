@@ -14,12 +14,12 @@ from assay.models.prompts import read_fields
 from assay.models.replies import Reply, estimate_tokens
 from assay.support.figures import is_stated
 from assay.text.citations import blank_marks
-from assay.text.excerpts import passage_at
 from assay.text.facts import Fact
 from assay.text.facts.reader import read_any_language
 from assay.text.markup import squeeze
 from assay.text.passages import Passage, facts_of
 from assay.text.reasoning import separate_reasoning
+from assay.text.sources import passage_at
 from assay.text.words import language_of, senses_of
 
 FAULTS = {

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from assay.core.errors import InputError, LedgerError
-from assay.core.record import Record
+from assay.core.verdict import Record
 from assay.ledger import search, tree
 from assay.ledger.database import NoLedgerError, Transaction
 from assay.ledger.events import Entry

@@ -9,7 +9,7 @@ import rfc8785
 
 from assay.core.errors import InputError, LedgerError
 from assay.core.jsontext import Json
-from assay.core.record import EVENT_KIND
+from assay.core.verdict import EVENT_KIND
 
 VERDICT = "verdict"
 REDACTION = "redaction"

@@ -16,8 +16,7 @@ import rfc8785
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, keys_of, plain
-from assay.core.record import Record
-from assay.core.verdict import Verdict
+from assay.core.verdict import Record, Verdict
 from assay.ledger.events import VERDICT, Entry, Event
 from assay.ledger.signed_notes import ProofError
 

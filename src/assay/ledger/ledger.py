@@ -12,7 +12,7 @@ from typing import Self
 
 from assay.core.errors import InputError, LedgerError
 from assay.core.jsontext import Json
-from assay.core.record import EVENT_KIND, Record
+from assay.core.verdict import EVENT_KIND, Record
 from assay.ledger import erasure, receipts, schema, search, tree
 from assay.ledger.database import Database, NoLedgerError, Transaction, database_at
 from assay.ledger.erasure import ErasurePlan

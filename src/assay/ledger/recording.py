@@ -9,7 +9,7 @@ from itertools import islice
 
 from assay.core.errors import LedgerError
 from assay.core.jsontext import Json
-from assay.core.record import Record
+from assay.core.verdict import Record
 from assay.ledger import search, tree
 from assay.ledger.database import Transaction
 from assay.ledger.events import Event

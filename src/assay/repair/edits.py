@@ -13,12 +13,12 @@ from assay.repair.rechecking import ADMITTED, Rechecker, Repaired, repeats
 from assay.repair.still_answers import content_words
 from assay.text.claims import as_statement
 from assay.text.document import Document
-from assay.text.excerpts import passage_at
 from assay.text.facts import Date, Fact, Quantity
 from assay.text.facts.match import comparable, same
 from assay.text.facts.numbers import write_number
 from assay.text.facts.reader import read_any_language
 from assay.text.passages import facts_of
+from assay.text.sources import passage_at
 
 _ROUNDS = 10
 """Each wrong result in a chain of working takes one."""

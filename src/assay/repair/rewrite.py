@@ -14,12 +14,11 @@ from assay.repair.loop import THRESHOLD, rewrite_loop
 from assay.repair.rechecking import ADMITTED, Rechecker, Repaired
 from assay.repair.settings import RepairSettings
 from assay.repair.still_answers import rewrite_outcome
-from assay.text.excerpts import best_passages, citation_labels
 from assay.text.markup import squeeze
 from assay.text.passages import Passage
 from assay.text.reasoning import separate_reasoning
 from assay.text.sentences import sentence_at
-from assay.text.sources import Sources
+from assay.text.sources import Sources, best_passages, citation_labels
 
 _MOST_PROBLEMS = 20
 _FEWEST_REPLY_TOKENS = 16

@@ -7,12 +7,11 @@ from assay.core.verdict import Finding
 from assay.repair.rechecking import ADMITTED, Rechecker
 from assay.text.claims import claims
 from assay.text.document import Document
-from assay.text.excerpts import passage_at
 from assay.text.facts import Identifier
 from assay.text.facts.match import comparable, same
 from assay.text.facts.reader import read_facts
 from assay.text.markup import squeeze
-from assay.text.sources import Sources
+from assay.text.sources import Sources, passage_at
 from assay.text.statements import Statement
 from assay.text.words import read_words, sense_list, senses_of
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from assay.batteries.results import Results, TaskResult
-from assay.batteries.score import ForkScore, TaskChanges
+from assay.batteries.results import ForkScore, Results, TaskChanges, TaskResult
 from assay.reports.blocks import Section, listing, paragraph, share, table
 from assay.reports.escape import one_line
 from assay.reports.junit import JUnitCase

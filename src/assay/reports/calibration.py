@@ -3,7 +3,7 @@
 from assay.core.jsontext import Json
 from assay.reports.blocks import paragraph, table
 from assay.reports.text import as_text
-from assay.stats.threshold import Bound
+from assay.stats import Bound
 
 
 def describe_bound(bound: Bound) -> str:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from assay.audit.calibration import ScoredRow
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json
-from assay.stats.binomial import interval
-from assay.stats.threshold import NEVER
+from assay.stats import NEVER, interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

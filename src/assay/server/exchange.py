@@ -10,8 +10,7 @@ from itertools import count
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
-from assay.core.record import Record
-from assay.core.verdict import Verdict
+from assay.core.verdict import Record, Verdict
 from assay.guard.streaming import releases_calls, withholds
 from assay.models.chat import ChatModel
 from assay.models.replies import cut_short

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import count
 
 from assay.core.errors import AssayError
-from assay.core.record import Record
+from assay.core.verdict import Record
 from assay.guard.pipeline import Pipeline
 from assay.server.errors import HttpError, log
 from assay.server.workers import Job, ProcessWorker, ThreadWorker, Worker

@@ -10,8 +10,7 @@ from fastapi import Depends, Request
 
 from assay.core.case import Case
 from assay.core.errors import LedgerError, PolicyError
-from assay.core.record import Record
-from assay.core.verdict import Verdict
+from assay.core.verdict import Record, Verdict
 from assay.guard.guard import Guard
 from assay.server.access import Keys
 from assay.server.errors import HttpError, log

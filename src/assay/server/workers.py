@@ -21,7 +21,7 @@ from assay.core.case import Case
 from assay.core.check import CheckCancelled
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json
-from assay.core.record import Record
+from assay.core.verdict import Record
 from assay.guard.pipeline import Pipeline
 from assay.models.chat import ChatModel
 from assay.text.document import TextCache

@@ -1,5 +1,6 @@
-"""The sources of a case, parsed lazily and once: their passages, their facts, and the one search index."""
+"""The sources of a case, parsed lazily and once: their passages and facts, the search index, and excerpts."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from functools import cached_property
@@ -8,7 +9,8 @@ from itertools import chain, islice, pairwise
 from typing import Self
 
 from assay.core.jsontext import Json
-from assay.text.citations import CitationTarget, ids_of, numbered, targets_in
+from assay.core.verdict import Evidence
+from assay.text.citations import Catalogue, CitationTarget, find_marks, ids_of, numbered, targets_in
 from assay.text.facts import Fact
 from assay.text.passages import Passage, facts_of, name_field, named_by, passages_of
 from assay.text.words import sense_list, senses_in_order, senses_of
@@ -19,6 +21,8 @@ _RERANKED = 6
 _LIGHT = 0.4
 _TIE = 0.3
 _HEADING_PENALTY = 0.4
+
+_MOST_QUERIES = 50
 
 
 def weigh(senses: Set[str]) -> float:
@@ -194,3 +198,35 @@ class SearchIndex:
         if sense not in self._sets:
             self._sets[sense] = frozenset(self._postings[sense])
         return self._sets[sense]
+
+
+def passage_at(sources: Sources, evidence: Evidence) -> Passage | None:
+    """The passage in which the evidence begins."""
+    if not 0 <= evidence.source < len(sources):
+        return None
+    passages = [one for one in sources.each[evidence.source].passages if one.path == evidence.path]
+    after = bisect_right(passages, evidence.span[0] if evidence.span else 0, key=lambda passage: passage.start)
+    return passages[max(after - 1, 0)] if passages else None
+
+
+def best_passages(sources: Sources, queries: Sequence[str], most: int, first: Iterable[Evidence] = ()) -> list[Passage]:
+    """Those that `first` points into, then each query's best in turn; in the order of the sources."""
+    if len(sources.passages) <= most:
+        return sources.passages
+    rankings = [sources.search(query, most) for query in queries[:_MOST_QUERIES]]
+    in_turn = [ranking[rank].passage for rank in range(most) for ranking in rankings if rank < len(ranking)]
+    pointed = [passage for evidence in list(first)[:most] if (passage := passage_at(sources, evidence))]
+    chosen = list(dict.fromkeys([*pointed, *in_turn]))[:most]
+    return sorted(chosen, key=lambda passage: (passage.source, passage.start, passage.path or ""))
+
+
+def citation_labels(sources: Sources, passages: Sequence[Passage], answer: str) -> list[str | None]:
+    """For each passage, the label by which the answer would cite it."""
+    catalogue = Catalogue(sources.targets, find_marks(answer, sources.ids))
+    holders = ([target for target in sources.targets if _holds(target, passage)] for passage in passages)
+    return [catalogue.label(max(some, key=lambda target: target.start)) if some else None for some in holders]
+
+
+def _holds(target: CitationTarget, passage: Passage) -> bool:
+    is_inside = f"{passage.path or ''}/".startswith(f"{target.path}/")
+    return target.source == passage.source and target.start <= passage.start and is_inside

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.checks.style import Style
-from assay.checks.style.check import RULES
+from assay.checks.style import RULES, Style
 
 ABSTRACT = "Progress depends on the alignment of values with the purposes that give meaning to a shared effort."
 EVEN = "The pump failed at noon. Water filled the cellar. Nobody heard the alarm ring. A neighbour called us."

@@ -21,7 +21,7 @@ class Arithmetic(Check):
         if not any(_MAY_EQUATE.search(text) for _, text in case.texts()):
             return None
         from assay.checks.arithmetic.audit import audit
-        from assay.text.facts.number_systems import said_before
+        from assay.text.facts.numbers import said_before
 
         findings = audit(f"{said_before(case)}\n{case.question or ''}", case.texts())
         return Outcome(findings) if findings else None

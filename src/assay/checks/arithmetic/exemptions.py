@@ -8,8 +8,7 @@ from itertools import pairwise
 from assay.checks.arithmetic.equalities import SIGNS, Equality, Side, bare, is_percent
 from assay.checks.arithmetic.tokens import CUES, Kind, Lexeme, cue_pattern, cue_words
 from assay.text.facts import Quantity, Unit
-from assay.text.facts.number_systems import bases_in, moduli_in
-from assay.text.facts.numbers import decimal_mark
+from assay.text.facts.numbers import bases_in, decimal_mark, moduli_in
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import convertible, read_unit
 from assay.text.lexicon import any_of, split_words, word_before, word_set

@@ -14,8 +14,7 @@ from assay.checks.arithmetic.exemptions import Surroundings, is_doubtful, starts
 from assay.checks.arithmetic.interpretations import agrees, readings, with_percent_changes
 from assay.checks.arithmetic.tokens import Kind, Lexeme, cue_pattern, cue_words
 from assay.text.facts import Time, Unit
-from assay.text.facts.number_systems import bases_in
-from assay.text.facts.numbers import write_number
+from assay.text.facts.numbers import bases_in, write_number
 from assay.text.lexicon import any_of
 
 _MAX_DIGITS = 999

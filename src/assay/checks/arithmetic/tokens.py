@@ -11,8 +11,16 @@ from assay.core.data import load_toml
 from assay.maths.tokens import is_vocabulary
 from assay.text.facts import Time, Unit
 from assay.text.facts.dates import date_at
-from assay.text.facts.number_words import scale_at, with_part
-from assay.text.facts.numbers import VULGAR, DecimalMark, Numeral, decimal_at, digits_at, fraction_at
+from assay.text.facts.numbers import (
+    VULGAR,
+    DecimalMark,
+    Numeral,
+    decimal_at,
+    digits_at,
+    fraction_at,
+    scale_at,
+    with_part,
+)
 from assay.text.facts.quantities import quantity_at
 from assay.text.facts.times import time_at
 from assay.text.facts.units import currency_signs, unit_at, with_rate

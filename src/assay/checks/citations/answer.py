@@ -4,8 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from assay.checks.citations.matching import QuotationJudge
-from assay.checks.citations.quotations import Quotation, quotations
+from assay.checks.citations.quotations import Quotation, QuotationJudge, quotations
 from assay.checks.citations.scope import citations, fault, finding, scopes
 from assay.checks.citations.support import MarkerJudge
 from assay.core.case import Case

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, zip_longest
 from statistics import fmean, pvariance
 
-from assay.checks.style.concrete import has_particulars
-from assay.checks.style.prose import Prose, StyleFault, TaggedSentence, span_of
+from assay.checks.style.prose import Prose, StyleFault, TaggedSentence, has_particulars, span_of
 from assay.checks.style.tagging import FINITE, TaggedWord, words
 from assay.core.verdict import Span
 

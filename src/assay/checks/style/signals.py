@@ -5,8 +5,7 @@ from collections.abc import Container, Iterable
 from itertools import pairwise
 from statistics import fmean, pstdev
 
-from assay.checks.style.concrete import has_particulars, likened_to, listed_as, things
-from assay.checks.style.prose import Prose, TaggedSentence
+from assay.checks.style.prose import Prose, TaggedSentence, has_particulars, likened_to, listed_as, things
 from assay.checks.style.tagging import FINITE, NOUNS, TaggedWord, words
 
 SIGNALS = (

@@ -11,7 +11,7 @@ from assay.checks.tools.arguments import Argument
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact
 from assay.checks.tools.words import pieces, says
-from assay.core.json_values import show
+from assay.core.jsontext import show
 from assay.text.facts import Identifier
 from assay.text.stance import is_negated
 from assay.text.words import senses_of, stem

@@ -11,7 +11,7 @@ from assay.checks.tools.arguments import Argument, unit_of_key
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact, SourceRecord
 from assay.checks.tools.words import ends_as, listed, pattern, pieces, says
-from assay.core.json_values import show
+from assay.core.jsontext import show
 from assay.text.facts import Quantity
 from assay.text.facts.match import rounds_to
 from assay.text.words import read_words, senses_of

@@ -11,8 +11,7 @@ from assay.checks.tools.acting import acts
 from assay.checks.tools.calls import Call, SchemaView
 from assay.checks.tools.rules import name_of, number_of
 from assay.checks.tools.words import ends_as, marks, normal, pattern, pieces, says
-from assay.core.json_values import Path, hashable, show
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, Path, hashable, show
 from assay.text.facts import Date, Fact, Identifier, Quantity, Time, Unit
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import read_unit

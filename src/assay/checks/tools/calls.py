@@ -8,8 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from assay.core.case import Case, ToolCall
-from assay.core.json_values import Path, read_json
-from assay.core.jsontext import Json, keys_of, pointer
+from assay.core.jsontext import Json, Path, keys_of, pointer, read_json
 from assay.core.verdict import Evidence, Finding, Status
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")

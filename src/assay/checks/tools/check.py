@@ -11,8 +11,7 @@ from assay.checks.tools.calls import Call, CallFinding, definitions_of, read_cal
 from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules, source_rule
 from assay.core.case import Case, ToolCall
 from assay.core.check import Check, Context, ModelRef, Outcome, Part
-from assay.core.json_values import leaves, read_json, show
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, leaves, read_json, show
 from assay.core.verdict import Evidence, Finding
 from assay.models.runtime import CPU
 from assay.support import BUILT_IN, Model

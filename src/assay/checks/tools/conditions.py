@@ -12,8 +12,7 @@ from assay.checks.tools.rules import CallFacts, Precondition, ToolRule, compiled
 from assay.checks.tools.transcript import Transcript
 from assay.checks.tools.words import ends_as, normal
 from assay.core.check import Context
-from assay.core.json_values import hashable, read_json
-from assay.core.jsontext import Json, plain
+from assay.core.jsontext import Json, hashable, plain, read_json
 from assay.core.verdict import Evidence, Finding
 from assay.text.facts import Date, Time
 from assay.text.facts.reader import read_facts

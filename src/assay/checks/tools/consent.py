@@ -13,8 +13,7 @@ from assay.checks.tools.rules import name_of
 from assay.checks.tools.transcript import Transcript
 from assay.checks.tools.words import marks, normal, pattern, pieces, says, table
 from assay.core.check import Context
-from assay.core.json_values import hashable
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, hashable
 from assay.core.verdict import Finding
 from assay.support import Model
 from assay.support.scorer import Support, score

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from assay.checks.tools.calls import Call, CallFinding, SchemaView
 from assay.checks.tools.rules import name_of
 from assay.checks.tools.words import ends_as, marks, says
-from assay.core.json_values import Path, hashable, show
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, Path, hashable, show
 from assay.core.verdict import Finding
 from assay.text.facts import Date, Identifier, Time
 from assay.text.facts.reader import read_fact, read_facts

@@ -11,8 +11,7 @@ from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact, TextFragment
 from assay.checks.tools.rules import number_of
 from assay.checks.tools.words import ends_as, marks, normal, pattern, pieces
-from assay.core.json_values import show
-from assay.core.jsontext import keys_of, pointer
+from assay.core.jsontext import keys_of, pointer, show
 from assay.core.verdict import Evidence
 from assay.text.facts import Identifier, Quantity
 from assay.text.facts.match import same

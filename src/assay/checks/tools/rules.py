@@ -13,8 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_valid
 
 from assay.checks.tools.calls import Call, CallFinding
 from assay.checks.tools.words import normal, pieces
-from assay.core.json_values import Path, hashable, leaves, show
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, Path, hashable, leaves, show
 from assay.core.verdict import Finding
 
 _MAX_NUMBER_CHARS = 100

@@ -41,7 +41,7 @@ from assay.checks.tools.names import (
 from assay.checks.tools.rules import ToolRule, name_of, source_rule
 from assay.checks.tools.transcript import Transcript
 from assay.checks.tools.words import says
-from assay.core.json_values import hashable
+from assay.core.jsontext import hashable
 from assay.core.verdict import Finding
 from assay.text.facts import Date
 from assay.text.facts.relative import full_date

@@ -2,22 +2,21 @@
 
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from fractions import Fraction
 
-from assay.checks.witness.events import ComputedAnswer
 from assay.checks.witness.judging import judge, result_of
 from assay.checks.witness.problem import Problem
 from assay.checks.witness.solve import solve
 from assay.core.case import Case, join_texts, place_in_texts
 from assay.core.check import Context, Outcome
 from assay.core.jsontext import Json
-from assay.core.verdict import Finding, Span, Status
+from assay.core.verdict import CheckEvent, Finding, NewestEvent, Record, Span, Status
 from assay.grading import Grade
 from assay.maths import MathsError, evaluate, parse, symbolic
 from assay.maths.numerals import fraction_text
 from assay.text.facts import Quantity
-from assay.text.facts.number_systems import bases_in, moduli_in, said_before
-from assay.text.facts.numbers import decimal_places, write_number
+from assay.text.facts.numbers import bases_in, decimal_places, moduli_in, said_before, write_number
 from assay.text.facts.reader import read_fact
 
 _MAX_QUOTED = 80
@@ -28,6 +27,46 @@ _STATUS: dict[bool | None, tuple[Status, str]] = {
     False: ("fail", "wrong_answer"),
     None: ("undecided", "not_comparable"),
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComputedAnswer(CheckEvent):
+    kind: str = "providence_canonical_witness"
+    form: str
+    question_key: str
+    """The same for every wording of one question."""
+    answer: str
+    text: str
+    """All that the model wrote."""
+    said: str | None
+    """The answer in that text; None, like `agrees`, if none could be read."""
+    agrees: bool | None
+    seconds: float = field(compare=False)
+
+    def _agreement(self, held: str | None) -> str:
+        if held is not None and held != self.answer:
+            return "CACHE-DRIFT"
+        if self.agrees is None:
+            return "KERNEL-ONLY"
+        if held is not None:
+            return "STRICT-WITNESSED" if self.agrees else "LLM-DIVERGED"
+        return "KERNEL-LLM-AGREE" if self.agrees else "KERNEL-LLM-DIVERGED"
+
+    def to_store(self, record: Record, newest: NewestEvent) -> list[CheckEvent]:
+        tag = f"canonical_question={self.question_key}"
+        held, spent = (newest(self.kind, tag) or {}).get("canonical_answer_text"), record.verdict.cost or {}
+        data = {
+            "pi_star_ref": self.form,
+            "question_text": record.case.question,
+            "agreement_label": self._agreement(held),
+            "canonical_answer_text": self.answer,
+            "llm_raw_text": self.text,
+            "llm_canonical_bytes": self.said,
+            "cache_status": "miss" if held is None else "hit" if held == self.answer else "drift",
+        }
+        tokens = spent.get("input_tokens", 0) + spent.get("output_tokens", 0)
+        cost = {"calls": spent.get("calls", 0), "tokens": tokens, "seconds": round(self.seconds, 6)}
+        return [CheckEvent(self.kind, data, [tag]), CheckEvent("cost", cost)]
 
 
 def check_answer(case: Case, context: Context, timeout: float, started: float) -> Outcome | None:

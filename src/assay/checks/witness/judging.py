@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from assay.checks.witness.problem import Problem, has_plain_log
-from assay.checks.witness.required_form import is_antiderivative, is_finished, with_natural_logs
+from assay.core.comparison import EQUAL
 from assay.grading import Grade, grade
 from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse, symbols, walk
+from assay.maths.evaluator import Evaluator
+from assay.maths.forms import FORMS, has_form
+from assay.maths.sampling import describe, real_value
 from assay.maths.shapes import labelled
-from assay.maths.tree import Number, bare, is_apply, is_chain
+from assay.maths.tree import Apply, Number, bare, is_apply, is_chain, rewrite
 from assay.text.facts import Quantity
 from assay.text.facts.match import rounds_to
 from assay.text.facts.numbers import decimal_places
@@ -27,6 +30,12 @@ _DOWN = "smaller|smallest|less|lower|least"
 _NOUN = " number| one| value| fraction| of the two(?: numbers)?"
 _EMPHASIS = re.compile(r"[*$]|\\[()]")
 _TAKES_BACK = re.compile(r"(?i)\b(?:but|however|actually|wait|wrong|false|incorrect|maybe|perhaps|unsure|sure)\b|\?")
+
+_POINTS = tuple(Fraction(n, 97) for n in (31, 71, 131, 263, 541, 1201, -23, -83, -149, -379, -1009))
+_ENOUGH_POINTS = 2
+# The error of a central difference goes as the square of its step.
+_STEP = Fraction(1, 10**20)
+_TOLERANCE = Fraction(1, 10**25)
 
 
 def _plain(text: str) -> str | None:
@@ -318,3 +327,39 @@ def judge(problem: Problem, text: str, question: str) -> Grade:
         return Grade(_UNFINISHED)
     reader = _AnswerJudge(problem, text, question).without(_ASIDE).without(_BELOW_ALL, "-∞")
     return _BY_SHAPE.get(problem.shape, _AnswerJudge.expression)(reader)
+
+
+def with_natural_logs(node: Node) -> Node:
+    return rewrite(node, lambda part: Apply("ln", part.args) if is_apply(part, "log") and not part.args[1:] else part)
+
+
+def is_antiderivative(said: Node, integrand: Node, variable: str) -> Comparison:
+    """By its slope, so that ln|x| passes as ln x does, and so does any constant of integration."""
+    said, integrand, evaluator = with_natural_logs(said), with_natural_logs(integrand), Evaluator()
+    names = sorted((symbols(said) | symbols(integrand)) - {variable})
+    constants = {name: Fraction(17 + 6 * index, 13) for index, name in enumerate(names)}
+    agreed = 0
+    for x in _POINTS:
+        places = ((integrand, x), (said, x + _STEP), (said, x - _STEP))
+        wanted, above, below = (real_value(node, constants | {variable: at}, evaluator) for node, at in places)
+        if wanted is None or above is None or below is None:
+            continue
+        if wanted.imag or above.imag:
+            return Comparison(None, "it takes complex values")
+        if (
+            abs((above.real - below.real) / (2 * _STEP) - wanted.real)
+            > _TOLERANCE * abs(wanted.real) + _STEP**2 * 10**6
+        ):
+            if x < 0 and agreed >= _ENOUGH_POINTS:
+                return Comparison(None, f"it holds only for positive {variable}")
+            return Comparison(False, f"its derivative differs from the integrand at {describe({variable: x})}")
+        agreed += 1
+    return EQUAL if agreed >= _ENOUGH_POINTS else Comparison(None, "too few points give it a value")
+
+
+def is_finished(said: Node, problem: Problem) -> bool:
+    """Whether the work that was asked for has been done, and not only restated."""
+    try:
+        return problem.shape not in FORMS or has_form(said, parse(problem.answer), problem.shape)
+    except MathsError:
+        return False

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from assay.canon.numbers import rational
-from assay.canon.symbolic import kernel
+from assay.canon.symbolic import kernel, rational
 from assay.checks.witness.problem import Problem, SolverInput, formula, from_words
 from assay.checks.witness.questions import Asked, Rounding
 from assay.maths import Node, UnreadableError, Value, evaluate, parse, symbols, walk

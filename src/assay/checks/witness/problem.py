@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from assay.canon.numbers import with_counts
+from assay.canon.symbolic import with_counts
 from assay.checks.witness.questions import Asked, compiled, is_known, phrasebook
 from assay.core.jsontext import Json
 from assay.maths import Node, UnreadableError, Value, parse, symbols, walk

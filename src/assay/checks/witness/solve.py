@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from assay.canon import notation
-from assay.canon.form import RejectedError
-from assay.canon.numbers import on_matrix, rows_text
+from assay.canon.registry import RejectedError
+from assay.canon.symbolic import on_matrix, rows_text
 from assay.checks.witness import numbers
 from assay.checks.witness.numbers import arithmetic, as_number
 from assay.checks.witness.problem import Problem, Shape, SolverInput, formula, from_words

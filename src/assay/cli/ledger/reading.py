@@ -177,11 +177,11 @@ def harvest(
     out: OutOption = None,
 ) -> None:
     """Write the wrong answers that the witness caught as fixtures for the batteries. Erased entries are left out."""
-    from assay.audit import harvest as harvesting
+    from assay.audit import labels
 
     # All is read before the output is opened, so that a fault in the ledger leaves older fixtures as they were.
     with open_ledger(ledger) as log:
-        fixtures = list(harvesting.harvest(log, refused=refused))
+        fixtures = list(labels.harvest(log, refused=refused))
     with open_output(out) as file:
         write_rows(fixtures, Format.JSON if _FIXTURES.chosen(form, out) is Format.JSON else Format.JSONL, file)
     print(f"{counted(len(fixtures), 'fixture')} harvested.", file=sys.stderr)

@@ -7,8 +7,7 @@ from typing import Self
 
 from assay.core.case import Step, ToolCall, Turn
 from assay.core.check import Scope
-from assay.core.json_values import leaves
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, leaves
 from assay.guard.locate import parsed
 from assay.text.sentences import sentences
 

@@ -11,8 +11,7 @@ from assay.core.jsontext import Json
 from assay.core.verdict import Finding
 from assay.guard.decide import CheckResult, Ruling, decide
 from assay.guard.policy import Policy
-from assay.scoring import Path, Scoring, StepScore, score_step
-from assay.scoring.arithmetic import atanh
+from assay.scoring import Path, Scoring, StepScore, atanh, score_step
 
 _OF_A_RUN = ("agent", "question", "reference", "sources", "tool_calls", "results", "known")
 _DECIMALS = 6

@@ -21,8 +21,7 @@ from assay.agents.tools import Approval, as_json
 from assay.agents.trace import CheckedText, Reset
 from assay.core.case import ToolCall
 from assay.core.errors import InputError
-from assay.core.json_values import hashable
-from assay.core.jsontext import Json, dumps
+from assay.core.jsontext import Json, dumps, hashable
 from assay.core.verdict import Verdict
 from assay.integrations.langgraph.internals import (
     given_answers,

@@ -13,8 +13,7 @@ from assay.audit.labels import label_of
 from assay.core.errors import InputError
 from assay.core.jsontext import dumps
 from assay.core.limits import MAX_STEPS
-from assay.core.record import EVENT_KIND
-from assay.core.verdict import Decision
+from assay.core.verdict import EVENT_KIND, Decision
 from assay.ledger import Entry, Ledger
 from assay.ledger.browsing import SEARCHED_AT_ONCE, Browser, Page, words_of
 from assay.ledger.events import STEP, VERDICT

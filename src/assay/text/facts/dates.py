@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from assay.text.facts import Date
-from assay.text.facts.number_words import ORDINALS, words_at
+from assay.text.facts.numbers import ORDINALS, words_at
 from assay.text.facts.units import unit_at
 from assay.text.lexicon import DASH, END, LETTER, SPACE, WORDS, word_before, word_set
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import cast
 
-from assay.text.facts import Bound, Quantity, Unit, number_words, units
+from assay.text.facts import Bound, Quantity, Unit, numbers, units
 from assay.text.facts.numbers import VULGAR, DecimalMark, Numeral, digits_at
 from assay.text.lexicon import DASH, END, LETTER, SPACE, WORDS, any_of, split_words, word_before, word_set, words_before
 
@@ -63,20 +63,20 @@ class _Amount:
 def _worded(text: str, start: int) -> Numeral | None:
     match = _WORD.match(text, start)
     word = match[0].lower() if match else ""
-    if not match or word not in number_words.STARTS:
+    if not match or word not in numbers.STARTS:
         return None
     if word == "half" and word_before(text, start) in word_set("before_a_part"):
         return None
-    if number := number_words.words_at(text, start):
+    if number := numbers.words_at(text, start):
         article = _ARTICLE.match(text, number.end) if word == "half" else None
         end = article.end() if article else number.end
-        counted = article and (units.unit_at(text, end + 1) or number_words.scale_at(text, end)[0] > 1)
+        counted = article and (units.unit_at(text, end + 1) or numbers.scale_at(text, end)[0] > 1)
         return number._replace(end=end) if counted else number
     found = units.unit_at(text, match.end() + 1) if text[match.end() : match.end() + 1] == " " else None
     if not found:
         return None
-    if word in number_words.FOREIGN:
-        return Numeral(Fraction(number_words.FOREIGN[word]), Fraction(1), match.end())
+    if word in numbers.FOREIGN:
+        return Numeral(Fraction(numbers.FOREIGN[word]), Fraction(1), match.end())
     period = found[0].name in ("min", "h", "day", "week", "fortnight", "month", "year", "decade", "century")
     counts = start == 0 or word_before(text, start) in word_set("before_one") or text.startswith(" and a ", found[1])
     return Numeral(Fraction(1), Fraction(1), match.end()) if period and counts else None
@@ -113,8 +113,8 @@ def _simple(text: str, start: int, decimal: DecimalMark | None) -> _Amount | Non
         number = Numeral(number.value, Fraction(0), suffix.end(), ordinal=True)
     if number.ordinal:
         return _Amount(start, number_start, number, number.end, worded=not digits)
-    number = number_words.with_part(number, text, number.end)
-    scale, end = number_words.scale_at(text, number.end, money=bool(currency), whole=number.step == 1)
+    number = numbers.with_part(number, text, number.end)
+    scale, end = numbers.scale_at(text, number.end, money=bool(currency), whole=number.step == 1)
     amount = _Amount(start, number_start, number._replace(end=end), end, scale, currency or None, not digits)
     if found := _unit_after(text, amount):
         amount.unit, amount.end = found
@@ -140,7 +140,7 @@ def _add_smaller_parts(text: str, amount: _Amount, decimal: DecimalMark | None) 
     unit = last = amount.unit
     if not unit or not last or amount.scale != 1 or amount.value.denominator != 1:
         return
-    if (half := number_words.with_part(amount.number, text, amount.end)) is not amount.number:
+    if (half := numbers.with_part(amount.number, text, amount.end)) is not amount.number:
         amount.number, amount.end = half, half.end
     while last.name in _SMALLER and (link := _NEXT_PART.match(text, amount.end)):
         part = _simple(text, link.end(), decimal)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from assay.core.verdict import Span
-from assay.text.facts import Date, Fact, Quantity, dates, identifiers, number_words, times
+from assay.text.facts import Date, Fact, Quantity, dates, identifiers, numbers, times
 from assay.text.facts.numbers import VULGAR, DecimalMark
 from assay.text.facts.quantities import quantity_at
 from assay.text.lexicon import LETTER
@@ -18,7 +18,7 @@ _START = re.compile(
        | [{VULGAR}$＄€£¥￥₹₩₽] | [(+](?=\d\d|1) | (?<![\w.)\]])\.(?=\d)""",
     re.VERBOSE,
 )
-_STARTS = dates.STARTS | times.STARTS | number_words.STARTS
+_STARTS = dates.STARTS | times.STARTS | numbers.STARTS
 _RUNS_ON = re.compile(rf"(?![x×](?![{LETTER}]))[{LETTER}]")
 _BEFORE_MONEY = re.compile(r"\$|\.? ?\d")
 
@@ -46,7 +46,7 @@ def _at_word(text: str, match: re.Match[str], decimal: DecimalMark | None, floor
         fact
         or (dates.date_at(text, start) if lower in dates.STARTS else None)
         or (times.time_at(text, start) if lower in times.STARTS else None)
-        or (quantity_at(text, start, decimal, floor) if lower in number_words.STARTS else None)
+        or (quantity_at(text, start, decimal, floor) if lower in numbers.STARTS else None)
     )
 
 

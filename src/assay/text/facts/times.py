@@ -3,7 +3,7 @@
 import re
 
 from assay.text.facts import Time
-from assay.text.facts.number_words import CARDINALS
+from assay.text.facts.numbers import CARDINALS
 from assay.text.lexicon import DASH, END, SPACE, any_of, word_set
 
 _HOURS = {word: value for word, value in CARDINALS.items() if 1 <= value <= 12}

@@ -1,1 +1,0 @@
-"""Statistical tests, intervals and measures of accuracy."""
