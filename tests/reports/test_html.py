@@ -177,8 +177,15 @@ def _page_text(out, *options):
 
 
 def test_a_stopped_run_is_counted_by_its_steps_and_an_erased_step_is_shown_as_erased():
+    class NoSecrets(assay.Check):
+        name, version, fix = "no_secrets", "1", "none"
+
+        def run(self, case, context):
+            fault = assay.Finding(check=self.name, status="fail", code="secret", exact=True, message="It tells.")
+            return assay.Outcome([fault]) if "holders" in case.answer else None
+
     unsourced = "Dividends of $7.2 billion went to 9,000 holders."
-    with assay.Guard(policy=assay.Policy(fast=True), ledger="run.db") as guard:
+    with assay.Guard(policy=assay.Policy(fast=True), ledger="run.db", checks=[NoSecrets()]) as guard:
         with Run(guard, sources=[RIGHT], graph=["reader", "writer"], tag="t") as run, pytest.raises(EscalatedError):
             step(lambda: RIGHT, name="reader")()
             step(lambda: unsourced, name="writer", editor=lambda text, _: text.replace("7.2", "8.2"))()
@@ -188,9 +195,13 @@ def test_a_stopped_run_is_counted_by_its_steps_and_an_erased_step_is_shown_as_er
         assert "The run t stopped at step 1, writer" in text
         assert re.search("admitted 1 50.0% . repaired 0 0.0% . refused 1 50.0%", text)
         assert "B_net is the moving average" in text and "The path score puts" in text
-        assert len(list(guard.ledger.entries(decision="refused"))) == 1
+        assert (
+            len(list(guard.ledger.entries(decision="refused")))
+            == 1
+            < len(list(guard.ledger.entries(kind="verdict"))) - 1
+        )
         guard.ledger.redact(stopped.receipt, why="Asked.")
         assert guard.ledger.plan_erasure(text="9,000 holders").entries == []
     text = _page_text("run.html", "--tag", "t")
     assert "1 more step erased" in text and "Step 1 • erased" in text
-    assert "did not run" not in text and "normal t" not in text
+    assert "did not run" not in text and "0 halts" not in text and "normal t" not in text

@@ -97,7 +97,7 @@ def graph_of(trace: "Trace") -> Graph | None:
     for name, layer in layers.items():
         x = left + (inner - _ACROSS * sizes[layer] + _ACROSS - _WIDTH) // 2 + _ACROSS * placed[layer]
         placed[layer] += 1
-        idle = "ran" if (name, None) in seen else "no step left" if trace.erased else "did not run"
+        idle = "ran" if (name, None) in seen else "not known" if trace.erased else "did not run"
         status = next((status for status in _TONES if (name, status) in seen), idle)
         nodes[name] = Node(name, x, _MARGIN + _DOWN * layer, status, _TONES.get(status, "plain"))
     paths = [_straight(nodes[start], nodes[end]) for start, end in pairs if layers[end] == layers[start] + 1]
