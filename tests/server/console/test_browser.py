@@ -30,7 +30,7 @@ def enter(page):
 def test_every_page_keeps_a_script_as_text_fits_a_phone_and_loads_nothing_from_elsewhere(page):
     text = f"{SCRIPT} {'w' * 200} \u202e\ud800"
     with running(None, study=make_study("study", prefix=SCRIPT).folder) as served:
-        answer = f"{WRONG['answer']} {text}"
+        answer = f"6 × 7 = 43. {text}"
         live_run(served.guard, SOURCE, tag=text)
         case = {"id": text, "question": text, "answer": answer, "sources": [SOURCE, text], "tags": [text], text: text}
         index = served.guard.check(case).receipt
