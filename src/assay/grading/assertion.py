@@ -89,7 +89,7 @@ class Clause:
         return not (self._is_embedded() or self._is_qualified() or self._is_judged())
 
     def _is_asked(self, token: Token) -> bool:
-        return root(token.text) in self._question.roots
+        return set(map(root, token.text.split())) <= self._question.roots
 
     def _is_unknown(self, token: Token) -> bool:
         if not token.text[0].isalpha() or len(token.text) == 1 or _is(token, "vouching"):
@@ -102,11 +102,8 @@ class Clause:
 
     def _is_embedded(self) -> bool:
         """ "Few believe it is 42", "it is absurd to say 42": the value's clause hangs on words that are not known."""
-        lead = self.lead
-        for at in range(1, len(lead) + 1):
-            if self._starts_clause(at) and self._has_verb(lead[:at]) and any(map(self._is_unknown, lead[:at])):
-                return True
-        return False
+        heads = (self.lead[:at] for at in range(1, len(self.lead) + 1) if self._starts_clause(at))
+        return any(self._has_verb(head) and any(map(self._is_unknown, head)) for head in heads)
 
     def _starts_clause(self, at: int) -> bool:
         governor, (word, following, *later) = self.lead[at - 1], [*self.lead[at:], NOTHING, NOTHING]
@@ -114,7 +111,11 @@ class Clause:
         if governor.tags & _BEFORE_A_NOUN or _is(governor, "determiner"):
             return False
         if word is NOTHING:  # the value is the subject of a second verb
-            return at > 1 and self._is_unknown(governor) and any(token.tags & _LINKS for token in self.rest[:1])
+            return (
+                at > 1
+                and self._is_unknown(governor)
+                and any(token.tags & _LINKS for token in self.rest[: 1 + self._measured])
+            )
         if word.text == "to":
             is_adjective = self._is_unknown(governor) and not governor.text.endswith(("ed", "en"))
             is_judged = is_adjective and any("copula" in token.tags for token in self.lead[max(at - 4, 0) : at])
@@ -152,13 +153,20 @@ class Clause:
         """ "42 seems absurd", "forget 42", "a poor estimate is 42": the value is only spoken of."""
         lead = [token for token in self.lead if "filler" not in token.tags]
         if not lead:
-            is_linked = any(token.tags & _LINKS or _is(token, "seeming") for token in self.rest[:2])
-            is_described = any("preposition" in token.tags for token in self.rest[:1])
-            is_used = (self._measured or is_described) and not is_linked
-            return not (is_used or self._is_tied()) and any(not token.tags for token in self.rest)
+            return self._is_judged_subject()
         if not any(map(self._is_unknown, lead)) or self._says_back([*lead, *self.rest]):
             return False
         if any(token.tags & _LINKS for token in lead):
             return self.lead[0].text in ("a", "an", "one") and bool(lead[-1].tags & _LINKS)
         is_used = self._measured or "preposition" in lead[0].tags or any(_is(word, "vouching") for word in lead[-2:])
         return (_is(lead[0], "speaker") and self._is_unknown(lead[-1])) or not (is_used or self._is_tied())
+
+    def _is_judged_subject(self) -> bool:
+        rest, predicate = self.rest, _until(self.rest[::-1], _LINKS)
+        if any(token.tags & _DOUBTING and self._is_unknown(token) for token in _until(rest, _BREAKS)):
+            return True
+        if 0 < len(predicate) < min(len(rest), 3) and self._is_unknown(predicate[0]) and predicate[-1].text != "the":
+            return True
+        is_linked = any(token.tags & _LINKS or _is(token, "seeming") for token in rest[:2])
+        is_used = (self._measured or any("preposition" in token.tags for token in rest[:1])) and not is_linked
+        return not (is_used or self._is_tied()) and any(not token.tags for token in rest)

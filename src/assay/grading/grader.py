@@ -16,7 +16,7 @@ _SYMBOLS = re.compile(r"[][(){}<>|/\\*#@&^~+=_ -]+")
 _LAST_SYMBOLS = re.compile(
     r"(?P<box>\\boxed\{)?(?P<said>[][(){}<>|/#@&^~+=-][][(){}<>|/*#@&^~+=_ -]*?)(?(box)\})[\s.`$]*(?:\*\*\.?)?\s*\Z"
 )
-_MAX_SYMBOLS = 400
+_MAX_SYMBOLS, _MAX_LISTED = 400, 8
 _PARTS_EXPRESSIONS = re.compile(r"[=,;:\n]|(?<![\\a-zA-Z])[^\W\d]{3}|\d \d")
 _DEPTHS = {"{": 1, "}": -1}
 _TOO_LARGE = Comparison(None, f"it is an expression of more than {MAX_EXPRESSION_CHARS:,} characters", "too_large")
@@ -57,7 +57,7 @@ def _grade(text: str, references: list[str], question: str | None) -> Grade:
         if result.outcome.equal is not None:
             return replace(result, span=(start, end))
     result = grade_by_reading(text, references, question)
-    if result.outcome.code == "hedged" and references[1:]:  # it may give every one of them
+    if result.outcome.code == "hedged" and 1 < len(references) <= _MAX_LISTED:  # it may give every one of them
         result = whole if (whole := _grade(text, [", ".join(references)], question)).outcome.equal else result
     return result
 

@@ -60,7 +60,7 @@ class ShortAnswer:
         lead, traits = [token for token in self.clause.lead if "filler" not in token.tags], self.mention.traits
         if "alone" in traits:
             return not self.sentence.flat.text.endswith("ly", 0, self.mention.end)  # "Similarly, ..."
-        is_pronoun = any(token.text in listed("plain", "subject") or token.text == "that" for token in lead[:1])
+        is_pronoun = any(token.text in listed("plain", "subject") for token in lead[:1])
         return any("copula" in token.tags for token in lead) and is_pronoun if lead else "after_contrast" in traits
 
     @cached_property
@@ -124,7 +124,7 @@ def _displaces(rival: ShortAnswer, own: ShortAnswer) -> bool:
         return True
     if is_beside and rival.mention.start > own.mention.start and "after_contrast" in rival.mention.traits:
         shares_subject = any("copula" in token.tags for token in rival.clause.lead[:1])
-        return not own.is_plain and (rival.fit >= own.fit or shares_subject)
+        return rival.fit >= own.fit or (shares_subject and not own.is_plain)
     is_object = own.near and not own.fit and "proper" not in traits and "and" in [NOTHING, NOTHING, *lead][-2].tags
     if is_beside and rival.fit and is_object:
         return True  # it is the object of a second verb, which was not asked about

@@ -39,7 +39,7 @@ _GROUPED = re.compile(f"-?{COMMA_GROUPS}")
 _OTHER_FORM = Comparison(None, "it is not in the form that the question asks for", "no_answer")
 _TWO_VALUES = re.compile(r"\d.*(?:[,;]| and) .*\d")
 _BETWEEN_PARTS = re.compile(r"[,;] | and |\n")
-_MAX_LABELS, _LAST_SENTENCES = 3, 12
+_MAX_LABELS, _LAST_SENTENCES, _LONGEST_SENTENCE = 3, 12, 2000
 
 
 def _values(mention: Mention) -> list[WrittenValue]:
@@ -350,9 +350,8 @@ def _labelled(sentence: Sentence) -> Iterator[tuple[set[str], Mention]]:
 def grade_parts(sentences: list[Sentence], reference: Sentence, question: Question) -> Judged | None:
     """Each part against the last value that the answer gives under its label. None if the reference has no parts."""
     parts = list(_labelled(reference)) if len(reference.text) < 200 and _TWO_VALUES.search(reference.text) else []
-    given = [
-        (words, Said(item, one)) for one in sentences[-_LAST_SENTENCES:] for words, item in parts and _labelled(one)
-    ]
+    last = [one for one in sentences[-_LAST_SENTENCES:] if parts and len(one.text) < _LONGEST_SENTENCE]
+    given = [(words, Said(item, one)) for one in last for words, item in _labelled(one)]
     results = []
     for labels, wanted in parts:
         others = set().union(*(words for words, item in parts if item is not wanted))

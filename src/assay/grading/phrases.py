@@ -239,10 +239,10 @@ class Words:
         )
 
     def _goes_after(self, at: int) -> bool:
-        """ "Kansas City", "Guinea-Bissau", or the noun that ends "carbon dioxide"."""
+        """ "Kansas City", "Guinea-Bissau", or the noun that ends "carbon dioxide" or "Holst's teacher"."""
         word = self._words[at]
         if self._words[at - 1].text.endswith("'s") or self._gap(at - 1) not in (" ", "-", ""):
-            return False
+            return self._gap(at - 1) == " " and self._is_new(at) and not self._is_capital(at)
         if self._is_capital(at) and self._is_capital(at - 1):
             return word.text != "i" or not self._joins(at)
         is_proper = self._is_capital(at - 1) and self._words[at - 1].start != self._opener

@@ -94,16 +94,15 @@ def tagged(tokens: list[Token], section: str = "cues") -> Iterator[Token]:
     for at, token in enumerate(tokens):
         if at < end:
             continue
-        tags, end, last = (
-            _NEGATION if token.text.endswith("n't") and section == "cues" else NOTHING.tags,
-            at + 1,
-            at + 1,
-        )
-        while last <= len(words) and not token.tags and (found := phrases.get(words[at:last])) is not None:
-            if found:
-                tags, end = found | tags if last == at + 1 else found, last
-            last += 1
-        is_cue = tags and not token.tags and (end > at + 1 or not _starts_compound(tokens, at))
+        tags, end = _NEGATION if token.text.endswith("n't") and section == "cues" else NOTHING.tags, at + 1
+        if token.tags or not (tags or (token.text,) in phrases):
+            yield token
+            continue
+        for last in range(end, len(words) + 1):
+            if (found := phrases.get(words[at:last])) is None:
+                break
+            tags, end = (found | tags if last == at + 1 else found, last) if found else (tags, end)
+        is_cue = tags and (end > at + 1 or not _starts_compound(tokens, at))
         yield Token(" ".join(words[at:end]), token.start, tokens[end - 1].end, tags) if is_cue else token
 
 
