@@ -111,7 +111,7 @@ class Phrase:
         codes = [_CODE.findall(one.text) for one in (self, other)]
         is_only_code = all(_CODE.search(one.upper()) or self._is_spare(one) for one in ours)
         if all(codes) and codes[0] != codes[1] and is_only_code:
-            return codes[0][0].isdigit() == codes[1][0].isdigit()
+            return bool(codes[0][0].isdigit() == codes[1][0].isdigit())
         if self.key == other.key:
             return len(self.text) <= 2
         # A word with a few letters changed is no synonym. One with letters only added may be another spelling.

@@ -88,7 +88,9 @@ def test_it_applies_only_to_a_reference_that_is_text(fields):
     assert Reference().run(Case(**fields), Context()) is None
 
 
-@pytest.mark.parametrize(("answer", "reference"), [("42", 42), ("0.0000001", 1e-7), ("Yes.", True), ("[1, 2]", [1, 2]), ("2", [1, 2])])
+@pytest.mark.parametrize(
+    ("answer", "reference"), [("42", 42), ("0.0000001", 1e-7), ("Yes.", True), ("[1, 2]", [1, 2]), ("2", [1, 2])]
+)
 def test_a_reference_may_be_a_json_value(answer, reference):
     assert finding(answer=answer, reference=reference).status == "pass"
 
@@ -151,7 +153,9 @@ def test_the_reported_faults_of_other_graders(shared_rows):
     for row in shared_rows("cases/grading.jsonl"):
         if "reference" in row:
             case = {name: value for name, value in row.items() if name in Case.model_fields}
-            assert (assay.Guard(policy=assay.Policy(fast=True)).check(case).decision == "admitted") == row["right"], row["id"]
+            assert (assay.Guard(policy=assay.Policy(fast=True)).check(case).decision == "admitted") == row["right"], (
+                row["id"]
+            )
 
 
 @pytest.mark.parametrize(
@@ -207,7 +211,19 @@ def test_a_number_that_is_not_asserted_is_never_admitted(number, frame):
     assert not grade(frame.format(number), str(number)).outcome.equal
 
 
-WORDS = "42 x or not is answer Paris B km % \\boxed{ \\text{ \\frac \\[ \\] ** <think> \ud800"
+@given(
+    st.lists(st.sampled_from(["Rome", "Oslo", "Lima", "Bern"]), min_size=2, unique=True),
+    st.integers(0, 4),
+    st.sampled_from([", ", " or ", ". ", "\n", "; "]),
+)
+def test_a_row_of_guesses_is_never_admitted(others, place, link):
+    guesses = link.join([*others[:place], "Quito", *others[place:]])
+    assert not grade(guesses, "Quito", "Which city is the capital of Ecuador?").outcome.equal
+
+
+WORDS = (
+    '42 x or not is answer Paris B km % that to Question: Mr. " 025 > \\boxed{ \\text{ \\frac \\[ \\] ** <think> \ud800'
+)
 texts = st.lists(st.sampled_from([*WORDS.split(), *"{}()[]$=,.:-^ \n"]), max_size=16).map("".join)
 
 
