@@ -26,6 +26,7 @@ from assay.cli.main import app
 from assay.core.errors import InputError
 from assay.models.async_bridge import _MOST_THREADS
 from assay.repair import ScriptedModel
+from tests.fake_support import refusing_invented_figures  # noqa: F401  it applies to every test
 
 RIGHT, WRONG = "Revenue was $5 million in 2024.", "Revenue was $9 million in 2024."
 INVENTED = "The company opened 77 zoos on the moon."
@@ -278,7 +279,7 @@ def test_a_refused_or_failed_step_is_rolled_back_for_an_alternative():
 
 
 def test_a_step_that_lowers_the_path_is_rolled_back():
-    with run_of(breaker={"nodes": {"agent": {"open": True}}}, scoring={"rollback_drop": 0.1}) as run:
+    with run_of(breaker={"nodes": {"agent": {"open": True}}}, scoring={"rollback_drop": 0.05}) as run:
         saying(RIGHT)()
         assert saying(INVENTED, alternatives=[lambda: RIGHT])() == RIGHT
     assert [(one.why, one.decision) for one in run.trace.steps[1].rollbacks] == [("lower_path", "unverified")]

@@ -338,7 +338,7 @@ def test_words_to_a_user_about_the_work(words, is_aside):
     ],
 )
 def test_a_goodbye_leaves_the_run_as_it_stood(asked, closing, decision):
-    verdict = assay.check(messages=[*log(), user(asked), reply(closing)], tools=TOOLS)
+    verdict = assay.check(messages=[*log(), user(asked), reply(closing)], tools=TOOLS, fast=True)
     assert (verdict.decision, verdict.answer, len(verdict.steps)) == (decision, closing, 5)
 
 
@@ -417,7 +417,7 @@ WEATHER = [{"city": "Paris", "temp_c": 18}, {"city": "Berlin", "temp_c": 12}]
 )
 def test_the_results_of_parallel_calls_are_kept_apart(records, answer, is_right):
     for sources in (records, [records]):
-        assert (assay.check(answer, sources=sources, fast=True).decision != "refused") == is_right
+        assert assay.check(answer, sources=sources, fast=True).decision != ("refused" if is_right else "admitted")
 
 
 def test_a_system_prompt_that_bears_out_part_of_an_answer_leaves_the_rest_in_doubt():

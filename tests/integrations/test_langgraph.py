@@ -20,6 +20,7 @@ import assay
 from assay.agents import Run, Trace, step, tool
 from assay.core.errors import InputError
 from assay.integrations.langgraph import guard_graph
+from tests.fake_support import refusing_invented_figures  # noqa: F401  it applies to every test
 
 RIGHT, WRONG = "Revenue was $5 million in 2024.", "Revenue was $9 million in 2024."
 INVENTED = "The company opened 77 zoos on the moon."
@@ -131,7 +132,7 @@ def test_one_escalated_branch_holds_the_join_and_the_other_does_not_run_again(se
 
 
 def test_two_escalations_are_answered_apart(served):
-    app = served(fan(left=noting(INVENTED), right=noting("The director keeps nine tigers at home.")))
+    app = served(fan(left=noting(INVENTED), right=noting("The director keeps 99 tigers at home.")))
     held = {one.value["node"]: one.id for one in app().invoke({"sources": [RIGHT]}, THREAD)["__interrupt__"]}
     assert asked(app().invoke(Command(resume={held["left"]: YES}), THREAD))["node"] == "right"
     assert app().invoke(Command(resume={held["right"]: YES | {"text": RIGHT}}), THREAD)["notes"] == [INVENTED, RIGHT]

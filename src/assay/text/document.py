@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
+from operator import is_
 from typing import Any
 
 from assay.core.jsontext import Json, dumps
@@ -63,15 +64,19 @@ class TextCache:
         self._by_value: dict[tuple[int, bool, str], Source] = {}
         self._by_place: dict[int, tuple[Json, Source]] = {}
         self._sources = Sources(())
+        self._contents: list[Json] = []
         self.kept: dict[Hashable, Any] = {}
         """What a check has worked out from a text or source, and will need again at the next step."""
         self._documents: dict[tuple[str, Sources | None], Document] = {}
 
     def sources(self, contents: Sequence[Json], open_sources: Collection[int] = ()) -> Sources:
         """A source that was at the same place before is not parsed again."""
-        parsed = [self._source(index, content) for index, content in enumerate(contents)]
+        known = len(self._contents) if all(map(is_, contents, self._contents)) else 0
+        parsed = self._sources.each[: min(known, len(contents))]
+        parsed += (self._source(index, contents[index]) for index in range(len(parsed), len(contents)))
+        self._contents = list(contents)
         if parsed != self._sources.each or frozenset(open_sources) != self._sources.open:
-            self._sources = Sources(parsed, open_sources)
+            self._sources = Sources(parsed, open_sources, self._sources)
         return self._sources
 
     def document(self, text: str, sources: Sources | None = None) -> Document:

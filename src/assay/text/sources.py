@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
-from functools import cached_property
+from functools import cache, cached_property
 from heapq import nsmallest
 from itertools import chain, islice, pairwise
 from typing import Self
@@ -97,8 +97,12 @@ class Source:
 class Sources:
     """All the sources of a case or step. Nobody may change the lists that it gives."""
 
-    def __init__(self, each: Iterable[Source], open_sources: Collection[int] = ()) -> None:
+    def __init__(
+        self, each: Iterable[Source], open_sources: Collection[int] = (), earlier: "Sources | None" = None
+    ) -> None:
+        """The index of `earlier` sources is taken over if these only add to them, as at the next step of a run."""
         self.each, self.open = list(each), frozenset(open_sources)
+        self._indexed: Sources | None = earlier if earlier is None or "index" in vars(earlier) else earlier._indexed
 
     @classmethod
     def of(cls, contents: Sequence[Json], open_sources: Collection[int] = ()) -> Self:
@@ -136,7 +140,13 @@ class Sources:
 
     @cached_property
     def index(self) -> "SearchIndex":
-        return SearchIndex(self.parsed)
+        earlier, self._indexed = self._indexed, None
+        if earlier is None or self.parsed[: len(earlier.parsed)] != earlier.parsed:
+            return SearchIndex(self.parsed)
+        index = earlier.index
+        del earlier.index  # it builds another if it is asked again
+        index.extend(self.parsed)
+        return index
 
     def search(self, text: str, limit: int = 24, *, hint: str = "") -> list[ParsedPassage]:
         """The passages that share most words with the text, best first. The words of `hint` break ties."""
@@ -154,12 +164,17 @@ class SearchIndex:
     """
 
     def __init__(self, passages: Sequence[ParsedPassage]) -> None:
-        self.passages = passages
+        self.passages: Sequence[ParsedPassage] = ()
         self._postings: dict[str, list[int]] = defaultdict(list)
-        self._sets: dict[str, frozenset[int]] = {}
-        for place, passage in enumerate(passages):
-            for sense in passage.senses:
+        self.extend(passages)
+
+    def extend(self, passages: Sequence[ParsedPassage]) -> None:
+        """`passages` begin with those that it has."""
+        for place in range(len(self.passages), len(passages)):
+            for sense in passages[place].senses:
                 self._postings[sense].append(place)
+        self.passages = passages
+        self._sets: dict[str, frozenset[int]] = {}
 
     def __contains__(self, sense: str) -> bool:
         return sense in self._postings
@@ -169,11 +184,17 @@ class SearchIndex:
         senses, pairs = frozenset(in_order), frozenset(pairwise(in_order))
         ties = senses_of(hint) - senses
 
-        def overlap(one: ParsedPassage) -> float:
-            shared = senses & one.senses
-            score = weigh(shared) - _TIE * weigh(shared - one.own_senses) + _TIE * weigh(ties & one.senses)
+        wanted = senses | ties
+
+        @cache
+        def weighed(held: frozenset[str], own: frozenset[str], *, is_heading: bool) -> float:
+            shared = senses & held
+            score = weigh(shared) - _TIE * weigh(shared - own) + _TIE * weigh(ties & held)
             # What stands under a heading has the heading's words too, and says more.
-            return round(score - _HEADING_PENALTY * (one.passage.form == "heading"), 3)
+            return round(score - _HEADING_PENALTY * is_heading, 3)
+
+        def overlap(one: ParsedPassage) -> float:
+            return weighed(wanted & one.senses, senses & one.own_senses, is_heading=one.passage.form == "heading")
 
         scores = {one: overlap(one) for one in self._candidates(senses, ties, limit)}
         best = nsmallest(

@@ -97,7 +97,7 @@ class RecordedRun:
         is_answer = views[-1].place == len(self._case.steps)
         if not only_closes(views[-1], is_answer=is_answer) or not claims_something(without_asides(views[-2])):
             return False
-        if is_answer and (self._case.reference is not None or _has_faults(examine(views[-1].case, ()))):
+        if is_answer and (self._case.reference is not None or _has_faults(examine(views[-1].case, ("claim",)))):
             return False
         views.pop()
         return True

@@ -152,7 +152,9 @@ def without_asides(view: StepView) -> Case:
     latest = (case.sources or [])[-_LATEST_RESULTS:]
     wholes += ["mishap"] if any(map(_is_failure, latest)) else []
     asides = Asides(case.question or "", ["intent"] if is_to_a_user else ["intent", "order"], wholes)
-    return case.model_copy(update={"answer": asides.blanked(case.answer)})
+    said = case.model_copy(update={"answer": asides.blanked(case.answer)})
+    is_plain_talk = not case.tool_calls and without_plain_narration(said).answer is None
+    return case.model_copy(update={"answer": ""}) if is_plain_talk else said
 
 
 def claims_something(case: Case) -> bool:
