@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,10 @@ pytest_plugins = ["tests.browser", "tests.fake_endpoint", "tests.real_model"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=2_000)  # --hypothesis-profile long
 settings.load_profile("seeded")
+
+# The agent frameworks would otherwise send traces, or look for a newer version.
+os.environ |= {"OPENAI_AGENTS_DISABLE_TRACING": "1", "LANGSMITH_TRACING": "false", "LANGSMITH_TRACING_V2": "false"}
+os.environ |= {"PYDANTIC_AI_NO_VERSION_CHECK": "1", "PYDANTIC_AI_NO_BANNER": "1"}
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OUTPUTS = {"--out", "--plot"}
-NEED_MORE_THAN_FILES = {"serve", "models", "--base-url", "--cluster", "--install-completion"}
+NEED_MORE_THAN_FILES = {"serve", "mcp", "models", "--base-url", "--cluster", "--install-completion"}
 
 
 def blocks(page, *languages):

@@ -24,7 +24,7 @@ def test_each_help_has_an_example_with_real_flags(path):
     assert example.startswith(path)
     shown = COMMANDS[max(filter(example.startswith, COMMANDS), key=len)]
     flags = {flag for parameter in shown.params for flag in parameter.opts}
-    assert {word for word in shlex.split(example) if word.startswith("--")} <= flags
+    assert {word for word in shlex.split(example) if word.startswith("--")} <= flags | {"--"}
 
 
 @pytest.mark.parametrize("path", [path for path, command in COMMANDS.items() if hasattr(command, "commands")])

@@ -13,6 +13,7 @@ import copy
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Self
@@ -32,7 +33,7 @@ __all__ = ["Approver", "Host", "HostedTool", "current_host", "entered_host"]
 
 Approver = Callable[[ToolCall, Verdict], Approval | Awaitable[Approval | None] | None]
 
-_NOT_RUN = re.compile(r"`[^`]+` was (?:refused, and )?not run")
+_NOT_RUN = re.compile(r"(?:Error: )?`[^`]+` was (?:refused, and )?not run")
 """How each `CallRefusedError` begins."""
 
 _entered: ContextVar[tuple["Host", ...]] = ContextVar("hosts", default=())
@@ -62,6 +63,7 @@ class Host:
         turns = turns_of(plain(list(messages)))
         with self.memory.lock:
             self.memory.learn((turn["content"] for turn in turns if turn["role"] == "system"), is_open=True)
+            self.memory.context.unseen |= any(turn.get("unseen") for turn in turns)
             turns = [turn for turn in turns if turn["role"] != "system"]
             calls = [ToolCall.model_validate(call) for turn in turns for call in turn.get("tool_calls", ())]
             by_id = {call.id: call for call in calls if call.id}
@@ -76,7 +78,7 @@ class Host:
 
     def _take_result(self, call: ToolCall | None, result: str) -> None:
         """A refusal repeats the values that it refuses, and must not become their evidence."""
-        if _NOT_RUN.match(result) or (call and call.id in self._call_ids):
+        if _NOT_RUN.match(result) or not (call or result) or (call and call.id in self._call_ids):
             return
         if call:
             self._call_ids.add(call.id)
@@ -108,19 +110,23 @@ class Host:
         guarded.finish(result)
         return result
 
-    async def acall(self, call: ToolCall, function: Tool | None) -> Any:
-        """`call`, for tools and approvers that may be async. Nothing blocks the event loop."""
+    async def astart(self, call: ToolCall, function: Tool | None) -> ToolCallGuard | Future[Any]:
+        """Check and record a call that the caller will run, then `finish` or `fail`; or give its earlier outcome."""
         guarded = self._guard_of(call, function)
         if earlier := guarded.earlier():
-            return await asyncio.wrap_future(earlier)
+            return earlier
         with guarded.pending():
             if not (earlier := await asyncio.to_thread(guarded.recorded)):
                 if await asyncio.to_thread(guarded.check):
                     approval = self.approve and await _resolved(asyncio.to_thread(self.approve, *guarded.request()))
                     await asyncio.to_thread(guarded.decide, approval)
                 await asyncio.to_thread(guarded.start)
-        if earlier:
-            return earlier.result()
+        return earlier or guarded
+
+    async def acall(self, call: ToolCall, function: Tool | None) -> Any:
+        """`call`, for tools and approvers that may be async. Nothing blocks the event loop."""
+        if isinstance(guarded := await self.astart(call, function), Future):
+            return await asyncio.wrap_future(guarded)
         try:
             result = await (
                 guarded.invoke() if function and function.is_async else _resolved(asyncio.to_thread(guarded.invoke))

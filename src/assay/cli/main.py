@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from assay.cli import battery, calibrate, canon, check, choose, compare, ledger, models, probe, serve, study
+from assay.cli import battery, calibrate, canon, check, choose, compare, ledger, mcp, models, probe, serve, study
 from assay.cli.options import group
 from assay.core.errors import AssayError
 from assay.reports.status import complain, warnings_as_complaints
@@ -30,6 +30,7 @@ app.command(
 app.command("probe", epilog="Example: assay probe examples/references.csv --out probe.html")(probe.probe)
 app.command("compare", cls=compare.CompareCommand, epilog=compare.EXAMPLES)(compare.compare)
 app.command("serve", epilog="Example: assay serve --upstream http://localhost:11434/v1")(serve.serve)
+app.command("mcp", epilog="Example: assay mcp --policy assay.toml -- python server.py")(mcp.mcp)
 app.add_typer(ledger.app, name="ledger")
 app.add_typer(battery.app, name="battery")
 app.add_typer(study.app, name="study")

@@ -21,6 +21,7 @@ from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, dumps, number_text, plain
 from assay.core.limits import MAX_ANSWER_BYTES, MAX_SOURCES_BYTES, MAX_STEPS
 from assay.core.messages import fields_of_messages, text_of_content
+from assay.core.parts import without_parts
 from assay.core.traces import fields_of_step
 
 _ARGUMENTS = ("arguments", "args", "input", "input_parameters", "inputParameters", "parameters", "params", "kwargs")
@@ -165,7 +166,7 @@ class _Fields(_Frozen):
     """Indexes of the sources that are open, as a system prompt is. The others are closed."""
     unseen: bool = False
     """The model was also shown something that the case does not hold, such as an image or earlier turns."""
-    history: Annotated[list[Turn], BeforeValidator(lambda turns: _list(turns) or [])] = []
+    history: Annotated[list[Turn], BeforeValidator(lambda turns: list(without_parts(_list(turns) or [])))] = []
     question_at: int | None = Field(default=None, ge=0)
     """How many turns of `history` came before the question, where some came after it."""
     tool_calls: Annotated[list[ToolCall] | None, BeforeValidator(_list)] = None

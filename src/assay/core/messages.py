@@ -10,6 +10,7 @@ from typing import Literal
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, plain
+from assay.core.parts import without_parts
 
 Speaker = Literal["system", "user", "tool", "assistant"]
 
@@ -185,7 +186,7 @@ def _mixed_turns(speaker: dict[str, Json], content: list[Json], calls: list[Json
 
 
 def _chat_turns(messages: list[Json]) -> Iterator[dict[str, Json]]:
-    for message in messages:
+    for message in without_parts(messages):
         if is_item(message):
             yield from _item_turns(message)
         elif not _is_unspoken(message):
@@ -211,6 +212,11 @@ def turns_of(messages: list[Json]) -> list[dict[str, Json]]:
         if calls:
             turns[-1].setdefault("tool_calls", []).extend(calls)
     return turns
+
+
+def text_of_result(message: Json) -> str:
+    """What a tool's message shows the model, without its pictures and files."""
+    return "\n".join(turn["content"] for turn in turns_of([message]) if turn["content"])
 
 
 def split_calls(messages: list[Json]) -> tuple[list[Json], list[Json]]:

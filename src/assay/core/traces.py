@@ -3,6 +3,7 @@
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, number_text
 from assay.core.messages import is_item, listed, turns_of
+from assay.core.parts import has_parts
 
 _THOUGHT = ("thought",)
 _SAID = ("text", "content", "message", "response", "final_answer")
@@ -71,6 +72,8 @@ def _take_turns(fields: dict[str, Json]) -> list[dict[str, Json]]:
     """The turns of a step that is a message, or an item of the Responses API."""
     if is_item(fields) and not fields.keys() & {"answer", "tool_calls"}:
         return turns_of([{key: fields.pop(key) for key in list(fields) if key not in ("agent", "m", "b")}])
+    if has_parts(fields) and "answer" not in fields and fields.keys() & {"role", "kind"}:
+        return turns_of([{key: fields.pop(key) for key in ("role", "kind", "parts", "instructions") if key in fields}])
     said = None if "answer" in fields else next((key for key in ("content", *_SAID, *_MADE) if key in fields), None)
     role = fields.get("role", fields.get("type") if fields.get("type") in ("human", "ai", "tool", "system") else None)
     if not isinstance(role, str) and not fields.keys() & {"content", "function_call"}:

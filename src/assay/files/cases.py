@@ -11,6 +11,7 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json, loads
 from assay.core.limits import MAX_LINE_CHARS
 from assay.core.messages import split_calls
+from assay.core.parts import has_parts
 from assay.files.columns import CaseColumns, fold
 from assay.files.exports import export_of, nested_text, reply_in
 from assay.files.read import read_as
@@ -18,7 +19,7 @@ from assay.files.rows import BadRow, Origin
 
 _LIST_FIELDS = ("sources", "open_sources", "history", "steps", "tool_calls", "tools", "tags", "messages")
 _OBJECT_FIELDS = ("tool_calls", "tools")
-_OF_A_TURN = {"content", "type", "tool_calls"}
+_OF_A_TURN = {"content", "type", "tool_calls", "parts"}
 _OPENS_LIST = re.compile(r"""\s*\[\s*["'{]""")
 _OPENS_CALLS = re.compile(r"""\s*\[\s*\{\s*["']""")
 _CALL_COLUMNS = ("referencetoolcalls", "expectedtools")
@@ -67,7 +68,8 @@ def _value(field: str, column: str, value: Json) -> Json:
 def _is_conversation(value: Json) -> bool:
     if not (isinstance(value, list) and all(isinstance(turn, dict) for turn in value)):
         return False
-    return any("content" in turn for turn in value) and all(turn.keys() & _OF_A_TURN for turn in value)
+    is_spoken = any("content" in turn or has_parts(turn) for turn in value)
+    return is_spoken and all(turn.keys() & _OF_A_TURN for turn in value)
 
 
 def _unwrap_exchange(fields: dict[str, Json], column: str) -> None:

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
+from assay.files.agent_logs import rows_of_runs
 from assay.files.columns import CaseColumns, NamedColumns
 from assay.files.exports import decoded, is_export_column, is_export_header, once_per_document
 from assay.files.json_rows import read_eval_log, read_json
@@ -121,7 +122,7 @@ def read_rows(path: str, columns: Columns) -> Rows:
     nested, empty = _Nested(columns), True
     try:
         with io.BufferedReader(io.FileIO(sys.stdin.fileno() if piped else path, closefd=not piped), _HEAD) as file:
-            for row in once_per_document(_read(file, name, nested)):
+            for row in rows_of_runs(once_per_document(_read(file, name, nested))):
                 empty = False
                 yield nested.expand(row)
     except OSError as error:

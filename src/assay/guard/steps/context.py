@@ -68,6 +68,8 @@ class StepContext:
     def __init__(self) -> None:
         self.sources: list[Json] = []
         self.open_sources: list[int] = []
+        self.unseen = False
+        """The model was shown something that cannot be read here, such as an image."""
         self.repeated = RepeatedText()
         self._turns: list[Turn] = []
         self._asked: int | None = None
@@ -107,7 +109,8 @@ class StepContext:
         """The fields of the next step's case."""
         asked = len(self._turns) if self._asked is None else self._asked
         history = self._turns[:asked] + self._turns[asked + 1 :]
-        known = {"sources": list(self.sources), "open_sources": list(self.open_sources)}
+        known: dict[str, Json] = {"sources": list(self.sources), "open_sources": list(self.open_sources)}
+        known |= {"unseen": True} if self.unseen else {}
         return known | {
             "question": self.question,
             "history": history,

@@ -1,4 +1,4 @@
-"""Guarding a LangGraph graph with one call. See docs/agents.md."""
+"""Guarding a LangGraph graph with one call. See docs/frameworks.md."""
 
 from importlib.util import find_spec
 

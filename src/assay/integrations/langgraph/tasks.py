@@ -29,6 +29,7 @@ from assay.integrations.langgraph.internals import (
     was_resumed,
 )
 from assay.integrations.langgraph.pauses import Pause, PersonAnswer, answers_to, ask
+from assay.integrations.langgraph.prompts import reading_prompt
 from assay.integrations.langgraph.threads import Thread, Threads, wave_of
 from assay.integrations.langgraph.tools import handoffs
 
@@ -96,6 +97,7 @@ class Task:
     @contextmanager
     def configured(self, *, quiet: bool) -> Iterator[RunnableConfig]:
         config = unstreamed(self._config) if quiet else self._config.copy()
+        config = reading_prompt(config, self.thread.host.memory)
         token = var_child_runnable_config.set(config)
         try:
             yield config
