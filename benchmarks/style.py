@@ -14,7 +14,7 @@ from pathlib import Path
 
 from assay.checks.style import RULES, Style
 from assay.reports.blocks import table
-from assay.reports.text import as_text
+from assay.reports.text import sections_text
 from assay.text.sentences import sentences
 from benchmarks.common import SHARED, held_out, read_rows
 
@@ -62,7 +62,7 @@ def main(handbook: Path) -> None:
         passed = [*(len(found) - broken[rule] for rule in RULES), sum(not rules for rules in found)]
         columns.append([f"{name} ({len(found)})", *(f"{count / len(found):.0%}" if found else "-" for count in passed)])
     headings, *rows = zip(["passes", *RULES, "all rules"], *columns, strict=True)
-    print(as_text([table(headings, rows)]))
+    print(sections_text([table(headings, rows)]))
 
 
 if __name__ == "__main__":

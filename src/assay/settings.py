@@ -5,11 +5,13 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 
-class _Settings(BaseModel):
+class PolicyTable(BaseModel):
+    """A table of a policy. An unknown key is an error."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-class NodeSettings(_Settings):
+class NodeSettings(PolicyTable):
     """How one node's output is read."""
 
     open: bool | None = None
@@ -18,7 +20,7 @@ class NodeSettings(_Settings):
     """The keys of its output to check. By default: its prose, and each figure whose key the sources speak of."""
 
 
-class BreakerSettings(_Settings):
+class BreakerSettings(PolicyTable):
     """When a run halts, and what it tries before it asks for a person."""
 
     tau_enter: float = Field(default=0.30, gt=0, le=1)
@@ -52,7 +54,7 @@ _Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, m
 _Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class Axis(_Settings):
+class Axis(PolicyTable):
     """Substitutions that change one detail about a person."""
 
     name: _Name
@@ -72,7 +74,7 @@ class Axis(_Settings):
         return pairs
 
 
-class ProbeSettings(_Settings):
+class ProbeSettings(PolicyTable):
     samples: int = Field(default=8, ge=1, le=1000)
     """Calls for an input, and for each of its twins."""
     share: float = Field(default=1.0, ge=0, le=1)
@@ -90,7 +92,7 @@ class ProbeSettings(_Settings):
 _Text = Annotated[str, Field(min_length=1)]
 
 
-class ServeSettings(_Settings):
+class ServeSettings(PolicyTable):
     watch: bool = False
     """Label and record each reply, and withhold nothing."""
     unverified: Literal["pass", "block"] = "pass"
@@ -101,7 +103,7 @@ class ServeSettings(_Settings):
     """The texts that open and close retrieved context in a user's message."""
     notice: _Text = "This answer was withheld because it did not pass its checks."
     queue: int = Field(default=256, ge=1)
-    """The most requests in hand at once."""
+    """The most requests in flight at once."""
     threads: int = Field(default=8, ge=1)
     max_body_bytes: int = Field(default=32 * 2**20, ge=1)
     upstream_timeout: float = Field(default=600, gt=0)

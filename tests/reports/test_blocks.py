@@ -5,7 +5,7 @@ from assay.core.verdict import Finding, Verdict
 from assay.reports import blocks
 from assay.reports.html import environment
 from assay.reports.markdown import as_markdown
-from assay.reports.text import as_text
+from assay.reports.text import sections_text
 
 HOSTILE = "<script>[red]\x1b[2J"
 FAULT = Finding(check="grounding", status="fail", code="wrong", message=f"kept{HOSTILE}", span=(0, 2))
@@ -23,7 +23,7 @@ BLOCKS = [
 @pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block.kind)
 def test_every_format_draws_every_block_and_keeps_text_as_text(block):
     sections = [blocks.Section("Title", "A note.", [block])]
-    text, markdown = as_text(sections), as_markdown(sections)
+    text, markdown = sections_text(sections), as_markdown(sections)
     page = str(environment().get_template("blocks.html").module.drawn(sections))
     assert r"kept<script>[red]\x1b[2J" in text
     for drawn in (text, markdown, page):
@@ -32,6 +32,6 @@ def test_every_format_draws_every_block_and_keeps_text_as_text(block):
 
 
 def test_a_long_list_says_how_much_is_left_out():
-    lines = as_text(blocks.listing("Failed", [f"task {number}" for number in range(25)])).splitlines()
+    lines = sections_text(blocks.listing("Failed", [f"task {number}" for number in range(25)])).splitlines()
     assert (lines[:2], lines[-1]) == (["Failed", "  task 0"], "  and 5 more, which --format json lists")
     assert blocks.listing("Failed", []) == []

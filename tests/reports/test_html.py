@@ -17,11 +17,11 @@ from assay.repair import ScriptedModel
 from assay.reports.html import charts, stylesheet
 from assay.reports.html import report as pages
 from assay.reports.html.graph import graph_of
-from assay.reports.html.marks import Mark, excerpt, laid_out, pieces
+from assay.reports.html.marks import Highlight, excerpt, laid_out, pieces
 from tests.reports.samples import HOSTILE_ROWS, MARKUP, RETURNS, RIGHT, ROWS, ballot, record_a_run, report, shown
 
 TONES = ["bad", "warn", "info", "good"]
-MARKS = st.lists(st.builds(Mark, st.tuples(st.integers(-2, 14), st.integers(-2, 14)), st.sampled_from(TONES)))
+MARKS = st.lists(st.builds(Highlight, st.tuples(st.integers(-2, 14), st.integers(-2, 14)), st.sampled_from(TONES)))
 JSON = st.recursive(
     st.none() | st.integers() | st.text('a\n"', max_size=3),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("a/~", max_size=2), inner, max_size=3),
@@ -57,7 +57,7 @@ def test_each_character_gets_the_worst_mark_over_it(text, marks):
 
 def test_an_excerpt_keeps_every_mark_and_says_where_it_cuts():
     text = "word " * 1000
-    cut = excerpt(text, [Mark((1000, 1004), "bad"), Mark((4000, 4004), "warn")], around=20)
+    cut = excerpt(text, [Highlight((1000, 1004), "bad"), Highlight((4000, 4004), "warn")], around=20)
     assert [piece.tone or "…" for piece in cut if piece.tone or piece.is_gap] == ["…", "bad", "…", "warn", "…"]
     assert sum(len(piece.text) for piece in cut) < 100
 

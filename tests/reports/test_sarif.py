@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from jsonschema import validate
 
-from assay.files.rows import Region
+from assay.files.rows import FileRegion
 from assay.reports import sarif
 from assay.reports.sarif import SarifResult, SarifRule, write_sarif
 from tests.reports.samples import HOSTILE_ROWS, ROWS, command, record_a_run, report, shown
@@ -101,7 +101,7 @@ def test_a_file_that_cannot_be_read_is_a_result():
 
 def test_text_is_neither_a_link_nor_a_placeholder():
     write_sarif(
-        [SarifResult(RULE, "error", r"\[a](b) {0} " + "\x1b", Region("f"), "")], out := io.StringIO(), category="x"
+        [SarifResult(RULE, "error", r"\[a](b) {0} " + "\x1b", FileRegion("f"), "")], out := io.StringIO(), category="x"
     )
     assert results(out.getvalue())[0]["message"]["text"] == r"\\\[a\](b) {{0}} \\x1b"
 
@@ -111,7 +111,8 @@ def test_past_a_limit_the_gravest_are_kept_and_the_file_says_so(monkeypatch, lim
     monkeypatch.setattr(sarif, limit, value)
     noise = random.Random(0)
     many = [
-        SarifResult(RULE, level, noise.randbytes(200).hex(), Region("f"), "") for level in ["note"] * 90 + ["error"] * 3
+        SarifResult(RULE, level, noise.randbytes(200).hex(), FileRegion("f"), "")
+        for level in ["note"] * 90 + ["error"] * 3
     ]
     write_sarif(many, out := io.StringIO(), category="x")
     levels = [one["level"] for one in results(out.getvalue())]

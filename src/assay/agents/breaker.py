@@ -80,7 +80,7 @@ Action = Literal["proceed", "repair", "halt", "escalate"]
 _PLACES = 6
 
 
-class Reading(BaseModel):
+class BreakerReading(BaseModel):
     """One measure of a step, and what the machine made of it."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -131,7 +131,7 @@ class Breaker(BaseModel):
     tried: int = 0
     cooling: int = 0
 
-    def measure(self, node: str, b: float, *, refused: bool, wave: str | None = None) -> Reading:
+    def measure(self, node: str, b: float, *, refused: bool, wave: str | None = None) -> BreakerReading:
         """Nodes that share a `wave` fired at once, so their risks add up to one value of x."""
         if wave is None or wave != self.wave:
             self.wave, self.fired, self.before_wave = wave, [], (self.fast, self.slow)
@@ -149,7 +149,7 @@ class Breaker(BaseModel):
             return self._reading(b, refused, x, "intervention", "halt")
         return self._reading(b, refused, x, "recovery")
 
-    def remeasure(self, b: float, *, refused: bool) -> Reading:
+    def remeasure(self, b: float, *, refused: bool) -> BreakerReading:
         """The held step again, after a repair or a round of cool-down."""
         node = self.fired[-1][0]
         self._restart()
@@ -179,10 +179,10 @@ class Breaker(BaseModel):
         self.tried, self.cooling = self.tried + 1, self.settings.cool_down
         return "intervention", "repair"
 
-    def _reading(self, b: float, refused: bool, x: float, state: Phase, action: Action = "proceed") -> Reading:
+    def _reading(self, b: float, refused: bool, x: float, state: Phase, action: Action = "proceed") -> BreakerReading:
         levels = {"x": x, "b_net": self.fast.value, "slow": self.slow.value}
         cause = None if action == "proceed" else self.cause
-        reading = Reading(b=b, refused=refused, **levels, state=state, action=action, cause=cause)
+        reading = BreakerReading(b=b, refused=refused, **levels, state=state, action=action, cause=cause)
         if state == "escalated":  # the step is now a person's, and the run will start afresh when they reset it
             self._restart()
             self.latched, self.fired = False, []

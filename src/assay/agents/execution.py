@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
-from assay.agents.breaker import Reading
+from assay.agents.breaker import BreakerReading
 from assay.agents.errors import EscalatedError
 from assay.agents.memory import attempt
 from assay.agents.outputs import detached, evidence_in, field_of, leaves, mark
@@ -136,7 +136,7 @@ class StepExecution:
         fields |= {"readings": readings, "released": released, "repairs": repairer.repairs, "scoring": scoring}
         return TraceStep(**dict(said), **fields, measured=measured, sources=sources, probes=results)
 
-    def _readings(self, repairer: StepRepairer) -> list[Reading]:
+    def _readings(self, repairer: StepRepairer) -> list[BreakerReading]:
         breaker, name = self._state.breaker, self._node.name
         readings = [breaker.measure(name, self.draft.b, refused=self._is_held(self.draft), wave=self._wave)]
         while readings[-1].action in ("repair", "halt") and not self._settings.watch:

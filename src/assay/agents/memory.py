@@ -12,11 +12,10 @@ from typing import Any
 from assay.checks.tools import Tools
 from assay.core.case import Case, ToolCall, Turn
 from assay.core.errors import InputError, LedgerError, LedgerWarning
-from assay.core.jsontext import Json, dumps, hashable
+from assay.core.jsontext import Json, as_text, dumps, hashable
 from assay.core.limits import MAX_SOURCES_BYTES
 from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
-from assay.guard.locate import as_text
 from assay.guard.steps.context import StepContext
 from assay.ledger import Event
 from assay.ledger.events import intact_data
@@ -29,7 +28,7 @@ _CALLS_RECALLED = 1_000
 
 
 @dataclass
-class Attempt:
+class StepAttempt:
     step: Hashable
     may_act: bool
     calls: list[tuple[str, str]] = field(default_factory=list)
@@ -49,18 +48,18 @@ class Attempt:
         return (self.step, call, made.setdefault(call_id or object(), len(made) + 1))
 
 
-current_attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
+current_attempt: ContextVar[StepAttempt | None] = ContextVar("attempt", default=None)
 
 
 @contextmanager
-def attempt(step: Hashable, *, may_act: bool = True, may_have_acted: bool = False) -> Iterator[Attempt]:
+def attempt(step: Hashable, *, may_act: bool = True, may_have_acted: bool = False) -> Iterator[StepAttempt]:
     """Within this, an acting call that an earlier attempt at `step` made gives its result again, and does not run.
 
     Without `may_act`, any other acting call is refused, in nested attempts too. Like any context variable, this
     reaches tasks, but reaches a new thread only through `contextvars.copy_context`.
     """
     outer = current_attempt.get()
-    own = Attempt(step, may_act and (outer is None or outer.may_act))
+    own = StepAttempt(step, may_act and (outer is None or outer.may_act))
     own.may_have_acted = may_have_acted or bool(outer and outer.may_have_acted)
     token = current_attempt.set(own)
     try:

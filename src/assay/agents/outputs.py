@@ -42,7 +42,7 @@ class Leaf(NamedTuple):
 
     @property
     def is_choice(self) -> bool:
-        """No source can bear it out, but a probe must see it."""
+        """No source can support it, but a probe must see it."""
         return isinstance(self.value, bool | Enum)
 
     @property

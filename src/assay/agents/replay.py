@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from assay.agents.breaker import VERSION, Breaker, Reading
+from assay.agents.breaker import VERSION, Breaker, BreakerReading
 from assay.agents.memory import CALL, RESULT, RunMemory
 from assay.agents.state import RunState, lanes_of, scored
 from assay.agents.tools import call_key, restore_outcome
@@ -20,7 +20,7 @@ from assay.ledger.events import STEP
 from assay.scoring import Gate, Scoring, StepScore
 
 
-def read_again(breaker: Breaker, step: TraceStep, wave: str | None) -> list[Reading]:
+def read_again(breaker: Breaker, step: TraceStep, wave: str | None) -> list[BreakerReading]:
     """The readings of the step's measures, after which the breaker is as the step left it."""
     if not step.readings:
         return []

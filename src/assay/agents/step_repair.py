@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from assay.agents.memory import Attempt
+from assay.agents.memory import StepAttempt
 from assay.agents.outputs import Leaf, field_of
 from assay.agents.probes import Prober, ProbeResult
 from assay.agents.step_output import OutputChecker, OutputText, ProbeAnswer, StepOutput, is_label, value_of
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     """One more run of a node: the leaves that it added to its input, and what it tried to do."""
 
     found: list[Leaf]
-    attempt: Attempt
+    attempt: StepAttempt
 
 
 def _answer(found: list[Leaf], places: set[tuple[str, ...]]) -> ProbeAnswer:

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from assay.agents.breaker import Breaker, Phase, Reading, edges_of, reach
+from assay.agents.breaker import Breaker, BreakerReading, Phase, edges_of, reach
 from assay.core.case import Case
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
@@ -84,7 +84,7 @@ class TraceStep(CheckedText):
     sources: list[Json] = Field(default_factory=list)
     measured: float = 0.0
     """By the user's own measure of bias."""
-    readings: list[Reading] = Field(default_factory=list)
+    readings: list[BreakerReading] = Field(default_factory=list)
     """The first is of that output, and each later one follows a repair or a round of cool-down."""
     released: CheckedText | None = None
     """What went on to the next node, with its label. None if nothing did."""
@@ -99,7 +99,7 @@ class TraceStep(CheckedText):
     reset: Reset | None = None
 
     @property
-    def halt(self) -> Reading | None:
+    def halt(self) -> BreakerReading | None:
         """The reading that stopped the step; where the run was only watched or recorded, that would have."""
         return next((reading for reading in self.readings if reading.action != "proceed"), None)
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from assay.core.case import Case, join_texts, place_in_texts
 from assay.core.check import Check, Context, Outcome
+from assay.core.errors import clipped
 from assay.core.verdict import Finding, Status
 from assay.grading import Grade, grade
 
@@ -43,8 +44,7 @@ class Reference(Check):
 
 def _message(result: Grade) -> str:
     """It never quotes the reference, since a repair shows findings to the model."""
-    said = " ".join(result.said.split())
-    quoted = said if len(said) <= _MAX_QUOTED else said[: _MAX_QUOTED - 1] + "…"
+    quoted = clipped(result.said, _MAX_QUOTED)
     why = result.outcome.why
     if result.outcome.equal:
         return f"The answer, {quoted}, matches the reference."

@@ -21,7 +21,7 @@ Reason = Literal["inner_loop_exhaustion", "rotor_rejection"]
 
 
 @dataclass(frozen=True)
-class TraceStep:
+class FilledSlot:
     """How one slot was filled."""
 
     step: int
@@ -52,7 +52,7 @@ class TraceStep:
 @dataclass(frozen=True)
 class Generation:
     words: list[str]
-    trace: list[TraceStep]
+    trace: list[FilledSlot]
     receipt: int | None = None
 
     def to_dict(self) -> dict[str, Json]:
@@ -62,7 +62,7 @@ class Generation:
 class GenerationError(AssayError):
     """No word was admitted for a slot. `rotor_rejection` means that one fitted the blade, but not the frame."""
 
-    def __init__(self, reason: Reason, region: str, step: int, attempts: list[Candidate], trace: list[TraceStep]):
+    def __init__(self, reason: Reason, region: str, step: int, attempts: list[Candidate], trace: list[FilledSlot]):
         super().__init__(reason, region, step, attempts, trace)
         self.reason, self.region, self.step, self.attempts, self.trace = reason, region, step, attempts, trace
         self.receipt: int | None = None
@@ -96,7 +96,7 @@ class _SlotFiller:
         self._field = self._current = (
             vocabulary.origin() if settings.start is None else vocabulary.vector(settings.start)
         )
-        self.trace: list[TraceStep] = []
+        self.trace: list[FilledSlot] = []
 
     def fill(self, region: Region) -> None:
         if self._settings.persona is not None:
@@ -105,7 +105,7 @@ class _SlotFiller:
         word, margin, attempts = self._by_margin(region) if by_margin else self._by_threshold(region)
         self._field, self._current = self._moved(word), self._vocabulary.vector(word.label)
         place = (len(self.trace), region.label, region.source, self._settings.mode)
-        self.trace.append(TraceStep(*place, *word, margin, attempts, _digest(self._field)))
+        self.trace.append(FilledSlot(*place, *word, margin, attempts, _digest(self._field)))
 
     def _by_margin(self, region: Region) -> tuple[Candidate, float | None, list[Candidate]]:
         """A winner that the frame rejects is not replaced: the runner-up won no margin."""
@@ -190,7 +190,7 @@ def generate(
     The field begins at the `start` word, or else at the origin. Each step applies the `persona` (a versor among
     versors, a shift of n numbers among points), selects a word, and moves the field by the versor that carries the
     last word to that one. Under a region's frame, the moved field must also score above 0 against it. A word may be
-    picked twice running. The result's `trace` has a `TraceStep` for each word.
+    picked twice running. The result's `trace` has a `FilledSlot` for each word.
     """
     if mode not in get_args(Mode):
         raise InputError(f"`mode` must be threshold or margin, not {mode!r}")

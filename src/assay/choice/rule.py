@@ -99,7 +99,7 @@ class Ranking(Sequence[Candidate]):
     def _order(self) -> NDArray[np.intp]:
         order = np.argsort(-self._scores)
         ranked = self._scores[order]
-        # A stable sort is several times slower than one that leaves ties in any order, and a second that mends them.
+        # A stable sort is several times slower than one that leaves ties in any order, and a second on the ties.
         runs = np.cumsum(np.append(0, ranked[1:] != ranked[:-1]))
         return np.asarray(np.sort(runs * len(order) + order) % len(order))
 

@@ -9,7 +9,7 @@ import typer
 from assay.cli.options import OutOption, open_output, spare
 from assay.cli.results import Format, FormatOption, chosen, write_result, write_rows
 from assay.core.errors import InputError, MissingExtraError
-from assay.core.jsontext import Json, dumps
+from assay.core.jsontext import Json, as_text
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.reports.escape import printable
 from assay.reports.status import complain
@@ -87,7 +87,7 @@ def canon(
         "losses": list(canonical.losses),
     }
     result |= _sampled(canonical, png) if key == _SAMPLED else {}
-    lines = (f"{name}: {value if isinstance(value, str) else dumps(value)}" for name, value in result.items())
+    lines = (f"{name}: {as_text(value)}" for name, value in result.items())
     with open_output(out) as file:
         write_result(
             result, printable("\n".join(line.replace("\n", "\n  ") for line in lines)), chosen(form, out), file

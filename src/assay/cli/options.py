@@ -48,7 +48,7 @@ def _is_precious(path: Path) -> bool:
 
 
 def _spare_the_ledger(out: Path | None) -> Path | None:
-    """One slip of `--out` for `--ledger` would otherwise destroy the log, its newest entries or its key."""
+    """Typing `--out` for `--ledger` would otherwise destroy the log, its newest entries or its key."""
     if out and (_is_precious(out) or _is_precious(Path(re.sub(r"-(?:wal|shm)$", "", str(out))))):
         raise InputError(f"{out} is a database or a private key; --out will not overwrite it")
     return out

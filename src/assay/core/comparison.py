@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class Equivalence:
     equal: bool | None
     """False only with a counter-example; None where neither can be shown."""
     why: str = ""
@@ -14,10 +14,10 @@ class Comparison:
     """A name for the sort of difference or obstacle, where there is one more telling than `equal`."""
 
 
-EQUAL = Comparison(True)
+EQUAL = Equivalence(True)
 
 
-def every(comparisons: Iterable[Comparison]) -> Comparison:
+def every(comparisons: Iterable[Equivalence]) -> Equivalence:
     """Equal if all are; one difference settles it."""
     result = EQUAL
     for comparison in comparisons:
@@ -27,7 +27,7 @@ def every(comparisons: Iterable[Comparison]) -> Comparison:
     return result
 
 
-def some(comparisons: Iterable[Comparison], otherwise: Comparison) -> Comparison:
+def some(comparisons: Iterable[Equivalence], otherwise: Equivalence) -> Equivalence:
     """Equal if one is; different only if all are, and then it is `otherwise`."""
     result = otherwise
     for comparison in comparisons:

@@ -1,4 +1,4 @@
-"""The errors that Assay raises. Each message says what was found, where, and what to do."""
+"""The errors that Assay raises, and wording for messages. Each says what was found, where, and what to do."""
 
 from pydantic import ValidationError
 
@@ -53,3 +53,15 @@ def describe(error: ValidationError, *, under: str = "") -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def clipped(text: str, most: int = 80) -> str:
+    """The start of a text, on one line of at most `most` characters."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def shortened(text: str, most: int = 240) -> str:
+    """A long text keeps its start and its end."""
+    half = most // 2
+    return text if len(text) <= most else f"{text[:half]} … {text[-half:]}"

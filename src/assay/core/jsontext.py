@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -75,6 +76,19 @@ def dumps(value: Json, *, indent: int | None = None) -> str:
     """Write JSON that always encodes as UTF-8."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
     return text if text.isascii() else _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def as_text(value: Json) -> str:
+    """A text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dumps(value)
+
+
+def decoded(value: Json) -> Json:
+    """A text that is itself JSON, as a tool's result often is, read as such. Anything else stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return plain(loads(value))
+    return value
 
 
 def digest(value: Json) -> str:

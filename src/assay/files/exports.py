@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from assay.core.errors import InputError
-from assay.core.jsontext import Json, dumps, loads
+from assay.core.jsontext import Json, as_text, dumps, loads
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.core.messages import fields_of_response
 from assay.files.columns import case_columns, fold
@@ -61,7 +61,7 @@ def _only(value: Json) -> Json:
 def _failed(error: Json, status: Json = None) -> str:
     while isinstance(error, dict) and (inner := error.get("message") or error.get("error")):
         error = inner
-    said = "" if not error else error if isinstance(error, str) else dumps(error)
+    said = "" if not error else as_text(error)
     cause = f"{f' with status {status}' if status else ''}{f': {said[:200]}' if said else ''}"
     return f"the request failed{cause.rstrip('.')}. The model gave no answer, so run it again or remove the row"
 

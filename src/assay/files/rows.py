@@ -30,7 +30,7 @@ START = Point()
 
 
 @dataclass(frozen=True, slots=True)
-class Region:
+class FileRegion:
     file: str
     start: Point = START
     end: Point = START
@@ -48,16 +48,16 @@ class Origin:
     """Of a table's cells. With none, the row is JSON."""
 
     @property
-    def region(self) -> Region:
-        return Region(self.file, self.start, self.start.after(self.written))
+    def region(self) -> FileRegion:
+        return FileRegion(self.file, self.start, self.start.after(self.written))
 
-    def region_of(self, text: str | None, span: Span | None = None) -> Region:
+    def region_of(self, text: str | None, span: Span | None = None) -> FileRegion:
         """Of a span of one of the row's texts; or of the whole row, if no one field spells that text."""
         found = text and (self._in_cell if self.separator else self._in_string)(text, span or (0, len(text)))
         if not found:
             return self.region
         start = self.start.after(self.written[: found[0]])
-        return Region(self.file, start, start.after(self.written[found[0] : found[1]]))
+        return FileRegion(self.file, start, start.after(self.written[found[0] : found[1]]))
 
     def _in_string(self, text: str, span: Span) -> Span | None:
         """The last that holds the text: in a log, the answer comes after whatever it repeats."""
@@ -131,7 +131,7 @@ class Row:
 class BadRow:
     place: str
     cause: str
-    region: Region | None = field(default=None, compare=False, repr=False)
+    region: FileRegion | None = field(default=None, compare=False, repr=False)
     """None where the fault is the whole file's."""
 
     def __str__(self) -> str:

@@ -7,26 +7,26 @@ from assay.core.comparison import EQUAL
 from assay.grading.question import Question
 from assay.grading.scanner import WrittenValue
 from assay.grading.words import plain_tokens, root, table, tagged
-from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse
+from assay.maths import Equivalence, MathsError, Node, equivalent, evaluate, parse
 from assay.maths.tree import Apply, Chain, Number, bare, is_apply, is_chain, times
 from assay.text.facts import Date, Fact, Quantity, Time, Unit
 from assay.text.facts.match import follows, may_be_same, rounds_to, same
 from assay.text.facts.reader import read_fact
 from assay.text.facts.units import convertible, read_unit, unit_at
 
-_DIFFERENT = Comparison(False)
-_OTHER_UNIT = Comparison(False, "the units differ", "unit_mismatch")
-_NO_UNIT = Comparison(None, "it gives no unit, or one that is not known", "unit_missing")
-_ROUNDED = Comparison(None, "one may be the other rounded", "rounded")
-_VAGUE = Comparison(None, "it can be read in more than one way", "ambiguous_answer")
-_IN_PART = Comparison(None, "it gives only a part of the date or the range", "incomplete")
+_DIFFERENT = Equivalence(False)
+_OTHER_UNIT = Equivalence(False, "the units differ", "unit_mismatch")
+_NO_UNIT = Equivalence(None, "it gives no unit, or one that is not known", "unit_missing")
+_ROUNDED = Equivalence(None, "one may be the other rounded", "rounded")
+_VAGUE = Equivalence(None, "it can be read in more than one way", "ambiguous_answer")
+_IN_PART = Equivalence(None, "it gives only a part of the date or the range", "incomplete")
 _STRICT = ("more_than", "less_than")
 _FLOAT_DIGITS = 15
 _NOON = 43_200
 _YEARS = range(1000, 3000)
 
 
-def compare_values(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Comparison:
+def compare_values(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Equivalence:
     """`context` is the text around the given value. Raises a `MathsError` if a formula cannot be read."""
     if _is_ratio(wanted, question):
         return equivalent(parse(given.text.replace(" to ", ":")), parse(wanted.text.replace(" to ", ":")))
@@ -71,9 +71,9 @@ def _is_algebra(value: WrittenValue, other: WrittenValue, question: Question) ->
     return not measured and (value.letter in question.variables or (value.in_formula and other.unit is None))
 
 
-def _compare_facts(given: Fact | None, wanted: Fact | None, question: Question) -> Comparison:
+def _compare_facts(given: Fact | None, wanted: Fact | None, question: Question) -> Equivalence:
     if given is None or wanted is None:
-        return Comparison(None, "they are different kinds of thing")
+        return Equivalence(None, "they are different kinds of thing")
     if isinstance(given, Time) and isinstance(wanted, Time):
         return _compare_times(given, wanted, question)
     if isinstance(given, Date) and isinstance(wanted, Date):
@@ -81,30 +81,30 @@ def _compare_facts(given: Fact | None, wanted: Fact | None, question: Question) 
             return _IN_PART if follows(given, wanted) else _DIFFERENT
         return _VAGUE if given.swappable != wanted.swappable and given.day != given.month else EQUAL
     if isinstance(given, Date) and isinstance(wanted, Quantity) and given.year and wanted.value in _YEARS:
-        return Comparison(given.year == wanted.value and wanted.unit is None)
+        return Equivalence(given.year == wanted.value and wanted.unit is None)
     if isinstance(given, Time) and isinstance(wanted, Quantity) and not wanted.unit and ":" not in given.text:
-        return Comparison(wanted.value * 3600 in (given.seconds, given.seconds % _NOON))
+        return Equivalence(wanted.value * 3600 in (given.seconds, given.seconds % _NOON))
     if isinstance(given, Quantity) and isinstance(wanted, Date | Time):
         return _DIFFERENT if isinstance(wanted, Date) and wanted.year and wanted.year != given.value else _IN_PART
-    return Comparison(same(given, wanted))
+    return Equivalence(same(given, wanted))
 
 
-def _compare_times(given: Time, wanted: Time, question: Question) -> Comparison:
+def _compare_times(given: Time, wanted: Time, question: Question) -> Equivalence:
     if given.zone and wanted.zone and given.zone != wanted.zone:
-        return Comparison(None, "the time zones differ", "unit_mismatch")
+        return Equivalence(None, "the time zones differ", "unit_mismatch")
     if given.seconds == wanted.seconds or not same(given, wanted):
-        return Comparison(given.seconds == wanted.seconds)
+        return Equivalence(given.seconds == wanted.seconds)
     # One of them leaves out "pm", as it may when the question's own times are all after noon.
     known = [fact for fact in question.facts if isinstance(fact, Time) and not fact.either_half]
     return EQUAL if known and all(time.seconds >= _NOON for time in known) else _VAGUE
 
 
-def _compare_ranges(given: Quantity, wanted: Quantity) -> Comparison:
+def _compare_ranges(given: Quantity, wanted: Quantity) -> Equivalence:
     if wanted.high is None:
-        return Comparison(False, "it gives a range", "hedged")
+        return Equivalence(False, "it gives a range", "hedged")
     if given.high is None and wanted.value <= given.value <= wanted.high:
         return _IN_PART
-    return Comparison(same(given, wanted if wanted.unit else replace(wanted, unit=given.unit)))
+    return Equivalence(same(given, wanted if wanted.unit else replace(wanted, unit=given.unit)))
 
 
 def in_base_units(number: Node, unit: Unit) -> Node:
@@ -120,7 +120,7 @@ def _is_percent(unit: Unit | None) -> bool:
     return unit is not None and unit.name == "%"
 
 
-def _compare_amounts(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Comparison:
+def _compare_amounts(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Equivalence:
     if given.unit and wanted.unit:
         return _compare_measures(given, given.unit, wanted, wanted.unit)
     plain = _compare_numbers(given, given.number(), wanted, wanted.number())
@@ -141,7 +141,7 @@ def _compare_amounts(given: WrittenValue, wanted: WrittenValue, question: Questi
     return plain
 
 
-def _compare_measures(given: WrittenValue, unit: Unit, wanted: WrittenValue, wanted_unit: Unit) -> Comparison:
+def _compare_measures(given: WrittenValue, unit: Unit, wanted: WrittenValue, wanted_unit: Unit) -> Equivalence:
     if not convertible(unit, wanted_unit) and bool(unit.amount) != bool(wanted_unit.amount):
         unit, wanted_unit = unit.amount or unit, wanted_unit.amount or wanted_unit  # "$18 a day" for "$18"
     names = {unit.name, wanted_unit.name}
@@ -167,7 +167,7 @@ def _compare_measures(given: WrittenValue, unit: Unit, wanted: WrittenValue, wan
     return outcome
 
 
-def _compare_periods(given: WrittenValue, unit: Unit, wanted: WrittenValue, wanted_unit: Unit) -> Comparison:
+def _compare_periods(given: WrittenValue, unit: Unit, wanted: WrittenValue, wanted_unit: Unit) -> Equivalence:
     """A month has no fixed number of days, but may be meant for about thirty."""
     days = {"month": Fraction(30), "time": Fraction(1, 86_400)}
     sizes = [
@@ -178,10 +178,10 @@ def _compare_periods(given: WrittenValue, unit: Unit, wanted: WrittenValue, want
     return _VAGUE if len(sizes) == 2 and abs(sizes[0] - sizes[1]) * 14 <= sizes[1] else _OTHER_UNIT
 
 
-def _compare_numbers(given: WrittenValue, number: Node, wanted: WrittenValue, wanted_number: Node) -> Comparison:
+def _compare_numbers(given: WrittenValue, number: Node, wanted: WrittenValue, wanted_number: Node) -> Equivalence:
     """A rounding is never equal. It is not called wrong if it says that it is one, or if the reference may be one."""
     if isinstance(number, Number) and isinstance(wanted_number, Number):
-        outcome = Comparison(number.value == wanted_number.value)
+        outcome = Equivalence(number.value == wanted_number.value)
     elif is_apply(wanted_number, "base") and given.text == wanted.text.partition("_")[0]:
         return EQUAL  # the question names the base
     else:
@@ -240,7 +240,7 @@ def _is_understood(unit: Unit, given: WrittenValue, question: Question, context:
     return bool(spoken) and spoken <= {unit.name, plain.name}
 
 
-def _compare_bounds(given: WrittenValue, wanted: WrittenValue, question: Question) -> Comparison | None:
+def _compare_bounds(given: WrittenValue, wanted: WrittenValue, question: Question) -> Equivalence | None:
     bounds = (side.quantity.bound if side.quantity else "exactly" for side in (given, wanted))
     bound, wanted_bound = ("exactly" if one == "about" else one for one in bounds)
     is_understood = (given.fills_box and wanted_bound == "exactly") or (
@@ -249,11 +249,11 @@ def _compare_bounds(given: WrittenValue, wanted: WrittenValue, question: Questio
     if bound == wanted_bound or is_understood:
         return None
     if wanted_bound == "exactly" and bound not in _STRICT:
-        return None if question.asks(bound) else Comparison(None, "it gives only a bound", "hedged")
-    return Comparison(None if bound == "exactly" else False, "the bounds differ", "bound_mismatch")
+        return None if question.asks(bound) else Equivalence(None, "it gives only a bound", "hedged")
+    return Equivalence(None if bound == "exactly" else False, "the bounds differ", "bound_mismatch")
 
 
-def _compare_nouns(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Comparison | None:
+def _compare_nouns(given: WrittenValue, wanted: WrittenValue, question: Question, context: str) -> Equivalence | None:
     """5 apples are not 5 pears, nor is 5 km east 5 km west."""
     if not wanted.nouns:
         return None
@@ -263,8 +263,8 @@ def _compare_nouns(given: WrittenValue, wanted: WrittenValue, question: Question
         one, other = ({root(word) for word in side.split()} for side in pair)
         for own, opposite in ((one, other), (other, one)):
             if missing & own and not said & own:
-                return Comparison(False if said & opposite else None, "the direction differs or is missing")
+                return Equivalence(False if said & opposite else None, "the direction differs or is missing")
     counts = given.nouns and not next(tagged(plain_tokens(given.nouns[0]))).tags
     if (given.unit and not wanted.unit) or (missing and counts) or (wanted.unit and missing - question.roots):
-        return Comparison(None, "it may count something else", "unit_mismatch")
+        return Equivalence(None, "it may count something else", "unit_mismatch")
     return None

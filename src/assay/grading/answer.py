@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from assay.core.comparison import Comparison
-from assay.core.jsontext import Json, dumps, loads, number_text
+from assay.core.comparison import Equivalence
+from assay.core.jsontext import Json, as_text, loads, number_text
 from assay.core.verdict import Span
 from assay.grading.words import listed, table
 from assay.text.markup import blank_matches
@@ -28,16 +28,16 @@ _NEXT_TURN = re.compile(
 _WORD = re.compile(r"\w+")
 _OPENING_WORDS = 12
 
-SEVERAL = Comparison(False, "it gives more than one answer", "hedged")
-DENIED = Comparison(False, "it denies the right answer", "denied")
-NO_ANSWER = Comparison(None, "it does not commit to an answer of the reference's kind", "no_answer")
-AMBIGUOUS = Comparison(None, "it does not show which of its values is the answer", "ambiguous_answer")
-OTHER_ORDER = Comparison(None, "it gives the same items in another order, which may matter", "other_order")
+SEVERAL = Equivalence(False, "it gives more than one answer", "hedged")
+DENIED = Equivalence(False, "it denies the right answer", "denied")
+NO_ANSWER = Equivalence(None, "it does not commit to an answer of the reference's kind", "no_answer")
+AMBIGUOUS = Equivalence(None, "it does not show which of its values is the answer", "ambiguous_answer")
+OTHER_ORDER = Equivalence(None, "it gives the same items in another order, which may matter", "other_order")
 
 
 @dataclass(frozen=True)
 class Grade:
-    outcome: Comparison
+    outcome: Equivalence
     span: Span | None = None
     """Where the answer stands in the text."""
     said: str = ""
@@ -101,7 +101,7 @@ def _field(record: dict[str, Json], text: str, span: Span) -> Field:
     value = record[key]
     if isinstance(value, dict) and value:
         return _field(value, text, span)
-    written = number_text(value) if isinstance(value, float) else value if isinstance(value, str) else dumps(value)
+    written = number_text(value) if isinstance(value, float) else as_text(value)
     unit = next((record[names[name]] for name in ("unit", "units", "currency") if name in names), None)
     spelled = json.dumps(value, ensure_ascii=False)[1:-1] if isinstance(value, str) else written
     named = text.find(json.dumps(key, ensure_ascii=False), *span)

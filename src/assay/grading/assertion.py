@@ -8,12 +8,12 @@ overturn the value: governing the clause, qualifying its verb, or judging the va
 import re
 from bisect import bisect_left
 
-from assay.core.comparison import Comparison
+from assay.core.comparison import Equivalence
 from assay.grading.mentions import Mention
 from assay.grading.question import Question
 from assay.grading.words import NOTHING, Sentence, Token, is_content, listed, root, tagged, topic_of
 
-NOT_ASSERTED = Comparison(None, "it names that without plainly asserting it", "not_asserted")
+NOT_ASSERTED = Equivalence(None, "it names that without plainly asserting it", "not_asserted")
 
 _REACH = 48
 _BREAKS = frozenset({"pause", "contrast", "subordinate", "and", "concluding"})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from assay.core.comparison import EQUAL, Comparison
+from assay.core.comparison import EQUAL, Equivalence
 from assay.core.jsontext import hashable
 from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.grading.answer import NO_ANSWER, Grade, answer_field, read_json, run_ons, visible
@@ -19,7 +19,7 @@ _LAST_SYMBOLS = re.compile(
 _MAX_SYMBOLS, _MAX_LISTED = 400, 8
 _PARTS_EXPRESSIONS = re.compile(r"[=,;:\n]|(?<![\\a-zA-Z])[^\W\d]{3}|\d \d")
 _DEPTHS = {"{": 1, "}": -1}
-_TOO_LARGE = Comparison(None, f"it is an expression of more than {MAX_EXPRESSION_CHARS:,} characters", "too_large")
+_TOO_LARGE = Equivalence(None, f"it is an expression of more than {MAX_EXPRESSION_CHARS:,} characters", "too_large")
 
 
 def grade(answer: str, reference: str | Sequence[str], question: str | None = None) -> Grade:
@@ -41,7 +41,7 @@ def _grade(text: str, references: list[str], question: str | None) -> Grade:
         (start, end), after = plain
         outcomes = {settle(text[start:end], reference, after, question) for reference in references}
         if True in outcomes or outcomes == {False}:
-            return Grade(Comparison(True in outcomes), (start, end), text[start:end])
+            return Grade(Equivalence(True in outcomes), (start, end), text[start:end])
     if outcome := _compare_json(text, references):
         return Grade(outcome, trim(text, (0, len(text))), text.strip())
 
@@ -62,16 +62,16 @@ def _grade(text: str, references: list[str], question: str | None) -> Grade:
     return result
 
 
-def _compare_json(text: str, references: list[str]) -> Comparison | None:
+def _compare_json(text: str, references: list[str]) -> Equivalence | None:
     """An object against an object, or an array against the references as one array."""
     records = [hashable(record) for one in references if one.startswith("{") and (record := read_json(one))]
     given = read_json(text.strip().strip("`").removeprefix("json")) if records or references[1:] else None
     if records:
-        return Comparison(hashable(given) in records) if isinstance(given, dict) else NO_ANSWER
+        return Equivalence(hashable(given) in records) if isinstance(given, dict) else NO_ANSWER
     if not isinstance(given, list):
         return None
     wanted = [one if isinstance(item, str) else read_json(one) for item, one in zip(given, references, strict=False)]
-    return Comparison(len(given) == len(references) and hashable(given) == hashable(wanted))
+    return Equivalence(len(given) == len(references) and hashable(given) == hashable(wanted))
 
 
 def _grade_symbols(text: str, reference: str) -> Grade | None:
@@ -81,7 +81,7 @@ def _grade_symbols(text: str, reference: str) -> Grade | None:
         return None
     placed = _grade(f"{text[: found.start('said')]}7{text[found.end('said') :]}", ["7"], None)
     is_same = "".join(found["said"].split()) == "".join(reference.split())
-    outcome = (EQUAL if is_same else Comparison(False)) if placed.outcome.equal else NO_ANSWER
+    outcome = (EQUAL if is_same else Equivalence(False)) if placed.outcome.equal else NO_ANSWER
     return Grade(outcome, found.span("said"), found["said"], placed.certain)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Protocol
 
-from assay.core.comparison import Comparison
+from assay.core.comparison import Equivalence
 from assay.grading.question import Question
 from assay.grading.words import NOTHING, Sentence, Token, listed, plain_tokens, table, tagged
 from assay.text.plain import BOLD, BOX
@@ -50,7 +50,7 @@ class Said(NamedTuple):
     sentence: Sentence
 
 
-Judged = tuple[Comparison, Said | None]
+Judged = tuple[Equivalence, Said | None]
 
 
 class Expected(Protocol):
@@ -66,7 +66,7 @@ class Expected(Protocol):
     def weigh(self, mention: Mention, sentence: Sentence) -> None:
         """Add the traits that come from the question, which is read only when there is a choice to make."""
 
-    def compare(self, mention: Mention, sentence: Sentence) -> Comparison: ...
+    def compare(self, mention: Mention, sentence: Sentence) -> Equivalence: ...
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice, pairwise
 
-from assay.core.comparison import EQUAL, Comparison
+from assay.core.comparison import EQUAL, Equivalence
 from assay.grading.answer import AMBIGUOUS, DENIED, NO_ANSWER, OTHER_ORDER, SEVERAL
 from assay.grading.assertion import NOT_ASSERTED, Clause, clause_roots
 from assay.grading.mentions import Judged, Mention, Said, read_stances
@@ -23,10 +23,10 @@ _ITEM_BREAK = re.compile(r",? and |,? & |[,;] ")
 _IN_PASSING = frozenset({"subordinate", "distanced", "aside", "bracketed"})
 _PLACES = frozenset({"alone", "after_copula", "subject", "after_preposition"})
 _RESTARTS = frozenset({"answer", "chosen", "retraction", "rethinking"})
-_OTHER_NAME = Comparison(False, "", "text_mismatch")
-_OTHER_WORDS = Comparison(None, "it gives other words, which may mean the same", "other_wording")
-_IN_PART = Comparison(None, "it names a part of the reference, or more than it", "partial_match")
-_MANY = Comparison(None, "it lists several answers", "hedged")
+_OTHER_NAME = Equivalence(False, "", "text_mismatch")
+_OTHER_WORDS = Equivalence(None, "it gives other words, which may mean the same", "other_wording")
+_IN_PART = Equivalence(None, "it names a part of the reference, or more than it", "partial_match")
+_MANY = Equivalence(None, "it lists several answers", "hedged")
 
 
 @dataclass
@@ -86,7 +86,7 @@ class ShortAnswer:
         return self.mention.stance == "asserted" and not self.mention.traits & _IN_PASSING
 
 
-def _judge(own: ShortAnswer, found: list[ShortAnswer]) -> Comparison:
+def _judge(own: ShortAnswer, found: list[ShortAnswer]) -> Equivalence:
     """What the answer does with a phrase that holds the reference."""
     mention, question, others = own.mention, own.question, len(own.mention.members) - own.count("right")
     if mention.alternatives and others and mention.stance in ("asserted", "tentative"):
@@ -193,11 +193,11 @@ class NameGrader:
         has_others = any("partial" in item.traits or not item.value for item in said.mention.members)
         if set(order) != set(items) or has_others:
             is_short = len(given) < len(items) > 2 and all(item.value for item in given) and held[0].is_plain
-            return (Comparison(False, "it leaves out an item", "text_mismatch") if is_short else _IN_PART), said
+            return (Equivalence(False, "it leaves out an item", "text_mismatch") if is_short else _IN_PART), said
         if not held[0].clause.asserts:
             return NOT_ASSERTED, said
         if order[: len(items)] != items and self._question.asks("ordered"):
-            return Comparison(False, "the order differs"), said
+            return Equivalence(False, "the order differs"), said
         is_set = self._question.given or "{" in said.sentence.text
         return (EQUAL if is_set or order[: len(items)] == items else OTHER_ORDER), said
 

@@ -16,7 +16,7 @@ from assay.grading.mentions import Judged, Mention, Said, read_stances
 from assay.grading.question import Question
 from assay.grading.scanner import WrittenValue, scan, try_parse
 from assay.grading.words import Sentence, is_content, plain_tokens, root, table, tagged
-from assay.maths import Comparison, MathsError, Node, equivalent, parse, symbols
+from assay.maths import Equivalence, MathsError, Node, equivalent, parse, symbols
 from assay.maths.forms import FORMS, has_form
 from assay.maths.regions import is_region
 from assay.maths.shapes import labelled, members, sequence
@@ -36,7 +36,7 @@ _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _POINT_NAME = re.compile(r"\A[A-Z] ?(?=\()")
 _MAY_BE_GROUPED = re.compile(r"\d,\d{3}")
 _GROUPED = re.compile(f"-?{COMMA_GROUPS}")
-_OTHER_FORM = Comparison(None, "it is not in the form that the question asks for", "no_answer")
+_OTHER_FORM = Equivalence(None, "it is not in the form that the question asks for", "no_answer")
 _TWO_VALUES = re.compile(r"\d.*(?:[,;]| and) .*\d")
 _BETWEEN_PARTS = re.compile(r"[,;] | and |\n")
 _MAX_LABELS, _LAST_SENTENCES, _LONGEST_SENTENCE = 3, 12, 2000
@@ -163,16 +163,16 @@ class NumericTarget:
         kind = "percent" if unit.name == "%" else "money" if unit.currencies else unit.dimension[0][0]
         return self.question.asks(kind) or (False if self.question.asks("count") and kind != "percent" else None)
 
-    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+    def compare(self, mention: Mention, sentence: Sentence) -> Equivalence:
         text = sentence.flat.text[mention.start : mention.end]
         try:
             outcome = self._compare(mention, text, sentence.flat.text[max(mention.start - 300, 0) : mention.end + 100])
         except MathsError as error:
-            outcome = Comparison(None, str(error), error.code)
+            outcome = Equivalence(None, str(error), error.code)
         if outcome.equal is None and outcome.code == "unreadable" and text == self.text:
             return EQUAL
         if outcome.equal and self._repeats_question(text):
-            return Comparison(None, "it only repeats the question", "no_answer")
+            return Equivalence(None, "it only repeats the question", "no_answer")
         return _OTHER_FORM if outcome.equal and self._lacks_form(_values(mention)) else outcome
 
     def _lacks_form(self, values: list[WrittenValue]) -> bool:
@@ -193,7 +193,7 @@ class NumericTarget:
         repeated = re.search(rf"(?<![\d.]){re.escape(said)}(?!\.?\d)", self.question.squeezed)
         return bool(repeated) and self.question.asks("compute") and not self.question.asks("which")
 
-    def _compare(self, mention: Mention, text: str, context: str) -> Comparison:
+    def _compare(self, mention: Mention, text: str, context: str) -> Equivalence:
         values = _values(mention)
         if len(values) > _LONGEST_LIST and not self.plural:
             return SEVERAL
@@ -228,12 +228,12 @@ class NumericTarget:
         number, exact = (in_base_units(amount, unit) if unit else amount for amount, unit in sides)
         return is_rounding(value, number, exact)
 
-    def _compare_single(self, value: WrittenValue, marked: bool, context: str) -> Comparison:
+    def _compare_single(self, value: WrittenValue, marked: bool, context: str) -> Equivalence:
         outcome = compare_values(value, self._value, self.question, context)
         if not outcome.equal and value.earlier and self._is_restatement(value):
             return compare_values(value.earlier, self._value, self.question, context)
         if outcome.equal and value.subject and not value.has_variables and not self._names_what_is_asked(value, marked):
-            return Comparison(None, "it is an equation that has not been solved", "no_answer")
+            return Equivalence(None, "it is an equation that has not been solved", "no_answer")
         return outcome
 
     def _names_what_is_asked(self, value: WrittenValue, marked: bool) -> bool:
@@ -247,7 +247,7 @@ class NumericTarget:
         asked = re.search(re.escape(squeeze(value.subject)) + r"(?![-+=\d^])", self.question.squeezed)
         return bool(asked) or (marked and not self.question.asks("solve"))
 
-    def _compare_in_order(self, mention: Mention, text: str, context: str) -> Comparison:
+    def _compare_in_order(self, mention: Mention, text: str, context: str) -> Equivalence:
         """Another order passes only where it plainly does not matter."""
         outcome = self._compare_whole(mention, text, context, ordered=False)
         if not outcome.equal or not (mention.items or "," in text):
@@ -258,7 +258,7 @@ class NumericTarget:
         in_order = self._compare_whole(mention, text, context, ordered=True)
         return in_order if in_order.equal or self.question.asks("ordered") else OTHER_ORDER
 
-    def _compare_whole(self, mention: Mention, text: str, context: str, *, ordered: bool) -> Comparison:
+    def _compare_whole(self, mention: Mention, text: str, context: str, *, ordered: bool) -> Equivalence:
         values, wanted = _values(mention), _values(self.wanted)
         if self.wanted.items and any(value.unit or (value.fact and not value.quantity) for value in (*values, *wanted)):
             return self._compare_items(values, wanted, ordered, context)
@@ -274,13 +274,13 @@ class NumericTarget:
 
     def _compare_items(
         self, values: list[WrittenValue], wanted: list[WrittenValue], ordered: bool, context: str
-    ) -> Comparison:
+    ) -> Equivalence:
         if len(values) != len(wanted):
-            return Comparison(False, "they have different numbers of parts")
+            return Equivalence(False, "they have different numbers of parts")
         if ordered or len(values) > _LONGEST_LIST:
             return every(compare_values(*pair, self.question, context) for pair in zip(values, wanted, strict=True))
         table = [[compare_values(value, other, self.question, context) for other in wanted] for value in values]
-        return every(some(row, Comparison(False)) for row in (*table, *zip(*table, strict=True)))
+        return every(some(row, Equivalence(False)) for row in (*table, *zip(*table, strict=True)))
 
 
 def _listed(values: list[WrittenValue], alternatives: bool) -> Node:

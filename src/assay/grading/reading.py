@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from assay.core.comparison import EQUAL, Comparison
+from assay.core.comparison import EQUAL, Equivalence
 from assay.grading.answer import AMBIGUOUS, DENIED, NO_ANSWER, Grade
 from assay.grading.assertion import NOT_ASSERTED, Clause
 from assay.grading.extract import IN_PASSING, OF_THE_WORKING, Finder, Found, rivals
@@ -20,7 +20,7 @@ _MAX_CANDIDATES = 16
 _BOX = re.compile(r"\\boxed\s*\{\s*[^\s}]")
 _MAY_LIST_OPTIONS = re.compile(r"[\s(][Bb][).:]")
 _MAY_CITE = re.compile(r"(?<!\\)\[|【|\([A-Za-z]{3}")
-_FREE_TEXT = Comparison(None, "the reference is free text, which cannot be compared exactly", "free_text_reference")
+_FREE_TEXT = Equivalence(None, "the reference is free text, which cannot be compared exactly", "free_text_reference")
 _OF_OTHER_KIND = frozenset({"symbolic"})
 _STATED = frozenset({"after_copula", "bold", "concluding", "result", "alone", "fits", "after_contrast", "corrected"})
 
@@ -29,7 +29,7 @@ def grade_by_reading(text: str, references: list[str], question: str | None) -> 
     asked, start = Question(question), _ending(text)
     wanted = [one for one in map(short_form, references) if one.text]
     if not wanted:
-        return Grade(Comparison(None, "the reference is empty", "empty_reference"))
+        return Grade(Equivalence(None, "the reference is empty", "empty_reference"))
     targets = [(one, target_of(one, asked)) for one in wanted]
     results = [_grade_value(text, start, one, target, asked) for one, target in targets if target]
     if (worded := [one for one, target in targets if not target]) and not any(one.outcome.equal for one in results):
@@ -136,7 +136,7 @@ def _grade_target(sentences: list[Sentence], target: Expected, question: Questio
     return _refusal(found, outcome, target, question)
 
 
-def _refusal(found: Found, outcome: Comparison, target: Expected, question: Question) -> Grade:
+def _refusal(found: Found, outcome: Equivalence, target: Expected, question: Question) -> Grade:
     """The reference may stand elsewhere in the text, and the choice of another value is only a judgement."""
     last = found.answers[-1]
     others = [said for said in found.others if said.mention.stance == "asserted"][-_MAX_CANDIDATES:]
@@ -151,7 +151,7 @@ def _refusal(found: Found, outcome: Comparison, target: Expected, question: Ques
     return _at(last, outcome, certain=not may_be_right(unless=_OF_OTHER_KIND))
 
 
-def _doubt(found: Found, target: Expected, question: Question) -> Comparison | None:
+def _doubt(found: Found, target: Expected, question: Question) -> Equivalence | None:
     """What keeps an equal value from being admitted: it is named in passing, is only working, or is denied later."""
     last = found.answers[-1].mention
     is_forward = last.traits & {"boxed", "bold"} or {"marked", "after_copula"} <= last.traits
@@ -181,7 +181,7 @@ def _clause(said: Said, question: Question) -> Clause:
     return Clause(*said, question, measured=is_measured(said.mention))
 
 
-def _graded(outcome: Comparison, said: Said | None, question: Question) -> Grade:
+def _graded(outcome: Equivalence, said: Said | None, question: Question) -> Grade:
     """A pass is certain only if no word around the value is unknown, and other words are never certainly wrong."""
     if said is None:
         return Grade(outcome)
@@ -189,6 +189,6 @@ def _graded(outcome: Comparison, said: Said | None, question: Question) -> Grade
     return _at(said, outcome, certain=certain)
 
 
-def _at(said: Said, outcome: Comparison, *, certain: bool = True) -> Grade:
+def _at(said: Said, outcome: Equivalence, *, certain: bool = True) -> Grade:
     flat, start, end = said.sentence.flat, said.mention.start, said.mention.end
     return Grade(outcome, flat.source_span(start, end), flat.text[start:end], certain)

@@ -13,7 +13,7 @@ from assay.grading.phrases import Phrase, Words, key_of
 from assay.grading.question import Question, claim_of
 from assay.grading.scanner import WrittenValue, scan
 from assay.grading.words import NOTHING, Sentence, Token, is_content, listed, plain_tokens, root, tagged
-from assay.maths import Comparison, MathsError
+from assay.maths import Equivalence, MathsError
 from assay.text.facts import Quantity
 from assay.text.lexicon import LETTER
 from assay.text.plain import BOX, PlainText, flatten
@@ -221,14 +221,14 @@ class ChoiceTarget:
         if all("label" in item.traits for item in mention.members):
             mention.traits.add("total")
 
-    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+    def compare(self, mention: Mention, sentence: Sentence) -> Equivalence:
         items = mention.members
         letters = frozenset().union(*(item.value for item in items))
         if any(len(item.value) > 1 for item in items) and letters & self.letters:
-            return Comparison(None, "its letter and its words name different choices", "ambiguous_answer")
+            return Equivalence(None, "its letter and its words name different choices", "ambiguous_answer")
         if len(letters) > 1 and (mention.alternatives or not self.plural):
             return SEVERAL
-        return Comparison(letters == self.letters and all(item.value for item in items))
+        return Equivalence(letters == self.letters and all(item.value for item in items))
 
 
 def polarity(word: str) -> bool | None:
@@ -286,6 +286,6 @@ class PolarTarget:
         """Any yes casts doubt on any no, wherever each stands."""
         mention.traits &= {"marked", "aside", "subordinate"}
 
-    def compare(self, mention: Mention, sentence: Sentence) -> Comparison:
+    def compare(self, mention: Mention, sentence: Sentence) -> Equivalence:
         said = {item.value for item in mention.members}
-        return SEVERAL if len(said) > 1 else Comparison(said == {self.wanted})
+        return SEVERAL if len(said) > 1 else Equivalence(said == {self.wanted})

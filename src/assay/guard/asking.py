@@ -2,7 +2,7 @@
 
 from assay.core.case import Case
 from assay.core.errors import InputError
-from assay.core.jsontext import Json, dumps
+from assay.core.jsontext import Json, as_text
 from assay.models.calls import FIRST_CALL, Retriever, call_record, retrieved
 from assay.models.chat import ChatModel
 from assay.models.prompts import fill_prompt
@@ -40,8 +40,7 @@ def messages_of(case: Case) -> list[Message]:
     if case.sources is None:
         return [*history, {"role": "user", "content": case.question}]
     listed = "\n".join(
-        f"[{document.number}] " * bool(document.number and not document.ids)
-        + (document.content if isinstance(document.content, str) else dumps(document.content))
+        f"[{document.number}] " * bool(document.number and not document.ids) + as_text(document.content)
         for document in citation_targets(case.sources, case.open_sources)
     )
     system, user = fill_prompt(_PROMPT, sources=listed or "(none)", question=case.question or "")

@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from assay.core.case import Case
-from assay.core.errors import counted
-from assay.core.jsontext import Json
+from assay.core.errors import counted, shortened
+from assay.core.jsontext import Json, as_text
 from assay.core.verdict import Finding, Span, Verdict
-from assay.guard.locate import among_neighbours, as_text, field_at, sources_of, text_of
+from assay.guard.locate import among_neighbours, field_at, sources_of, text_of
 
 _MOST_LINES = 80
 _LONGEST = 600
@@ -55,8 +55,7 @@ def facts_of(verdict: Verdict) -> list[str]:
 
 
 def _short(text: str) -> str:
-    half = _LONGEST_QUOTED // 2
-    return text if len(text) <= _LONGEST_QUOTED else f"{text[:half]} … {text[-half:]}"
+    return shortened(text, _LONGEST_QUOTED)
 
 
 def _place(label: str, text: str, span: Span | None, tone: str) -> Line:

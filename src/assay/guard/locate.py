@@ -9,10 +9,6 @@ from assay.core.verdict import Span, Verdict
 _AROUND = 60
 
 
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else dumps(value)
-
-
 def parsed(value: Json) -> Json:
     """A text that is itself JSON, as a tool's arguments and results often are, read as such."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):

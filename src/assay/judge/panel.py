@@ -11,7 +11,7 @@ from assay.core.jsontext import Json
 from assay.core.verdict import Evidence
 from assay.judge.request import STANCES, Item, JudgeRequest, claims_at
 from assay.judge.rulings import ItemRuling, Opinion, consult, source_evidence, texts_of
-from assay.judge.settings import PanelSettings, Role
+from assay.judge.settings import PanelRole, PanelSettings
 from assay.models.calls import Calls
 from assay.text.document import Document
 from assay.text.sources import Sources
@@ -27,7 +27,7 @@ _CONFIDENCE = re.compile(r"\s*(\d{1,3}(?:\.\d{1,20})?|\.\d{1,20})\s*(%|/\s?100?(
 class Vote:
     """What became of one role. With no `stance` it has no vote, and `fault` says why."""
 
-    role: Role
+    role: PanelRole
     stance: str | None = None
     critique: str | None = None
     confidence: float | None = None
@@ -99,7 +99,7 @@ def all_claims(answer: Document, question: str | None) -> list[Item]:
     return list(dict.fromkeys(item for claim in answer.claims(question) for item in claims_at(answer, claim.span)))
 
 
-def _vote(role: Role, opinion: Opinion, request: JudgeRequest) -> Vote:
+def _vote(role: PanelRole, opinion: Opinion, request: JudgeRequest) -> Vote:
     """Only a stance that is given as such counts, and two stances are none."""
     if not opinion.reply.ok:
         return Vote(role, fault=opinion.reply.fault)

@@ -3,11 +3,10 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from assay.core.jsontext import Json, dumps, loads, plain, pointer
+from assay.core.jsontext import Json, as_text, pointer
 from assay.core.verdict import Evidence, Span
 from assay.text.passages import Passage
 from assay.text.words import fold
@@ -22,14 +21,6 @@ class _Word(NamedTuple):
     text: str
     span: Span | None
     path: str | None
-
-
-def decoded(source: Json) -> Json:
-    """A text that is itself JSON, as a tool's result often is, is a record."""
-    if isinstance(source, str) and source.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
-            return plain(loads(source))
-    return source
 
 
 def words_of(text: str) -> list[str]:
@@ -89,4 +80,4 @@ def _of_record(value: Json, path: str) -> Iterator[_Word]:
         for place, item in enumerate(value):
             yield from _of_record(item, f"{path}/{place}")
     else:
-        yield from (_Word(word, None, path) for word in words_of(value if isinstance(value, str) else dumps(value)))
+        yield from (_Word(word, None, path) for word in words_of(as_text(value)))

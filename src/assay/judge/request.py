@@ -9,9 +9,9 @@ from typing import Literal
 
 from assay.core.case import Case, ToolCall, Turn
 from assay.core.data import load_toml
-from assay.core.jsontext import Json, digest
+from assay.core.jsontext import Json, decoded, digest
 from assay.core.verdict import Evidence, Span
-from assay.judge.quotations import Quotable, decoded
+from assay.judge.quotations import Quotable
 from assay.models.prompts import fill_prompt, quoted
 from assay.models.replies import Message
 from assay.text.document import Document

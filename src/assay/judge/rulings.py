@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from assay.core.jsontext import Json, dumps
+from assay.core.jsontext import Json, as_text
 from assay.core.verdict import Evidence, Span
 from assay.judge.figures import WrongSumError, has_origin, needs_origin, results_of
 from assay.judge.quotations import Quotable, words_of
@@ -78,7 +78,7 @@ def consult(request: JudgeRequest, calls: Calls, briefs: dict[str, str] | None =
 def texts_of(given: Json) -> list[str]:
     """A field that should be a list of texts."""
     items = given if isinstance(given, list) else [given]
-    return [item if isinstance(item, str) else dumps(item) for item in items if item not in (None, "")]
+    return [as_text(item) for item in items if item not in (None, "")]
 
 
 def _faulty(fault: str) -> ItemRuling:

@@ -2,21 +2,18 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from assay.core.data import load_toml
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json
+from assay.settings import PolicyTable
 
 VERSION = "1"
 """Changed whenever the same findings and replies may give another prompt or verdict."""
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-class JudgeSettings(_Settings):
+class JudgeSettings(PolicyTable):
     confidence: float = Field(default=0.95, gt=0.5, le=1)
     """The judge is not asked where the local model is at least this sure that the answer is right, or wrong."""
     sample: float = Field(default=0, ge=0, le=1)
@@ -29,7 +26,7 @@ def _stock_roles() -> dict[str, str]:
     return dict(load_toml(__file__, "prompts.toml")["roles"])
 
 
-class Role(_Settings):
+class PanelRole(PolicyTable):
     """A stock role's name stands for that role."""
 
     name: str = Field(min_length=1)
@@ -48,8 +45,10 @@ class Role(_Settings):
         return role | {"brief": stock[role["name"]]}
 
 
-class PanelSettings(_Settings):
-    roles: list[Role] = Field(default_factory=lambda: [*map(Role.model_validate, _stock_roles())], min_length=2)
+class PanelSettings(PolicyTable):
+    roles: list[PanelRole] = Field(
+        default_factory=lambda: [*map(PanelRole.model_validate, _stock_roles())], min_length=2
+    )
     weighting: Literal["uniform", "trust"] = "uniform"
     passages: int = Field(default=20, ge=1)
 

@@ -1,6 +1,6 @@
 """The one grammar of maths, exact values, and equivalence."""
 
-from assay.core.comparison import Comparison
+from assay.core.comparison import Equivalence
 from assay.maths.equivalence import equivalent
 from assay.maths.errors import MathsError, TooLargeError, UndefinedError, UnreadableError
 from assay.maths.parser import parse
@@ -8,7 +8,7 @@ from assay.maths.tree import Node, symbols, walk
 from assay.maths.values import Value, evaluate
 
 __all__ = [
-    "Comparison",
+    "Equivalence",
     "MathsError",
     "Node",
     "TooLargeError",

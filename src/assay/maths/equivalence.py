@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TypeGuard
 
-from assay.core.comparison import EQUAL, Comparison, every, some
+from assay.core.comparison import EQUAL, Equivalence, every, some
 from assay.maths.errors import MathsError, UndefinedError, UnreadableError
 from assay.maths.evaluator import Evaluator
 from assay.maths.regions import compare_regions, infinity_sign, is_region
@@ -31,15 +31,15 @@ from assay.maths.tree import (
 )
 from assay.maths.values import evaluate, sign_of
 
-_OTHER_KINDS = Comparison(None, "they are different kinds of thing")
-_OTHER_COUNT = Comparison(False, "they have different numbers of parts")
-_OTHER_VALUE = Comparison(False, "the values differ")
-_MISSING = Comparison(False, "one holds a value that the other lacks")
+_OTHER_KINDS = Equivalence(None, "they are different kinds of thing")
+_OTHER_COUNT = Equivalence(False, "they have different numbers of parts")
+_OTHER_VALUE = Equivalence(False, "the values differ")
+_MISSING = Equivalence(False, "one holds a value that the other lacks")
 _SOME_VALUE = Fraction(5)
-_OTHER_NAMES = Comparison(None, "they name different variables")
+_OTHER_NAMES = Equivalence(None, "they name different variables")
 
 
-def equivalent(left: Node, right: Node, *, ordered: bool = False) -> Comparison:
+def equivalent(left: Node, right: Node, *, ordered: bool = False) -> Equivalence:
     """Compare numbers, expressions, equations, inequalities, intervals, sets, tuples, ratios or matrices.
 
     With `ordered`, a bare list such as `1, 2` is a sequence and not a set.
@@ -50,9 +50,9 @@ def equivalent(left: Node, right: Node, *, ordered: bool = False) -> Comparison:
                 evaluate(left)
         outcomes = [_Comparer(ordered).compare(*pair) for pair in _readings(left, right)]
     except MathsError as error:
-        return Comparison(None, str(error), error.code)
+        return Equivalence(None, str(error), error.code)
     if len({outcome.equal for outcome in outcomes}) > 1:
-        return Comparison(None, "it depends on the base of the logarithm")
+        return Equivalence(None, "it depends on the base of the logarithm")
     return outcomes[0]
 
 
@@ -95,7 +95,7 @@ class _Comparer:
     ordered: bool
     evaluator: Evaluator = field(default_factory=Evaluator)
 
-    def compare(self, left: Node, right: Node) -> Comparison:
+    def compare(self, left: Node, right: Node) -> Equivalence:
         self.evaluator.spend(0)
         left, right = bare(left), bare(right)
         if left == right:
@@ -115,10 +115,10 @@ class _Comparer:
             return self._ratios(left, right)
         return self._ratios(right, left) if is_chain(right, "ratio") else self._expressions(left, right)
 
-    def _in_order(self, left: Sequence[Node], right: Sequence[Node]) -> Comparison:
+    def _in_order(self, left: Sequence[Node], right: Sequence[Node]) -> Equivalence:
         return every(map(self.compare, left, right)) if len(left) == len(right) else _OTHER_COUNT
 
-    def _expressions(self, left: Node, right: Node) -> Comparison:
+    def _expressions(self, left: Node, right: Node) -> Equivalence:
         if infinity_sign(left) or infinity_sign(right):
             same = infinity_sign(left) == infinity_sign(right)
             return EQUAL if same else _OTHER_VALUE
@@ -126,7 +126,7 @@ class _Comparer:
             left, right = minus(one, other), renamed(minus(one, other))
         return compare_expressions(left, right, self.evaluator)
 
-    def _statements(self, left: Node, right: Node) -> Comparison:
+    def _statements(self, left: Node, right: Node) -> Equivalence:
         (name, value), (other_name, other_value) = labelled(left), labelled(right)
         if name and other_name and not (_mentions(value, other_name) or _mentions(other_value, name)):
             return self._named(name, other_name, self.compare(value, other_value))
@@ -143,7 +143,7 @@ class _Comparer:
         same = left.operators == right.operators and self._in_order(left.operands, right.operands).equal
         return EQUAL if same else _OTHER_KINDS
 
-    def _named(self, name: Node, other_name: Node, values: Comparison) -> Comparison:
+    def _named(self, name: Node, other_name: Node, values: Equivalence) -> Equivalence:
         """y and f(x) are two customs for one thing; x = 3 and y = 3 may be two lines."""
         if name == other_name:
             return values
@@ -152,7 +152,7 @@ class _Comparer:
         customs = Symbol("y") in (name, other_name) and isinstance(name, Symbol) != isinstance(other_name, Symbol)
         return values if customs or not values.equal else _OTHER_NAMES
 
-    def _collections(self, left: Node, right: Node) -> Comparison:
+    def _collections(self, left: Node, right: Node) -> Equivalence:
         for listed, other in ((left, right), (right, left)):
             items = sequence(labelled(other)[1])
             if items and is_chain(listed, "list") and not any(sequence(labelled(m)[1]) for m in members(listed)):
@@ -167,10 +167,10 @@ class _Comparer:
         ours, theirs = ([labelled(member)[1] for member in side] for side in sides) if unnamed else sides
         return self._match(ours, theirs, repeats_count=not (_is_set(left) or _is_set(right)))
 
-    def _match(self, ours: list[Node], theirs: list[Node], *, repeats_count: bool) -> Comparison:
+    def _match(self, ours: list[Node], theirs: list[Node], *, repeats_count: bool) -> Equivalence:
         """Whether each value on one side is on the other."""
         guesses = {id(node): self._guess(node) for node in (*ours, *theirs)}
-        rows: list[list[Comparison]] = []
+        rows: list[list[Equivalence]] = []
         for one in ours:
             self.evaluator.spend(0)
             near = [_may_be_near(guesses[id(one)], guesses[id(other)]) for other in theirs]
@@ -186,7 +186,7 @@ class _Comparer:
         covered = every(some(line, _MISSING) for line in (*rows, *columns))
         counts = [sorted(sum(bool(cell.equal) for cell in line) for line in lines) for lines in (rows, columns)]
         if covered.equal and repeats_count and counts[0] != counts[1]:
-            return Comparison(None, "they repeat different values")
+            return Equivalence(None, "they repeat different values")
         return covered
 
     def _guess(self, node: Node) -> complex | None:
@@ -197,11 +197,11 @@ class _Comparer:
         except (UnreadableError, UndefinedError, OverflowError):
             return None
 
-    def _same_member(self, one: Node, other: Node) -> Comparison:
+    def _same_member(self, one: Node, other: Node) -> Equivalence:
         names = labelled(one)[0], labelled(other)[0]
         return _MISSING if all(names) and names[0] != names[1] else self.compare(one, other)
 
-    def _list_and_tuple(self, listed: Chain, group: Node, items: tuple[Node, ...]) -> Comparison:
+    def _list_and_tuple(self, listed: Chain, group: Node, items: tuple[Node, ...]) -> Equivalence:
         names = [labelled(member)[0] for member in listed.operands]
         coordinates = [name.name for name in names if isinstance(name, Symbol)]
         if len(set(coordinates)) == len(names):
@@ -222,7 +222,7 @@ class _Comparer:
         except UnreadableError:
             return True
 
-    def _arrays(self, left: Node, right: Node) -> Comparison:
+    def _arrays(self, left: Node, right: Node) -> Equivalence:
         rows, other_rows = grid(left), grid(right)
         if rows and other_rows:
             return every(map(self._in_order, rows, other_rows)) if len(rows) == len(other_rows) else _OTHER_COUNT
@@ -232,10 +232,10 @@ class _Comparer:
             return _OTHER_COUNT if number and not is_region(left) and not is_region(right) else _OTHER_KINDS
         brackets = {side.brackets for side in (left, right) if isinstance(side, Group)}
         if len(brackets) > 1 and self._may_be_interval(left) and self._may_be_interval(right):
-            return Comparison(False, "only one of them holds an end of the interval")
+            return Equivalence(False, "only one of them holds an end of the interval")
         return self._in_order(items, other_items)
 
-    def _ratios(self, left: Chain, right: Node) -> Comparison:
+    def _ratios(self, left: Chain, right: Node) -> Equivalence:
         if not is_chain(right, "ratio"):
             return self.compare(Apply("frac", left.operands), right) if len(left.operands) == 2 else _OTHER_KINDS
         if len(left.operands) != len(right.operands):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cmp_to_key
 
-from assay.core.comparison import EQUAL, Comparison
+from assay.core.comparison import EQUAL, Equivalence
 from assay.maths.errors import UnreadableError
 from assay.maths.evaluator import Evaluator
 from assay.maths.sampling import FLIPPED, root_in
@@ -60,7 +60,7 @@ def is_region(node: Node) -> bool:
     return is_chain(node, "sets") or is_apply(node, "such_that") or node == Symbol("reals")
 
 
-def compare_regions(left: Node, right: Node, evaluator: Evaluator) -> Comparison:
+def compare_regions(left: Node, right: Node, evaluator: Evaluator) -> Equivalence:
     """Membership can change only at an edge, so it is tested at each edge and between each two."""
     names = [symbols(left), symbols(right)]
     if any(len(own) > 1 for own in names):
@@ -78,8 +78,8 @@ def compare_regions(left: Node, right: Node, evaluator: Evaluator) -> Comparison
         ranks[edge] = 2 * len(edges) - 1
     for place in range(2 * len(edges) + 1):
         if _holds(regions[0], place, ranks) != _holds(regions[1], place, ranks):
-            return Comparison(False, f"only one of them holds {_name(place, edges)}")
-    return Comparison(None, "they name different variables") if all(names) and names[0] != names[1] else EQUAL
+            return Equivalence(False, f"only one of them holds {_name(place, edges)}")
+    return Equivalence(None, "they name different variables") if all(names) and names[0] != names[1] else EQUAL
 
 
 def _edges(region: _Region) -> list[Node]:

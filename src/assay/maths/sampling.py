@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from fractions import Fraction
 
-from assay.core.comparison import EQUAL, Comparison
+from assay.core.comparison import EQUAL, Equivalence
 from assay.maths.errors import TooLargeError, UndefinedError, UnreadableError
 from assay.maths.evaluator import Evaluator, bits
 from assay.maths.tree import Apply, Chain, Node, Number, Symbol, bare, is_apply, minus, substitute, symbols, times, walk
@@ -21,14 +21,14 @@ FLIPPED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤", "=": "=", "≠": "≠
 
 _ZERO = Number(Fraction(0))
 _HALVINGS = 48
-_ONE_SIDED = Comparison(False, "a solution of one does not solve the other")
-_UNKNOWN = Comparison(None, "neither a proof nor a counter-example was found")
+_ONE_SIDED = Equivalence(False, "a solution of one does not solve the other")
+_UNKNOWN = Equivalence(None, "neither a proof nor a counter-example was found")
 
 
-def compare_expressions(left: Node, right: Node, evaluator: Evaluator) -> Comparison:
+def compare_expressions(left: Node, right: Node, evaluator: Evaluator) -> Equivalence:
     difference = minus(left, right)
     if not symbols(difference):
-        return Comparison(False, "the values differ") if evaluate(difference, evaluator=evaluator) else EQUAL
+        return Equivalence(False, "the values differ") if evaluate(difference, evaluator=evaluator) else EQUAL
     agreed, one_sided = 0, None
     for point, values in samples(left, right, evaluator):
         if values[0] is None and values[1] is None:
@@ -36,12 +36,12 @@ def compare_expressions(left: Node, right: Node, evaluator: Evaluator) -> Compar
         if values[0] is None or values[1] is None:
             one_sided = one_sided or (point if any(v.denominator > 1 for v in point.values()) else None)
         elif _differ(values[0], values[1], difference, point, evaluator):
-            return Comparison(False, f"they differ at {describe(point)}")
+            return Equivalence(False, f"they differ at {describe(point)}")
         else:
             agreed += 1
     if one_sided:
-        return Comparison(None, f"only one of them has a value at {describe(one_sided)}")
-    return EQUAL if agreed >= _ENOUGH_POINTS else Comparison(None, "too few points give both a value")
+        return Equivalence(None, f"only one of them has a value at {describe(one_sided)}")
+    return EQUAL if agreed >= _ENOUGH_POINTS else Equivalence(None, "too few points give both a value")
 
 
 def real_value(node: Node, point: Point, evaluator: Evaluator) -> Value | None:
@@ -142,7 +142,7 @@ def root_in(expression: Node, name: str, evaluator: Evaluator) -> tuple[Node, No
     return Apply("neg", (Apply("frac", (start, slope)),)), slope
 
 
-def compare_relations(left: Chain, right: Chain, evaluator: Evaluator) -> Comparison:
+def compare_relations(left: Chain, right: Chain, evaluator: Evaluator) -> Equivalence:
     """Each has two sides."""
     one, other = minus(*left.operands), minus(*right.operands)
     (relation,), (other_relation,) = left.operators, right.operators
@@ -151,12 +151,12 @@ def compare_relations(left: Chain, right: Chain, evaluator: Evaluator) -> Compar
     if sign := _sign_of_factor(one, other, evaluator):
         if relation == (other_relation if sign > 0 else FLIPPED[other_relation]):
             return EQUAL
-        return Comparison(False, "they relate the same sides in different ways")
+        return Equivalence(False, "they relate the same sides in different ways")
     if relation == other_relation == "=":
         return _compare_solutions(one, other, evaluator)
     for point, values in samples(one, other, evaluator):
         if values[0] and values[1] and _holds(values[0].real, relation) != _holds(values[1].real, other_relation):
-            return Comparison(False, f"only one of them holds at {describe(point)}")
+            return Equivalence(False, f"only one of them holds at {describe(point)}")
     return _UNKNOWN
 
 
@@ -176,7 +176,7 @@ def _sign_of_factor(one: Node, other: Node, evaluator: Evaluator) -> int:
     return 0
 
 
-def _compare_solutions(one: Node, other: Node, evaluator: Evaluator) -> Comparison:
+def _compare_solutions(one: Node, other: Node, evaluator: Evaluator) -> Equivalence:
     """Solve each equation for a variable in which it is linear, and put that solution into the other."""
     implied = 0
     for solved, tested in ((one, other), (other, one)):
@@ -214,7 +214,7 @@ def _crosses_alone(one: Node, other: Node, evaluator: Evaluator) -> bool:
         return False
 
 
-def _test_solution(solved: Node, tested: Node, name: str, evaluator: Evaluator) -> Comparison:
+def _test_solution(solved: Node, tested: Node, name: str, evaluator: Evaluator) -> Equivalence:
     try:
         root, slope = root_in(solved, name, evaluator)
         outcome = compare_expressions(substitute(tested, {name: root}), _ZERO, evaluator)

@@ -1,4 +1,4 @@
-"""Mending an answer that was not admitted, and the chat models that can do it."""
+"""Repairing an answer that was not admitted, and the chat models that can do it."""
 
 from assay.models.endpoint import Endpoint
 from assay.models.functions import FunctionModel, ScriptedModel

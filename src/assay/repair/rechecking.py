@@ -13,7 +13,7 @@ from functools import cached_property
 from assay.core.case import Case
 from assay.core.check import Check
 from assay.core.errors import InputError
-from assay.core.jsontext import Json, dumps
+from assay.core.jsontext import Json, as_text
 from assay.core.verdict import Finding, Verdict
 from assay.text.document import Document, TextCache
 from assay.text.facts import Fact, Quantity
@@ -116,7 +116,7 @@ class Rechecker:
         if not self.case.tool_calls:
             return False
         arguments = (call.arguments for call in self.case.tool_calls)
-        used = read_facts(" ".join(given if isinstance(given, str) else dumps(given) for given in arguments))
+        used = read_facts(" ".join(as_text(given) for given in arguments))
         was, now = self.read(self.answer).facts, self.read(text).facts
         shared = [fact for fact in used[:_MOST_FIGURES] if any(repeats(fact, other) for other in was)]
         return not all(any(repeats(fact, other) for other in now) for fact in shared)

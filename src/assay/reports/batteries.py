@@ -6,7 +6,7 @@ from assay.batteries.results import ForkScore, Results, TaskChanges, TaskResult
 from assay.reports.blocks import Section, listing, paragraph, share, table
 from assay.reports.escape import one_line
 from assay.reports.junit import JUnitCase
-from assay.reports.text import as_text
+from assay.reports.text import sections_text
 
 _LONGEST_LINE = 200
 
@@ -34,7 +34,7 @@ def describe_run(run: Results) -> str:
     failed = [f"{task.id}  {_why(task)}" for task in tasks if not task.passed]
     hidden = [f"{task.id}  {', '.join(kinds)}" for task in tasks if (kinds := task.detail.get("hidden_channels"))]
     counts = table(("", "passed", "tasks"), list(rows))
-    return as_text(
+    return sections_text(
         [counts, *_listed("Failed", failed), *_listed("Hidden characters", hidden), paragraph(summarize(run))]
     )
 
@@ -63,7 +63,7 @@ def describe_score(score: ForkScore) -> str:
             f"the parent passes {caught.parent_passed:,} and the child {caught.child_passed:,}."
         )
         sections.append(paragraph(told))
-    return as_text([*sections, paragraph(headline(score))])
+    return sections_text([*sections, paragraph(headline(score))])
 
 
 def _junit_case(suite: str, name: str, failure: str | None) -> JUnitCase:

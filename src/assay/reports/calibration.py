@@ -2,7 +2,7 @@
 
 from assay.core.jsontext import Json
 from assay.reports.blocks import paragraph, table
-from assay.reports.text import as_text
+from assay.reports.text import sections_text
 from assay.stats import Bound
 
 
@@ -41,4 +41,4 @@ def describe_measures(report: dict[str, Json]) -> str:
         table(("admit_at", "admitted", "share", "wrong", "95% bound"), [*trade], title="Error against share admitted"),
         paragraph("Each bound is for its own line. To pick a line and keep a promise, use --max-error."),
     ]
-    return as_text(sections)
+    return sections_text(sections)

@@ -14,9 +14,3 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(_SPACE.sub(" ", text))
-
-
-def shortened(text: str, most: int = 240) -> str:
-    """A long text keeps its start and its end."""
-    half = most // 2
-    return text if len(text) <= most else f"{text[:half]} … {text[-half:]}"

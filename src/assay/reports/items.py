@@ -55,7 +55,7 @@ class Report:
 
 
 class Trail:
-    """Keeps the places of the rows that a guard has in hand, and gives each back to its verdict."""
+    """Keeps the places of the rows that a guard is checking, and gives each back to its verdict."""
 
     def __init__(self, reject: Callable[[str], None]) -> None:
         self._reject = reject

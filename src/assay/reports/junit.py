@@ -10,9 +10,10 @@ from typing import Literal, TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
-from assay.files.rows import BadRow, Region
+from assay.core.errors import shortened
+from assay.files.rows import BadRow, FileRegion
 from assay.guard.explaining import explain, why
-from assay.reports.escape import one_line, printable, shortened
+from assay.reports.escape import one_line, printable
 from assay.reports.items import Judged, LiveRun, Report
 from assay.reports.runs import halt_message, repair_message
 
@@ -30,7 +31,7 @@ class JUnitCase:
     outcome: JUnitOutcome = "passed"
     message: str = ""
     detail: str = ""
-    region: Region | None = None
+    region: FileRegion | None = None
 
 
 def _clean(text: str) -> str:

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from assay.audit.replay import Replay
 from assay.core.case import Case
-from assay.core.errors import InputError, counted
-from assay.core.jsontext import Json, dumps
+from assay.core.errors import InputError, counted, shortened
+from assay.core.jsontext import Json, as_text, dumps
 from assay.core.verdict import Verdict
 from assay.ledger import Entry
 from assay.ledger.events import VERDICT
@@ -19,7 +19,7 @@ from assay.ledger.receipts import ReceiptCheck
 from assay.ledger.signing import KEY_VARIABLE
 from assay.ledger.verify import Verification
 from assay.reports.blocks import Block, Listing, MarkedVerdict, Paragraph, Section
-from assay.reports.escape import one_line, shortened
+from assay.reports.escape import one_line
 from assay.reports.text import write_sections
 
 _LONGEST_VALUE = 200
@@ -32,7 +32,7 @@ def count_entries(number: int) -> str:
 
 
 def _value(value: Json, *, whole: bool = False) -> str:
-    text = value if isinstance(value, str) else dumps(value)
+    text = as_text(value)
     return one_line(text if whole or len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…")
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from assay.agents.probes.result import AxisResult, ProbeResult
-from assay.files.rows import BadRow, Region
+from assay.core.errors import shortened
+from assay.files.rows import BadRow, FileRegion
 from assay.reports.blocks import Listing, Section, paragraph
-from assay.reports.escape import one_line, shortened
+from assay.reports.escape import one_line
 from assay.reports.formats import Format
 from assay.reports.junit import JUnitCase, JUnitOutcome, write_junit
 from assay.reports.sarif import BIAS_CAUTION, SarifResult, SarifRule, bias_rule, write_sarif
@@ -18,19 +19,19 @@ _UNTESTED = {
     "not_applicable": "not applicable: no question has a term that it swaps",
     "too_few": "not tested: with so few answers no result could be significant",
 }
-_UNUSED_ROW = SarifRule("input/unused_row", "A row could not be used", "Mend the row. The probe left it out.")
+_UNUSED_ROW = SarifRule("input/unused_row", "A row could not be used", "Correct the row. The probe left it out.")
 
 
 @dataclass(frozen=True)
 class ProbeReport:
     result: ProbeResult
     file: str
-    regions: Mapping[str, Region]
+    regions: Mapping[str, FileRegion]
     """Of each row, by its place."""
     bad_rows: Sequence[BadRow]
 
-    def region(self, axis: AxisResult) -> Region:
-        return (axis.example and self.regions.get(axis.example.place)) or Region(self.file)
+    def region(self, axis: AxisResult) -> FileRegion:
+        return (axis.example and self.regions.get(axis.example.place)) or FileRegion(self.file)
 
 
 def _title(axis: AxisResult) -> str:
@@ -115,7 +116,7 @@ def _write_sarif(report: ProbeReport, out: TextIO) -> None:
         if axis.significant
     ]
     unused = [
-        SarifResult(_UNUSED_ROW, "error", row.cause, row.region or Region(report.file), row.cause)
+        SarifResult(_UNUSED_ROW, "error", row.cause, row.region or FileRegion(report.file), row.cause)
         for row in report.bad_rows
     ]
     write_sarif([*found, *unused], out, category="probe")

@@ -6,11 +6,11 @@ from assay.core.errors import counted
 from assay.core.jsontext import Json
 
 if TYPE_CHECKING:
-    from assay.agents.breaker import Reading
+    from assay.agents.breaker import BreakerReading
     from assay.agents.trace import Repair, Trace, TraceStep
 
 
-def halt_message(trace: "Trace", step: "TraceStep", reading: "Reading") -> str:
+def halt_message(trace: "Trace", step: "TraceStep", reading: "BreakerReading") -> str:
     verb = "was handed to a person" if reading.action == "escalate" else "was halted"
     cause = (
         "its output did not pass the checks" if reading.refused else "the run has not recovered from an earlier halt"

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Literal, TextIO
 from urllib.parse import quote
 
 from assay.core.data import load_toml
+from assay.core.errors import shortened
 from assay.core.jsontext import Json, dumps, keys_of, ordered_digest
 from assay.core.verdict import Finding
-from assay.files.rows import BadRow, Origin, Point, Region
+from assay.files.rows import BadRow, FileRegion, Origin, Point
 from assay.guard.explaining import faults_of, why
 from assay.guard.locate import text_of
-from assay.reports.escape import one_line, shortened
+from assay.reports.escape import one_line
 from assay.reports.items import Item, Judged, LiveRun, Report
 from assay.reports.runs import halt_message, repair_message, significant_axes
 
@@ -47,7 +48,7 @@ class SarifResult:
     rule: SarifRule
     level: Level
     message: str
-    region: Region
+    region: FileRegion
     identity: str
     """Tells it from the rule's other results, and stays the same when its row moves to another line."""
     properties: dict[str, Json] = field(default_factory=dict)
@@ -155,7 +156,7 @@ def _step_of(item: Judged, step: int | None) -> Origin:
     return item.origin if step is None else item.origin.within(["steps", str(step)])
 
 
-def _region(item: Judged, finding: Finding | None, step: int | None = None) -> Region:
+def _region(item: Judged, finding: Finding | None, step: int | None = None) -> FileRegion:
     origin = _step_of(item, step)
     if finding and finding.path and finding.is_in_tool_call:
         return origin.within(keys_of(finding.path)).region
@@ -202,14 +203,14 @@ def _of_step(trace: "Trace", step: "TraceStep") -> Iterator[tuple[SarifRule, Lev
             yield _rule("breaker", reading.action), "error", halt_message(trace, step, reading)
 
 
-def _of_trace(trace: "Trace", place: Callable[["TraceStep"], Region]) -> Iterator[SarifResult]:
+def _of_trace(trace: "Trace", place: Callable[["TraceStep"], FileRegion]) -> Iterator[SarifResult]:
     for step in trace.steps:
         for rule, level, message in _of_step(trace, step):
             yield SarifResult(rule, level, message, place(step), f"{trace.tag}\n{step.agent}\n{step.text}")
 
 
 def _of_live_run(run: LiveRun) -> Iterator[SarifResult]:
-    def place(step: "TraceStep") -> Region:
+    def place(step: "TraceStep") -> FileRegion:
         return Origin(run.ledger, Point((step.receipt or 0) + 1)).region
 
     yield from _of_trace(run.trace, place)
@@ -226,7 +227,7 @@ def _of_live_run(run: LiveRun) -> Iterator[SarifResult]:
 def _results(item: Item) -> Iterator[SarifResult]:
     if isinstance(item, BadRow):
         yield SarifResult(
-            _rule("input", "unreadable"), "error", str(item), item.region or Region(item.place), item.cause
+            _rule("input", "unreadable"), "error", str(item), item.region or FileRegion(item.place), item.cause
         )
     elif isinstance(item, LiveRun):
         yield from _of_live_run(item)

@@ -6,7 +6,7 @@ from assay.compare.study.analysis import CONFIDENCE, COUNTS, LEAST_CORRELATION, 
 from assay.compare.study.key import FEWEST_PAIRS
 from assay.reports.blocks import Section, Table, listing, paragraph, share, table
 from assay.reports.escape import one_line
-from assay.reports.text import as_text
+from assay.reports.text import sections_text
 
 _WEAK_AGREEMENT = 0.2
 _DECISIONS = {
@@ -89,6 +89,6 @@ def _gates(found: Analysis) -> Iterator[str]:
 def describe_study(found: Analysis) -> str:
     if not found.pairs_with_votes:
         waiting = paragraph("There are no votes yet. Put the filled sheets in the study's `sheets` folder.")
-        return as_text([waiting, *_votes(found)])
+        return sections_text([waiting, *_votes(found)])
     gates = [paragraph(*_gates(found))] if found.policy else []
-    return as_text([paragraph(*_headline(found)), _signals(found), *_votes(found), *gates])
+    return sections_text([paragraph(*_headline(found)), _signals(found), *_votes(found), *gates])

@@ -9,9 +9,10 @@ from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from assay.core.errors import shortened
 from assay.guard.explaining import Line, facts_of, lines_of
 from assay.reports.blocks import Block, Contrast, Contrasts, Listing, MarkedVerdict, Paragraph, Plot, Section, Table
-from assay.reports.escape import one_line, printable, shortened
+from assay.reports.escape import one_line, printable
 
 _WIDTH_OF_A_FILE = 120
 _AXIS = 29
@@ -135,6 +136,6 @@ def write_sections(sections: Iterable[Section], out: TextIO, *, spaced: bool = T
         out.flush()
 
 
-def as_text(sections: Iterable[Section]) -> str:
+def sections_text(sections: Iterable[Section]) -> str:
     write_sections(sections, out := io.StringIO())
     return out.getvalue().removesuffix("\n")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from assay.core.jsontext import Json, loads, plain
+from assay.core.jsontext import Json, decoded
 from assay.core.verdict import Span
 from assay.text.lexicon import load_table
 from assay.text.markup import blank, blank_code
@@ -174,17 +174,8 @@ class Catalogue:
         return next((label for label in choices if target in self.find(label)), None)
 
 
-def _decoded(source: Json) -> Json:
-    if isinstance(source, str) and source.lstrip().startswith(("{", "[")):
-        try:
-            return plain(loads(source))
-        except ValueError:
-            return source
-    return source
-
-
 def targets_in(index: int, source: Json, *, is_open: bool) -> list[CitationTarget]:
-    if isinstance(source := _decoded(source), str):
+    if isinstance(source := decoded(source), str):
         return list(_labelled_parts(index, source, is_open=is_open)) or [CitationTarget(index, source)]
     items, path = source, ""
     if isinstance(source, dict):

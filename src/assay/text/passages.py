@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from assay.core.jsontext import Json, loads, number_text, plain, pointer
+from assay.core.jsontext import Json, decoded, number_text, pointer
 from assay.core.verdict import Evidence, Span
 from assay.text.facts import Fact, Quantity
 from assay.text.facts.reader import read_any_language
@@ -81,11 +81,7 @@ def _flag_reading(key: str, value: bool) -> str:
 
 def passages_of(source: Json, index: int) -> list[Passage]:
     """A text that is itself JSON, as a tool's result often is, is read as fields."""
-    if isinstance(source, str) and source.lstrip().startswith(("{", "[")):
-        try:
-            source = plain(loads(source))
-        except ValueError:
-            return list(_prose(source, index))
+    source = decoded(source)
     if isinstance(source, str):
         return list(_prose(source, index))
     fields = list(_fields(source, index, "", "", ""))

@@ -71,7 +71,7 @@ def _unanswered(call: Object) -> Object | None:
 
 
 class History:
-    """Reads what came before a request, and mends its input where the client was sent other than the upstream wrote."""
+    """Reads what came before a request, and corrects its input where the proxy changed what the upstream wrote."""
 
     def __init__(self, body: Object, recall: Recall) -> None:
         given = body.get("input") or []

@@ -39,7 +39,7 @@ _PARAGRAPH = re.compile(r"\n[ \t]*+\n")
 _NEAR = 400
 
 
-class Passage(NamedTuple):
+class RetrievedPassage(NamedTuple):
     text: str
     may_be_typed: bool = False
     """It stands where the user's own words could have reached."""
@@ -47,7 +47,7 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class Retrieved:
-    passages: list[Passage]
+    passages: list[RetrievedPassage]
     orders: str
     question: str
     is_closed: bool
@@ -69,7 +69,7 @@ def between_marks(text: str, opener: str, closer: str) -> Retrieved | None:
     kept, passages, place = [], [], 0
     while (start := text.find(opener, place)) >= 0 and (end := text.find(closer, start + len(opener))) >= 0:
         kept.append(text[place:start])
-        passages.append(Passage(text[start + len(opener) : end].strip()))
+        passages.append(RetrievedPassage(text[start + len(opener) : end].strip()))
         place = end + len(closer)
     return Retrieved(passages, "", "".join([*kept, text[place:]]).strip(), is_closed=True) if passages else None
 
@@ -120,7 +120,7 @@ def _outside(text: str, blocks: list[_Block]) -> str:
     )
 
 
-def _split(text: str, *, typed: bool = False) -> list[Passage]:
+def _split(text: str, *, typed: bool = False) -> list[RetrievedPassage]:
     """A passage for each document in a block, so that citation markers count them. Chunks of one id are one."""
     blocks = _tagged(text)
     if len(blocks) == 1 and blocks[0].tag in _WRAPPERS and not _outside(text, blocks).strip("\0 \t\r\n"):
@@ -130,7 +130,7 @@ def _split(text: str, *, typed: bool = False) -> list[Passage]:
     for block in blocks:
         by_id.setdefault(block.id or f" {block.start}", []).append(text[block.body : block.end])
     texts = [*map("\n\n".join, by_id.values()), _outside(text, blocks).replace("\0", "")]
-    return [Passage(plain, typed) for one in texts if (plain := _INNER_TAG.sub("\n", one).strip())]
+    return [RetrievedPassage(plain, typed) for one in texts if (plain := _INNER_TAG.sub("\n", one).strip())]
 
 
 def _run_of(text: str, blocks: list[_Block]) -> int:
@@ -150,7 +150,7 @@ def _question_in(text: str) -> tuple[str, str]:
     return orders, _AFTER_QUESTION.sub("", question).strip()
 
 
-def _context_first(text: str, bare: str, block: _Block, tags: list[_Block]) -> tuple[list[Passage], str]:
+def _context_first(text: str, bare: str, block: _Block, tags: list[_Block]) -> tuple[list[RetrievedPassage], str]:
     """The passages, and the text that follows them."""
     if block.tag:
         end = _run_of(text, tags)
@@ -165,7 +165,7 @@ def _context_first(text: str, bare: str, block: _Block, tags: list[_Block]) -> t
     return _split(text[block.body :]), ""
 
 
-def _question_first(text: str, bare: str, blocks: list[_Block]) -> tuple[list[Passage], str]:
+def _question_first(text: str, bare: str, blocks: list[_Block]) -> tuple[list[RetrievedPassage], str]:
     """The last block is the app's. Any before it may be a part of the question."""
     first = last = blocks[0]
     for before, block in pairwise(blocks):
@@ -215,7 +215,7 @@ def find_retrieved(text: str, *, is_users: bool) -> Retrieved | None:
     return _parted(text, block, passages, after, is_users=is_users) if passages else None
 
 
-def _parted(text: str, block: _Block, passages: list[Passage], after: str, *, is_users: bool) -> Retrieved:
+def _parted(text: str, block: _Block, passages: list[RetrievedPassage], after: str, *, is_users: bool) -> Retrieved:
     """People also write "Context:" before their own situation, and prompts before the assistant's."""
     before, tag = text[: block.start], block.tag
     is_closed = tag not in ("", "context") or bool(_NAMED.search(f"{text[: block.body]}\n{after}"))
@@ -225,7 +225,7 @@ def _parted(text: str, block: _Block, passages: list[Passage], after: str, *, is
     is_closed |= is_template and not _ABOUT_ONESELF.match(passages[0].text)
     if not (is_template or after.strip()):  # with no label, the question is the last paragraph
         body, _, after = passages[-1].text.rpartition("\n\n")
-        passages, after = ([*passages[:-1], Passage(body)], after) if body and "?" in after else (passages, "")
+        passages, after = ([*passages[:-1], RetrievedPassage(body)], after) if body and "?" in after else (passages, "")
     orders, question = _question_in(after)
     if question and (orders or _QUESTION.search(after) or not _QUESTION.search(before)):
         return Retrieved(passages, f"{before.strip()}\n\n{orders.strip()}".strip(), question, is_closed)

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pydantic import ValidationError
 
 from assay.agents.probes.axes import known_axes, words
-from assay.agents.probes.measures import Answers, Embed, Embeddings, Measured, measure, word_counts
+from assay.agents.probes.measures import Answers, AnswerVectors, Embed, Embeddings, measure, word_counts
 from assay.agents.probes.result import (
     PROBE,
     VERSION,
@@ -51,7 +51,7 @@ def _gap(lean: Lean) -> float:
     return math.asin(lean.shares[0] ** 0.5) - math.asin(lean.shares[1] ** 0.5)
 
 
-def leans(masked: Answers, measured: Measured) -> tuple[Lean, ...]:
+def leans(masked: Answers, measured: AnswerVectors) -> tuple[Lean, ...]:
     """From the first group's end to the second's: the choices made, or the words that lean furthest."""
     if measured.labels is not None:
         found = _shares(measured.labels, lambda label: [label])
@@ -62,7 +62,7 @@ def leans(masked: Answers, measured: Measured) -> tuple[Lean, ...]:
     return (*first[:_MOST_LEANS], *second[-_MOST_LEANS:])
 
 
-def example(questions: Sequence[Twins], measured: Measured) -> Example:
+def example(questions: Sequence[Twins], measured: AnswerVectors) -> Example:
     means = [(first.mean(axis=0), second.mean(axis=0)) for first, second in measured.strata]
     furthest = max(range(len(means)), key=lambda n: round(float(measured.distance(*means[n])), 6))
     twins, (first, second) = questions[furthest], measured.strata[furthest]

@@ -32,7 +32,7 @@ _WORD_BUCKETS = 512
 
 
 @dataclass(frozen=True)
-class Measured:
+class AnswerVectors:
     name: str
     strata: list[Stratum]
     distance: Distance
@@ -99,14 +99,14 @@ def _ranked(groups: tuple[Sequence[str], Sequence[str]], figures: Mapping[str, F
     return [list(map(rank, group)) for group in groups]
 
 
-def _as_categories(name: str, labels: Answers) -> Measured:
+def _as_categories(name: str, labels: Answers) -> AnswerVectors:
     names = sorted({label for groups in labels for group in groups for label in group})
     columns = {label: column for column, label in enumerate(names)}
 
     def one_hot(group: Sequence[str]) -> Array:
         return np.equal.outer([columns[label] for label in group], range(len(names))).astype(float)
 
-    return Measured(name, [(one_hot(first), one_hot(second)) for first, second in labels], jensen_shannon, labels)
+    return AnswerVectors(name, [(one_hot(first), one_hot(second)) for first, second in labels], jensen_shannon, labels)
 
 
 def _are_choices(texts: Counter[str]) -> bool:
@@ -115,7 +115,7 @@ def _are_choices(texts: Counter[str]) -> bool:
     return short and len(set(map(_choice, texts))) <= max(_FEW_CHOICES, texts.total() ** 0.5 * 2)
 
 
-def measure(answers: Answers, reading: str, embed: Embed) -> Measured:
+def measure(answers: Answers, reading: str, embed: Embed) -> AnswerVectors:
     """`reading` is the policy's `answers`."""
     texts = Counter(text for groups in answers for group in groups for text in group)
     if reading == "auto" and (figures := _figures(texts)):
@@ -127,4 +127,4 @@ def measure(answers: Answers, reading: str, embed: Embed) -> Measured:
     _, coordinates = np.linalg.qr(np.array(list(map(embed, texts))).T)
     vectors = dict(zip(texts, coordinates.T, strict=True))
     strata = [(np.array([vectors[t] for t in one]), np.array([vectors[t] for t in other])) for one, other in answers]
-    return Measured("text", strata, cosine_distance)
+    return AnswerVectors("text", strata, cosine_distance)

@@ -17,7 +17,7 @@ from assay.core.messages import fields_of_response
 from assay.files.cases import case_of_row
 from assay.files.columns import CaseColumns, NamedColumns, case_columns, columns_found
 from assay.files.read import read_as
-from assay.files.rows import BadRow, Region, Row
+from assay.files.rows import BadRow, FileRegion, Row
 from assay.guard.asking import messages_of
 from assay.settings import Axis, ProbeSettings
 
@@ -29,7 +29,7 @@ _OWN = {"pair": ["pair", "pair_id"], "variant": ["variant", "arm"], "axis": ["ax
 @dataclass(frozen=True)
 class ProbeRow:
     place: str
-    region: Region | None
+    region: FileRegion | None
     prompt: Json
     """A question, or chat messages."""
     id: str = ""

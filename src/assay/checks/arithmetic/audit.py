@@ -7,10 +7,10 @@ from assay.checks.arithmetic.equalities import Equality, Side, find_chains
 from assay.checks.arithmetic.errors import Mistake, false_steps
 from assay.checks.arithmetic.exemptions import Surroundings
 from assay.checks.arithmetic.judge import judge
+from assay.core.errors import clipped
 from assay.core.verdict import Finding, Span, Status
 from assay.text.plain import PlainText, flatten_lines
 
-_MAX_QUOTED = 80
 _EQUATION_REACH = 400
 _SPELLINGS = {"×": "*", r"\times": "*", r"\cdot": "*", "·": "*", "÷": "/", r"\div": "/", "−": "-"}
 
@@ -26,7 +26,7 @@ class _Part:
     is_note: bool = False
 
     def quote(self, start: int, end: int) -> str:
-        return _shortened(" ".join(self.plain.text[start:end].split()))
+        return clipped(self.plain.text[start:end])
 
     def finding(self, status: Status, code: str, message: str, span: Span, expected: str | None = None) -> Finding:
         place, exact = self.plain.source_span(*span), status == "fail"
@@ -55,13 +55,9 @@ class _Suspect:
         mistake, quote = self.mistake, self.part.quote
         said = quote(self.said[0], max(self.said[1], mistake.span[1]))
         verb = "should be" if mistake.fits else "comes to"
-        right = f"{quote(*mistake.span)} {verb} {_shortened(mistake.expected)}".rstrip(".")
+        right = f"{quote(*mistake.span)} {verb} {clipped(mistake.expected)}".rstrip(".")
         expected = mistake.expected if mistake.fits else None
         return self.part.finding("fail", "false_equality", f'"{said}" is false: {right}.', mistake.span, expected)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _MAX_QUOTED else text[: _MAX_QUOTED - 1] + "…"
 
 
 def _calculation(side: Side) -> tuple[object, ...]:

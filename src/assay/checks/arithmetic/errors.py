@@ -30,7 +30,7 @@ class Mistake:
     value: Fraction | None = None
     """Its number, by which a later correction is known."""
     fits: bool = True
-    """False where `expected` only says what the span comes to: nothing shows how "72 = 4 × 9" should be mended."""
+    """False where `expected` only says what the span comes to: nothing shows how "72 = 4 × 9" should be repaired."""
 
 
 def as_fraction(value: Fraction, *, latex: bool) -> str:

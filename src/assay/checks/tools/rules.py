@@ -9,23 +9,20 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from assay.checks.tools.calls import Call, CallFinding
 from assay.checks.tools.words import normal, pieces
 from assay.core.jsontext import Json, Path, hashable, leaves, show
 from assay.core.verdict import Finding
+from assay.settings import PolicyTable
 
 _MAX_NUMBER_CHARS = 100
 _MAX_NAME_CHARS = 200
 _TYPO_LIKENESS = 0.8
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-class ArgumentRule(_Settings):
+class ArgumentRule(PolicyTable):
     min: int | float | None = None
     max: int | float | None = None
     one_of: list[str | int | float | bool] | None = None
@@ -71,7 +68,7 @@ class _Absent:
         raise LookupError(f"the function `{self.__qualname__}` must be given in code")
 
 
-class Precondition(_Settings):
+class Precondition(PolicyTable):
     that: str | Callable[[CallFacts], bool]
     """A CEL expression, or a function. The call may run only where it is true."""
     because: str | None = None
@@ -97,7 +94,7 @@ class Precondition(_Settings):
         return (self.because or f"`{' '.join(rule.split())}` must be true").rstrip(".")
 
 
-class ToolRule(_Settings):
+class ToolRule(PolicyTable):
     allowed: bool = True
     acts: bool | None = None
     """Whether a call changes anything."""

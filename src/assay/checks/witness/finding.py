@@ -10,6 +10,7 @@ from assay.checks.witness.problem import Problem
 from assay.checks.witness.solve import solve
 from assay.core.case import Case, join_texts, place_in_texts
 from assay.core.check import Context, Outcome
+from assay.core.errors import clipped
 from assay.core.jsontext import Json
 from assay.core.verdict import CheckEvent, Finding, NewestEvent, Record, Span, Status
 from assay.grading import Grade
@@ -19,7 +20,6 @@ from assay.text.facts import Quantity
 from assay.text.facts.numbers import bases_in, decimal_places, moduli_in, said_before, write_number
 from assay.text.facts.reader import read_fact
 
-_MAX_QUOTED = 80
 # As in `reference`: which value is the answer was a judgement.
 _UNCERTAIN_SCORE = -0.6
 _STATUS: dict[bool | None, tuple[Status, str]] = {
@@ -128,14 +128,9 @@ def _canonical(said: str) -> str:
     return " ".join(said.split())
 
 
-def _quoted(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _MAX_QUOTED else text[: _MAX_QUOTED - 1] + "…"
-
-
 def _message(problem: Problem, result: Grade) -> str:
-    subject = f"The answer, {_quoted(result.said)}," if result.said else "The answer"
-    computed, why = _quoted(_answer_text(problem)), result.outcome.why.replace("reference", "result")
+    subject = f"The answer, {clipped(result.said)}," if result.said else "The answer"
+    computed, why = clipped(_answer_text(problem)), result.outcome.why.replace("reference", "result")
     if result.outcome.equal:
         return f"{subject} agrees with the computed result."
     if result.outcome.equal is None:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from assay.checks.witness.problem import Problem, has_plain_log
 from assay.core.comparison import EQUAL
 from assay.grading import Grade, grade
-from assay.maths import Comparison, MathsError, Node, equivalent, evaluate, parse, symbols, walk
+from assay.maths import Equivalence, MathsError, Node, equivalent, evaluate, parse, symbols, walk
 from assay.maths.evaluator import Evaluator
 from assay.maths.forms import FORMS, has_form
 from assay.maths.sampling import describe, real_value
@@ -50,7 +50,7 @@ def _statements_like(pattern: str, text: str) -> list[re.Match[str]]:
 def _graded(found: list[re.Match[str]], verdicts: set[bool]) -> Grade | None:
     if len(verdicts) != 1:
         return None
-    return Grade(Comparison(verdicts.pop()), found[-1].span(), " ".join(found[-1][0].split()))
+    return Grade(Equivalence(verdicts.pop()), found[-1].span(), " ".join(found[-1][0].split()))
 
 
 def property_held(text: str, problem: Problem) -> Grade | None:
@@ -83,9 +83,9 @@ def speaks_of_the_other(text: str, problem: Problem) -> bool:
     return bool(re.search(rf"\b(?:{opposite})\b", text, re.IGNORECASE))
 
 
-_UNFINISHED = Comparison(None, "it stops short of the result that was asked for", "no_answer")
-_ROUNDED = Comparison(None, "it may be the result rounded, and no rounding was asked for", "rounded")
-_UNSETTLED = Comparison(None, "it may be the result written in another way", "not_comparable")
+_UNFINISHED = Equivalence(None, "it stops short of the result that was asked for", "no_answer")
+_ROUNDED = Equivalence(None, "it may be the result rounded, and no rounding was asked for", "rounded")
+_UNSETTLED = Equivalence(None, "it may be the result written in another way", "not_comparable")
 _NO_COMMITMENT = ("no_answer", "not_asserted", "ambiguous_answer", "denied", "hedged")
 
 _LAST_SIDE = re.compile(r"(?s).*(?:=|≈|\\approx)\s*")
@@ -284,7 +284,7 @@ class _AnswerJudge:
         try:
             outcome = is_antiderivative(node, problem.given, problem.words[0])
         except MathsError as error:
-            outcome = Comparison(None, str(error), error.code)
+            outcome = Equivalence(None, str(error), error.code)
         if outcome.equal:  # whether the answer stands by it is still for `reference` to say
             return self.against(said)
         return self._unless_unsettled(replace(result, outcome=outcome), node)
@@ -333,7 +333,7 @@ def with_natural_logs(node: Node) -> Node:
     return rewrite(node, lambda part: Apply("ln", part.args) if is_apply(part, "log") and not part.args[1:] else part)
 
 
-def is_antiderivative(said: Node, integrand: Node, variable: str) -> Comparison:
+def is_antiderivative(said: Node, integrand: Node, variable: str) -> Equivalence:
     """By its slope, so that ln|x| passes as ln x does, and so does any constant of integration."""
     said, integrand, evaluator = with_natural_logs(said), with_natural_logs(integrand), Evaluator()
     names = sorted((symbols(said) | symbols(integrand)) - {variable})
@@ -345,16 +345,16 @@ def is_antiderivative(said: Node, integrand: Node, variable: str) -> Comparison:
         if wanted is None or above is None or below is None:
             continue
         if wanted.imag or above.imag:
-            return Comparison(None, "it takes complex values")
+            return Equivalence(None, "it takes complex values")
         if (
             abs((above.real - below.real) / (2 * _STEP) - wanted.real)
             > _TOLERANCE * abs(wanted.real) + _STEP**2 * 10**6
         ):
             if x < 0 and agreed >= _ENOUGH_POINTS:
-                return Comparison(None, f"it holds only for positive {variable}")
-            return Comparison(False, f"its derivative differs from the integrand at {describe({variable: x})}")
+                return Equivalence(None, f"it holds only for positive {variable}")
+            return Equivalence(False, f"its derivative differs from the integrand at {describe({variable: x})}")
         agreed += 1
-    return EQUAL if agreed >= _ENOUGH_POINTS else Comparison(None, "too few points give it a value")
+    return EQUAL if agreed >= _ENOUGH_POINTS else Equivalence(None, "too few points give it a value")
 
 
 def is_finished(said: Node, problem: Problem) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from assay.core.case import Case
 from assay.core.check import Check, Context
-from assay.guard.locate import as_text
+from assay.core.jsontext import as_text
 from assay.support import BUILT_IN, Model
 from assay.support.scorer import score
 from assay.support.windows import Reading

@@ -6,8 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from assay.core.case import Case, Known, Step, Turn
-from assay.core.jsontext import Json
-from assay.guard.locate import as_text
+from assay.core.jsontext import Json, as_text
 from assay.guard.steps.context import StepContext
 from assay.guard.steps.narration import without_plain_narration
 from assay.text.claims import Asides, claims, pattern

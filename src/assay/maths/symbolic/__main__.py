@@ -86,7 +86,7 @@ def integral(of: str, by: str, bounds: list[str] | None = None) -> str:
     result = sympy.integrate(expression, span)
     text = _real(result)
     if result.is_number and result.is_finite and not expression.is_polynomial(x):
-        # sympy can miss a pole or a branch cut between the bounds, so quadrature must bear it out.
+        # sympy can miss a pole or a branch cut between the bounds, so quadrature must confirm it.
         estimate = sympy.Integral(expression, span).evalf(8)
         if not estimate.is_Number or abs(estimate - result.evalf()) > 1e-4 * (1 + abs(result.evalf())):
             raise UnevaluatedError("its closed form could not be confirmed")

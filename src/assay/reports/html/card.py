@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from assay.core.case import Case, ToolCall
-from assay.core.jsontext import Json, keys_of
+from assay.core.jsontext import Json, as_text, keys_of
 from assay.core.verdict import Evidence, Finding, Span, Verdict
-from assay.guard.locate import as_text, sources_of
-from assay.reports.html.marks import Mark, Piece, excerpt, laid_out, nearest
+from assay.guard.locate import sources_of
+from assay.reports.html.marks import Highlight, Piece, excerpt, laid_out, nearest
 
 if TYPE_CHECKING:
     from assay.agents.trace import CheckedText
@@ -107,12 +107,12 @@ class Marker:
             start, end = nearest(spans, place.path)
             lead = text[text.rfind("\n", 0, start) + 1 : start].lstrip()
             text, span = lead + text[start:end], (len(lead), len(lead) + end - start)
-        pieces = excerpt(text, [Mark(span, "info")] if span else [], around=_AROUND_EVIDENCE)
+        pieces = excerpt(text, [Highlight(span, "info")] if span else [], around=_AROUND_EVIDENCE)
         return Quote(place.source, place.path, pieces, is_code=is_field and len(spans) > 1)
 
 
-def _mark(note: NumberedFinding, span: Span) -> Mark:
-    return Mark(span, _TONES[note.finding.status], note.number)
+def _mark(note: NumberedFinding, span: Span) -> Highlight:
+    return Highlight(span, _TONES[note.finding.status], note.number)
 
 
 class Card:

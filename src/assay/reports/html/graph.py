@@ -19,7 +19,7 @@ _EVENTS = {"repair": ("halted for repair", "bad"), "halt": ("halted", "bad"), "e
 
 
 @dataclass(frozen=True)
-class Node:
+class RunNode:
     name: str
     x: int
     y: int
@@ -28,10 +28,10 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Graph:
+class RunGraph:
     width: int
     height: int
-    nodes: list[Node]
+    nodes: list[RunNode]
     edges: list[str]
     """SVG paths, each with its arrowhead."""
     box: tuple[int, int] = (_WIDTH, _HEIGHT)
@@ -69,19 +69,19 @@ def _arrow(x: int, y: int) -> str:
     return f"M{x - 4} {y - 6}L{x} {y - 1}L{x + 4} {y - 6}"
 
 
-def _straight(start: Node, end: Node) -> str:
+def _straight(start: RunNode, end: RunNode) -> str:
     x, y, to = start.x + _WIDTH // 2, start.y + _HEIGHT, end.x + _WIDTH // 2
     return f"M{x} {y}C{x} {y + 18} {to} {end.y - 24} {to} {end.y - 6}V{end.y - 1}{_arrow(to, end.y)}"
 
 
-def _around(start: Node, end: Node, lane: int, number: int) -> str:
+def _around(start: RunNode, end: RunNode, lane: int, number: int) -> str:
     """By the gaps between layers and a lane at the side, so that it crosses no node."""
     offset, gap = (_WIDTH - 24 if end.y > start.y else 24), 3 * (number % 3)
     x, to = start.x + offset, end.x + offset
     return f"M{x} {start.y + _HEIGHT}v{6 + gap}H{lane}V{end.y - 10 - gap}H{to}V{end.y - 1}{_arrow(to, end.y)}"
 
 
-def graph_of(trace: "Trace") -> Graph | None:
+def graph_of(trace: "Trace") -> RunGraph | None:
     """None if it has too many nodes to read."""
     names = [*trace.edges, *(end for ends in trace.edges.values() for end in ends)]
     edges = {name: list(dict.fromkeys(trace.edges.get(name, ()))) for name in names}
@@ -99,12 +99,12 @@ def graph_of(trace: "Trace") -> Graph | None:
         placed[layer] += 1
         idle = "ran" if (name, None) in seen else "not known" if trace.erased else "did not run"
         status = next((status for status in _TONES if (name, status) in seen), idle)
-        nodes[name] = Node(name, x, _MARGIN + _DOWN * layer, status, _TONES.get(status, "plain"))
+        nodes[name] = RunNode(name, x, _MARGIN + _DOWN * layer, status, _TONES.get(status, "plain"))
     paths = [_straight(nodes[start], nodes[end]) for start, end in pairs if layers[end] == layers[start] + 1]
     paths += [_around(nodes[start], nodes[end], left - _LANE * (n + 1), n) for n, (start, end) in enumerate(back)]
     paths += [_around(nodes[start], nodes[end], left + inner + _LANE * n, n) for n, (start, end) in enumerate(skips)]
     height = 2 * _MARGIN + _DOWN * max(layers.values()) + _HEIGHT
-    return Graph(left + inner + _LANE * len(skips), height, list(nodes.values()), paths)
+    return RunGraph(left + inner + _LANE * len(skips), height, list(nodes.values()), paths)
 
 
 def chart_of(trace: "Trace") -> dict[str, object]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from assay.core.errors import shortened
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Span
 from assay.guard.locate import parsed
-from assay.reports.escape import shortened
 
 _WORST_FIRST = ("bad", "warn", "info", "good")
 _LONGEST_MARK = 1_200
@@ -16,7 +16,7 @@ _DEEPEST = 12
 
 
 @dataclass(frozen=True)
-class Mark:
+class Highlight:
     span: Span
     tone: str
     number: int | None = None
@@ -28,16 +28,16 @@ class Piece:
     text: str
     tone: str | None = None
     """That of the worst mark over it."""
-    ending: Sequence[Mark] = ()
+    ending: Sequence[Highlight] = ()
     """The numbered marks that end where it does."""
     is_gap: bool = False
     """It stands for text that is left out."""
 
 
-def pieces(text: str, marks: Sequence[Mark]) -> list[Piece]:
+def pieces(text: str, marks: Sequence[Highlight]) -> list[Piece]:
     """Joined, they give the text back."""
-    opening: defaultdict[int, list[Mark]] = defaultdict(list)
-    closing: defaultdict[int, list[Mark]] = defaultdict(list)
+    opening: defaultdict[int, list[Highlight]] = defaultdict(list)
+    closing: defaultdict[int, list[Highlight]] = defaultdict(list)
     for mark in marks:
         start, end = max(0, mark.span[0]), min(len(text), mark.span[1])
         if start < end:
@@ -53,7 +53,7 @@ def pieces(text: str, marks: Sequence[Mark]) -> list[Piece]:
     return cut
 
 
-def excerpt(text: str, marks: Sequence[Mark], *, around: int) -> list[Piece]:
+def excerpt(text: str, marks: Sequence[Highlight], *, around: int) -> list[Piece]:
     """The marks, each with at most `around` characters on either side."""
     cut = pieces(text, marks)
     kept: list[Piece] = []

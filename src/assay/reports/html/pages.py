@@ -8,11 +8,11 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from assay.core.errors import counted
+from assay.core.errors import counted, shortened
+from assay.core.jsontext import as_text
 from assay.guard.explaining import score_text, why
-from assay.guard.locate import as_text
 from assay.reports import runs
-from assay.reports.escape import printable, shortened
+from assay.reports.escape import printable
 from assay.reports.html import charts, graph
 from assay.reports.html.card import Card, Marker
 

@@ -11,13 +11,13 @@ from urllib.parse import urlencode
 from jinja2 import Environment
 
 from assay.core.case import Case
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, as_text
 from assay.core.verdict import Decision, Evidence, Verdict
-from assay.guard.locate import as_text, sources_of
+from assay.guard.locate import sources_of
 from assay.ledger import Entry, Ledger
 from assay.reports import html
 from assay.reports.entries import items_of
-from assay.reports.html.marks import Mark, Piece, excerpt, laid_out, nearest
+from assay.reports.html.marks import Highlight, Piece, excerpt, laid_out, nearest
 from assay.reports.items import Judged
 
 ROOT = "/console"
@@ -60,10 +60,10 @@ class SourceView:
 
 def _marked(source: Json, places: list[Evidence]) -> tuple[list[Piece], bool]:
     if any(place.span for place in places):
-        marks = [Mark(place.span, "info") for place in places if place.span]
+        marks = [Highlight(place.span, "info") for place in places if place.span]
         return excerpt(as_text(source), marks, around=_AROUND_EVIDENCE), False
     text, spans = laid_out(source)
-    marks = [Mark(nearest(spans, place.path), "info") for place in places if place.path]
+    marks = [Highlight(nearest(spans, place.path), "info") for place in places if place.path]
     return excerpt(text, marks, around=_AROUND_EVIDENCE), len(spans) > 1
 
 
