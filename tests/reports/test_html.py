@@ -205,3 +205,12 @@ def test_a_stopped_run_is_counted_by_its_steps_and_an_erased_step_is_shown_as_er
     text = _page_text("run.html", "--tag", "t")
     assert "1 more step erased" in text and "Step 1 • erased" in text
     assert "did not run" not in text and "0 halts" not in text and "normal t" not in text
+
+
+def test_a_report_opens_with_a_halt_that_was_repaired():
+    guard = assay.Guard(policy=assay.Policy(fast=True), ledger="run.db")
+    with guard, Run(guard, sources=[RIGHT], tag="t"):
+        step(lambda: RIGHT.replace("4.2", "7.2"), name="writer")()
+    opening = _page_text("run.html").partition("Runs 1")[0]
+    assert "The run t was halted at step 0, writer, which was refused. It went on after a repair." in opening
+    assert "admitted 0 0.0%" in opening and "repaired 1 100.0%" in opening

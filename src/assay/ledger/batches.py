@@ -63,7 +63,7 @@ class BatchLedger(Ledger):
 
     def _append(self, records: Sequence[Record]) -> list[int]:
         sealed = [
-            seal_record(record, **{_BATCH: [self._id], _OPENS: [] if self._last or place else self._keys})
+            seal_record(record, listed=True, **{_BATCH: [self._id], _OPENS: [] if self._last or place else self._keys})
             for place, record in enumerate(records)
         ]
 

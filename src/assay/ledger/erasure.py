@@ -109,7 +109,7 @@ def taken_with(transaction: Transaction, indexes: Iterable[int]) -> list[int]:
 
 
 def plan(transaction: Transaction, indexes: Iterable[int]) -> ErasurePlan:
-    taken, texts = taken_with(transaction, indexes), set()
+    taken, texts = taken_with(transaction, indexes), set[str]()
     for page in pages(taken):
         for row in transaction.run_among("SELECT content FROM assay_entries WHERE entry IN (?)", page):
             with suppress(ValueError, TypeError, RecursionError):

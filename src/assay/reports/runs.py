@@ -53,4 +53,9 @@ def stop_message(trace: "Trace") -> str | None:
             return f"{name} stopped at step {step.step}, {step.agent}, which was handed to a person."
     if trace.erased:
         return f"{name} has lost {counted(len(trace.erased), 'step')} to erasure, so how it ended is not known."
+    for step in (step for step in trace.steps if step.halt):
+        place = f"at step {step.step}, {step.agent}" + f", which was {step.decision}" * (step.decision == "refused")
+        if trace.settings.watch:
+            return f"{name} was only watched. It would have been halted {place}."
+        return f"{name} was halted {place}. It went on after {'a review by a person' if step.reset else 'a repair'}."
     return None
