@@ -106,7 +106,7 @@ def test_a_live_run_shows_its_halts_votes_and_rewrites():
     record_a_run()
     text = Parsed(shown("out.html", "--tag", "demo")).text
     assert "1 run checked" in text
-    assert text.count("was halted") == 2
+    assert text.count("was halted:") == 2
     assert text.count("Pruned for confidence 0.99") == 2
     assert all(part in text for part in ("Rewrite 1, by the guard", "Rewrite 1, by the panel", "<b>stands</b>"))
     text = Parsed(shown("out.html", "--tag", "biased")).text
@@ -211,6 +211,6 @@ def test_a_report_opens_with_a_halt_that_was_repaired():
     guard = assay.Guard(policy=assay.Policy(fast=True), ledger="run.db")
     with guard, Run(guard, sources=[RIGHT], tag="t"):
         step(lambda: RIGHT.replace("4.2", "7.2"), name="writer")()
-    opening = _page_text("run.html").partition("Runs 1")[0]
+    opening = _page_text("run.html").partition("Agents")[0]
     assert "The run t was halted at step 0, writer, which was refused. It went on after a repair." in opening
     assert "admitted 0 0.0%" in opening and "repaired 1 100.0%" in opening
