@@ -170,6 +170,7 @@ def main(arguments: list[str] | None = None) -> None:
         "seed": 0,
     }.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
+    parser.add_argument("--start", type=Path, help="the folder of an earlier run, to train its network further")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     options = parser.parse_args(arguments)
 
@@ -179,6 +180,8 @@ def main(arguments: list[str] | None = None) -> None:
     with gzip.open(options.windows, "rt") as lines:
         examples = [json.loads(line) for line in lines]
     network = Network(options.checkpoint, _HINTS, options.rank, options.frozen, options.dropout, options.device)
+    if options.start:
+        network.load_state_dict(torch.load(options.start / "state.pt", map_location=options.device)["network"])
     train(network, [one for one in examples if one["split"] == "train"], options)
     predictions = list(predict(network, [one for one in examples if one["split"] != "train"], options))
     (options.out / "predictions.json").write_text(json.dumps(predictions))

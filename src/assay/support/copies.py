@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from assay.support.figures import is_derived, is_stated
 from assay.support.windows import Reading
-from assay.text.facts import Fact, Quantity
+from assay.text.facts import Fact, Identifier, Quantity
 from assay.text.facts.match import comparable, same
 from assay.text.facts.reader import read_any_language
 from assay.text.markup import blank
@@ -148,7 +148,10 @@ def _has_other_origin(copy: Copy, said: _Wording, reading: Reading) -> bool:
     asked = [fact for fact in reading.user_facts if not is_stated(copy.said, [fact])]
     if copy.is_word_for_word:
         return bool(asked) and is_derived(copy.said, [*asked, *copy.source.facts])
-    return bool(reading.user_facts) or is_derived(copy.said, [*copy.source.facts, *others])
+    has_figures = any(not isinstance(fact, Identifier) for fact in reading.user_facts)
+    return (
+        has_figures or is_stated(copy.said, reading.user_facts) or is_derived(copy.said, [*copy.source.facts, *others])
+    )
 
 
 def _bare_figure(said: _Wording, reading: Reading) -> Copy | None:
