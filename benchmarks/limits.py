@@ -31,7 +31,7 @@ from assay.core.limits import (
     MAX_STEPS,
 )
 from assay.files.cases import read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 
 Row = dict[str, Any]
 

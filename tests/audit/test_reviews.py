@@ -6,7 +6,7 @@ import pytest
 from assay.audit.calibration import read_labelled
 from assay.audit.labels import label_of, labelled_rows, next_to_review, record_label
 from assay.core.errors import InputError, LedgerError
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 from assay.ledger import Event, Ledger
 from tests.ledger.support import record, sql
 

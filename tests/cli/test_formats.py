@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from assay.cli.main import app
-from assay.cli.results import PLAIN, Format, Formats
+from assay.cli.options import PLAIN, Format, Formats
 
 
 @pytest.mark.parametrize(

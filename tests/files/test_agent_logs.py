@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from assay import Case, InputError
 from assay.files.cases import read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 
 
 def said(role, text, **more):

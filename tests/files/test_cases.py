@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from assay import Case
 from assay.files.cases import read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 from assay.reports.writers import csv_cell
 
 ROWS = [

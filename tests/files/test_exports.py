@@ -13,7 +13,7 @@ import assay
 from assay import Case
 from assay.compare import compare
 from assay.files.cases import case_of_row, read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 
 ASKED = "What is the capital of France?"
 

@@ -5,7 +5,7 @@ import pytest
 from assay import Case, InputError
 from assay.core.case import ToolCall
 from assay.files.cases import case_of_row, read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 
 REFUND = ToolCall(name="refund", arguments={"amount": 9999})
 ARGUMENTS = REFUND.arguments

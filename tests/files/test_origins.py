@@ -11,8 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from assay.files.cases import read_placed_cases
-from assay.files.columns import CaseColumns
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, CaseColumns
 
 TEXTS = st.text('ab "\\,;\n\t/é😀', max_size=6)
 JSON_LAYOUTS = {

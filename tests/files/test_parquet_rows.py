@@ -13,8 +13,8 @@ from pyarrow.parquet import write_table
 
 from assay.core.errors import MissingExtraError
 from assay.files.cases import read_cases
-from assay.files.columns import CaseColumns
 from assay.files.read import read_rows
+from assay.files.rows import CaseColumns
 
 
 def read(table, name="rows.parquet", **options):

@@ -9,7 +9,7 @@ import xlsxwriter
 from assay import Case
 from assay.core.errors import InputWarning
 from assay.files.cases import read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 
 
 def book_of(*rows):

@@ -21,7 +21,7 @@ from pydantic_ai.models.function import FunctionModel
 import assay
 from assay.agents import Approval
 from assay.files.cases import read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 from assay.integrations.pydantic_ai import GuardTools
 
 ASKED = "Refund £20 on order KT-80355."

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import assay
 from assay.agents import EscalatedError, Run, step
-from assay.guard.locate import field_at
+from assay.guard.explaining import field_at
 from assay.repair import ScriptedModel
 from assay.reports.html import charts, stylesheet
 from assay.reports.html import report as pages

@@ -12,9 +12,8 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, ordered_digest
 from assay.core.verdict import Decision, Verdict
 from assay.files.cases import case_of_row
-from assay.files.columns import CaseColumns, columns_found, fold
 from assay.files.read import read_rows
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, CaseColumns, columns_found, fold
 from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
 from assay.guard.registry import models_of

@@ -32,9 +32,8 @@ from assay.batteries.task import Task
 from assay.canon import forms
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, digest, plain
-from assay.files.columns import columns_found, fold
 from assay.files.read import read_as
-from assay.files.rows import BadRow, Row
+from assay.files.rows import BadRow, Row, columns_found, fold
 
 _KINDS: tuple[type[Task], ...] = (
     *(SyntaxTask, SemanticsTask, SyllogismTask, SynthesisTask, SemioticsTask),

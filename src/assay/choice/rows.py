@@ -8,9 +8,8 @@ from statistics import mode
 from assay.choice.space import require_text
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, number_text
-from assay.files.columns import NamedColumns, columns_found, fold
 from assay.files.read import read_as
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, NamedColumns, columns_found, fold
 
 _USUAL = {
     "id": ["id"],

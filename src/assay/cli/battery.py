@@ -10,8 +10,11 @@ import typer
 
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    PLAIN,
     ApiKeyEnvOption,
     BaseUrlOption,
+    Format,
+    Formats,
     ModelOption,
     OutOption,
     PolicyOption,
@@ -22,8 +25,8 @@ from assay.cli.options import (
     readable,
     spare,
     with_model,
+    write_json,
 )
-from assay.cli.results import PLAIN, Format, Formats, write_json
 from assay.core.errors import InputError, counted
 from assay.files.rows import BadRow
 from assay.guard.policy import Policy, resolve_policy

@@ -15,6 +15,7 @@ from assay.cli.options import (
     ApiKeyEnvOption,
     BaseUrlOption,
     FastOption,
+    FormatOption,
     JudgeOption,
     LedgerOption,
     MapOption,
@@ -25,17 +26,18 @@ from assay.cli.options import (
     PolicyOption,
     WorkersOption,
     check_names,
+    chosen,
     mapping,
+    open_ledger,
     open_output,
     readable,
     spare,
     with_model,
+    write_result,
 )
-from assay.cli.results import FormatOption, chosen, open_ledger, write_result
 from assay.core.errors import AssayError, InputError
 from assay.core.jsontext import Json
-from assay.files.columns import CaseColumns
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, CaseColumns
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy, resolve_policy
 from assay.reports.status import Tally, complain

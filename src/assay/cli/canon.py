@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.options import OutOption, open_output, spare
-from assay.cli.results import Format, FormatOption, chosen, write_result, write_rows
+from assay.cli.options import Format, FormatOption, OutOption, chosen, open_output, spare, write_result, write_rows
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json, as_text
 from assay.core.limits import MAX_ANSWER_BYTES

@@ -12,9 +12,12 @@ import typer
 
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    PLAIN,
     ApiKeyEnvOption,
     BaseUrlOption,
     FastOption,
+    Format,
+    Formats,
     JudgeOption,
     LedgerOption,
     MapOption,
@@ -31,13 +34,12 @@ from assay.cli.options import (
     spare,
     with_model,
 )
-from assay.cli.results import PLAIN, Format, Formats
 from assay.core.case import Case
 from assay.core.errors import InputError, counted
 from assay.core.verdict import Verdict
 from assay.files.cases import read_placed_cases
-from assay.files.columns import CaseColumns
 from assay.files.read import STANDARD_INPUT
+from assay.files.rows import CaseColumns
 from assay.guard.guard import Guard
 from assay.guard.policy import resolve_policy
 from assay.reports.items import Judged, Report, Trail

@@ -11,16 +11,19 @@ import typer
 
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    PLAIN,
+    Format,
+    Formats,
     LedgerOption,
     NoLedgerOption,
     OutOption,
     listed,
     mapping,
+    open_ledger,
     open_output,
     readable,
     spare,
 )
-from assay.cli.results import PLAIN, Format, Formats, open_ledger
 from assay.core.errors import InputError
 from assay.files.rows import BadRow
 from assay.reports.status import Tally, complain

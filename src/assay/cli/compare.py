@@ -13,9 +13,12 @@ from typer.core import TyperCommand
 
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    PLAIN,
     ApiKeyEnvOption,
     BaseUrlOption,
     FastOption,
+    Format,
+    Formats,
     LedgerOption,
     MapOption,
     ModelOption,
@@ -25,12 +28,12 @@ from assay.cli.options import (
     PolicyOption,
     WorkersOption,
     check_names,
+    json_text,
     mapping,
     open_output,
     spare,
     with_model,
 )
-from assay.cli.results import PLAIN, Format, Formats, json_text
 from assay.core.data import private_file
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, digest

@@ -5,8 +5,18 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import OutOption, PolicyOption, group, open_output, spare
-from assay.cli.results import Format, FormatOption, chosen, write_result, write_rows
+from assay.cli.options import (
+    Format,
+    FormatOption,
+    OutOption,
+    PolicyOption,
+    chosen,
+    group,
+    open_output,
+    spare,
+    write_result,
+    write_rows,
+)
 from assay.guard.policy import resolve_policy
 from assay.guard.registry import load_checks, models_of
 from assay.reports.escape import one_line

@@ -10,8 +10,11 @@ import typer
 
 from assay.cli.options import (
     DEFAULT_LEDGER,
+    PLAIN,
     ApiKeyEnvOption,
     BaseUrlOption,
+    Format,
+    Formats,
     LedgerOption,
     MapOption,
     ModelOption,
@@ -19,13 +22,15 @@ from assay.cli.options import (
     OutOption,
     PolicyOption,
     endpoint_of,
+    json_text,
     listed,
     mapping,
+    open_ledger,
     open_output,
     spare,
     with_model,
+    write_result,
 )
-from assay.cli.results import PLAIN, Format, Formats, json_text, open_ledger, write_result
 from assay.core.errors import InputError, LedgerError
 from assay.files.rows import BadRow
 from assay.guard.policy import Policy, resolve_policy

@@ -5,8 +5,17 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import MapOption, OutOption, group, mapping, open_output, spare
-from assay.cli.results import FormatOption, chosen, write_result
+from assay.cli.options import (
+    FormatOption,
+    MapOption,
+    OutOption,
+    chosen,
+    group,
+    mapping,
+    open_output,
+    spare,
+    write_result,
+)
 from assay.core.errors import InputError
 from assay.guard.policy import resolve_policy
 from assay.reports.escape import printable
@@ -31,8 +40,7 @@ def build(
 ) -> None:
     """Write a sheet for each rater, the rubric, and a key that raters never see, into FOLDER (by default `study`)."""
     from assay.compare.pairs import read_pairs
-    from assay.compare.study import StudyPair, build_study
-    from assay.compare.study.folder import KEY, SHEETS
+    from assay.compare.study import KEY, SHEETS, StudyPair, build_study
 
     if out and (out.is_dir() or not out.suffix):
         raise InputError(
@@ -66,8 +74,7 @@ def analyse(
     out: OutOption = None,
 ) -> None:
     """Count the votes of the sheets and the browser; report agreement, and which signals graduate to gates."""
-    from assay.compare.study import Study, analysis
-    from assay.compare.study.folder import KEY
+    from assay.compare.study import KEY, Study, analysis
     from assay.compare.study.returns import sheet_files
     from assay.reports.study import describe_study
 

@@ -12,9 +12,8 @@ from assay.compare.pairs import SIDES, Pair, Side, some
 from assay.core.data import load_toml
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, digest, dumps
-from assay.files.columns import NamedColumns, columns_found, fold
 from assay.files.read import read_rows
-from assay.files.rows import BadRow, Row
+from assay.files.rows import BadRow, NamedColumns, Row, columns_found, fold
 from assay.models.async_bridge import at_once
 from assay.models.errors import ModelError
 from assay.models.functions import ModelLike, as_chat_model

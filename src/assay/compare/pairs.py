@@ -17,9 +17,8 @@ from assay.core.data import load_toml
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
 from assay.files.cases import case_of_row, read_cases
-from assay.files.columns import CaseColumns, columns_found, fold
 from assay.files.read import read_as
-from assay.files.rows import BadRow
+from assay.files.rows import BadRow, CaseColumns, columns_found, fold
 from assay.grading import grade
 
 Side = Literal["old", "new"]

@@ -88,11 +88,11 @@ def _size(value: Json) -> int:
 Text = Annotated[str | None, BeforeValidator(_text)]
 
 
-class _Frozen(BaseModel):
+class _FrozenInput(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class ToolCall(_Frozen):
+class ToolCall(_FrozenInput):
     """One call of a tool. `arguments` stays as it was given: an object, or text that may not be JSON."""
 
     name: str
@@ -118,7 +118,7 @@ class ToolCall(_Frozen):
         return named | {"arguments": arguments} | {key: call[key] for key in _OUTCOME if key in call}
 
 
-class Turn(_Frozen):
+class Turn(_FrozenInput):
     """An earlier turn of the conversation. It says what an answer refers to, and is never evidence."""
 
     role: str = "user"
@@ -152,7 +152,7 @@ def _names_a_call(item: dict[str, Json]) -> bool:
     return bool(item.get("name", function)) and item.keys() <= (_ABOUT_A_CALL if has_arguments else _NAMING)
 
 
-class _Fields(_Frozen):
+class _Fields(_FrozenInput):
     """What a case and each of its steps have in common."""
 
     id: Text = None
@@ -202,7 +202,7 @@ class _Fields(_Frozen):
         return fields | {"reference": list(self.reference)} if isinstance(self.reference, tuple) else fields
 
 
-class Known(_Frozen):
+class Known(_FrozenInput):
     """How many of a log's sources and turns of history came before one of its steps."""
 
     sources: int = Field(ge=0)

@@ -12,10 +12,9 @@ from assay.core.jsontext import Json, loads
 from assay.core.limits import MAX_LINE_CHARS
 from assay.core.messages import split_calls
 from assay.core.parts import has_parts
-from assay.files.columns import CaseColumns, fold
 from assay.files.exports import export_of, nested_text, reply_in
 from assay.files.read import read_as
-from assay.files.rows import BadRow, Origin
+from assay.files.rows import BadRow, CaseColumns, Origin, fold
 
 _LIST_FIELDS = ("sources", "open_sources", "history", "steps", "tool_calls", "tools", "tags", "messages")
 _OBJECT_FIELDS = ("tool_calls", "tools")

@@ -10,8 +10,7 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json, as_text, dumps, loads
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.core.messages import fields_of_response
-from assay.files.columns import case_columns, fold
-from assay.files.rows import Row, Rows
+from assay.files.rows import Row, Rows, case_columns, fold
 
 Values = Mapping[str, Json]
 

@@ -12,10 +12,9 @@ from typing import TypeVar
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
 from assay.files.agent_logs import rows_of_runs
-from assay.files.columns import CaseColumns, NamedColumns
 from assay.files.exports import decoded, is_export_column, is_export_header, once_per_document
 from assay.files.json_rows import read_eval_log, read_json
-from assay.files.rows import BadRow, Columns, Row, Rows
+from assay.files.rows import BadRow, CaseColumns, Columns, NamedColumns, Row, Rows
 from assay.files.table_rows import read_delimited
 
 STANDARD_INPUT = "-"

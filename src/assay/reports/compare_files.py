@@ -8,8 +8,7 @@ from assay.compare.ballots import FIELDS, ballot_key, cell, read_ballots
 from assay.compare.pairs import Pair, Side
 from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps
-from assay.files.columns import fold
-from assay.files.rows import Row
+from assay.files.rows import Row, fold
 from assay.reports.writers import csv_cell
 
 

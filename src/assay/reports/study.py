@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from assay.compare.study import FEWEST_PAIRS
 from assay.compare.study.analysis import CONFIDENCE, COUNTS, LEAST_CORRELATION, Analysis, Graduation, Trust
-from assay.compare.study.key import FEWEST_PAIRS
 from assay.reports.blocks import Section, Table, listing, paragraph, share, table
 from assay.reports.escape import one_line
 from assay.reports.text import sections_text

@@ -15,7 +15,7 @@ from assay.checks.reference import Reference
 from assay.core.case import Case
 from assay.core.check import Context
 from assay.files.cases import read_cases
-from assay.files.columns import CaseColumns
+from assay.files.rows import CaseColumns
 from assay.grading import grade, same_answer
 from assay.grading.answer import visible
 from assay.grading.reading import grade_by_reading

@@ -15,9 +15,8 @@ from assay.core.jsontext import Json, loads
 from assay.core.limits import MAX_ANSWER_BYTES
 from assay.core.messages import fields_of_response
 from assay.files.cases import case_of_row
-from assay.files.columns import CaseColumns, NamedColumns, case_columns, columns_found
 from assay.files.read import read_as
-from assay.files.rows import BadRow, FileRegion, Row
+from assay.files.rows import BadRow, CaseColumns, FileRegion, NamedColumns, Row, case_columns, columns_found
 from assay.guard.asking import messages_of
 from assay.settings import Axis, ProbeSettings
 

@@ -10,7 +10,7 @@ from functools import cache
 from assay.core.data import load_toml
 from assay.maths.tokens import is_vocabulary
 from assay.text.facts import Time, Unit
-from assay.text.facts.dates import date_at
+from assay.text.facts.dates import date_at, time_at
 from assay.text.facts.numbers import (
     VULGAR,
     DecimalMark,
@@ -22,7 +22,6 @@ from assay.text.facts.numbers import (
     with_part,
 )
 from assay.text.facts.quantities import quantity_at
-from assay.text.facts.times import time_at
 from assay.text.facts.units import currency_signs, unit_at, with_rate
 from assay.text.lexicon import END, LETTER, any_of, split_words
 

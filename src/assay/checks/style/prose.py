@@ -12,9 +12,8 @@ from typing import NamedTuple
 from assay.checks.style.tagging import NOUNS, TaggedWord, find_phrases, tagged, words
 from assay.core.errors import InputError
 from assay.core.verdict import Span
-from assay.files.columns import NamedColumns, columns_found
 from assay.files.read import read_as
-from assay.files.rows import BadRow, Row
+from assay.files.rows import BadRow, NamedColumns, Row, columns_found
 from assay.text.document import Document
 from assay.text.markup import blank_code
 from assay.text.statements import Statement, statements

@@ -9,15 +9,19 @@ from typing import Annotated
 import typer
 
 from assay.cli.ledger.reading import entry_number
-from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output, spare
-from assay.cli.results import (
+from assay.cli.options import (
+    DEFAULT_LEDGER,
     PLAIN,
     Format,
     FormatOption,
     Formats,
+    LedgerOption,
+    OutOption,
     TagOption,
     chosen,
     open_ledger,
+    open_output,
+    spare,
     write_json,
     write_result,
 )

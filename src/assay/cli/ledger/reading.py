@@ -10,8 +10,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
-from assay.cli.results import PLAIN, Format, FormatOption, Formats, TagOption, chosen, open_ledger, write_rows
+from assay.cli.options import (
+    DEFAULT_LEDGER,
+    PLAIN,
+    Format,
+    FormatOption,
+    Formats,
+    LedgerOption,
+    OutOption,
+    TagOption,
+    chosen,
+    open_ledger,
+    open_output,
+    write_rows,
+)
 from assay.core.errors import InputError, counted
 from assay.reports.items import Report
 from assay.reports.status import complain

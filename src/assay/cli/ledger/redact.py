@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from assay.cli.ledger.reading import Indexes
-from assay.cli.options import DEFAULT_LEDGER, LedgerOption, OutOption, open_output
-from assay.cli.results import FormatOption, TagOption, chosen, open_ledger, write_result
+from assay.cli.options import (
+    DEFAULT_LEDGER,
+    FormatOption,
+    LedgerOption,
+    OutOption,
+    TagOption,
+    chosen,
+    open_ledger,
+    open_output,
+    write_result,
+)
 from assay.core.errors import InputError
 
 if TYPE_CHECKING:

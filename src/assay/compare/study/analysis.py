@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from assay.checks.style import SIGNALS
 from assay.compare.figures import decision_of
-from assay.compare.study.folder import Study
-from assay.compare.study.key import FEWEST_PAIRS
+from assay.compare.study import FEWEST_PAIRS, Study
 from assay.compare.study.returns import Gap, RaterVote, read_returns
 from assay.compare.writing import style_of
 from assay.core.jsontext import Json, plain

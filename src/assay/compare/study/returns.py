@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from assay.compare.ballots import VOTE_WORDS, WRONG_TEXT, Choice, letters_of, read_choice, read_rating
-from assay.compare.study.folder import SHEETS, Study
-from assay.compare.study.key import Placement, rater_name
+from assay.compare.study import SHEETS, Placement, Study, rater_name
 from assay.core.errors import InputError
-from assay.files.columns import NamedColumns, columns_found, fold
 from assay.files.read import read_rows
-from assay.files.rows import BadRow, Row
+from assay.files.rows import BadRow, NamedColumns, Row, columns_found, fold
 
 Kind = Literal["missing", "unreadable", "conflicting", "trust"]
 

@@ -7,8 +7,7 @@ from typing import Self
 
 from assay.core.case import Step, ToolCall, Turn
 from assay.core.check import Scope
-from assay.core.jsontext import Json, leaves
-from assay.guard.locate import parsed
+from assay.core.jsontext import Json, decoded, leaves
 from assay.text.sentences import sentences
 
 _FEWEST_WORDS = 3
@@ -39,7 +38,7 @@ class RepeatedText:
         """Its text, and the arguments that state something. A title or a few search terms may well be in a result."""
         self.add(step.answer or "")
         for call in step.tool_calls or ():
-            for path, value in leaves(parsed(call.arguments)):
+            for path, value in leaves(decoded(call.arguments)):
                 if isinstance(value, str) and (_STATES.search(value) or not _PROSE_KEYS.isdisjoint(path)):
                     self.add(value)
 

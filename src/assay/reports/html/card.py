@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from assay.core.case import Case, ToolCall
 from assay.core.jsontext import Json, as_text, keys_of
 from assay.core.verdict import Evidence, Finding, Span, Verdict
-from assay.guard.locate import sources_of
+from assay.guard.explaining import sources_of
 from assay.reports.html.marks import Highlight, Piece, excerpt, laid_out, nearest
 
 if TYPE_CHECKING:

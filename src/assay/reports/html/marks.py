@@ -8,7 +8,7 @@ from itertools import pairwise
 from assay.core.errors import shortened
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Span
-from assay.guard.locate import parsed
+from assay.guard.explaining import parsed
 
 _WORST_FIRST = ("bad", "warn", "info", "good")
 _LONGEST_MARK = 1_200

@@ -13,7 +13,7 @@ from jinja2 import Environment
 from assay.core.case import Case
 from assay.core.jsontext import Json, as_text
 from assay.core.verdict import Decision, Evidence, Verdict
-from assay.guard.locate import sources_of
+from assay.guard.explaining import sources_of
 from assay.ledger import Entry, Ledger
 from assay.reports import html
 from assay.reports.entries import items_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from assay.core.verdict import Span
-from assay.text.facts import Date, Fact, Quantity, dates, identifiers, numbers, times
+from assay.text.facts import Date, Fact, Quantity, dates, identifiers, numbers
 from assay.text.facts.numbers import VULGAR, DecimalMark
 from assay.text.facts.quantities import quantity_at
 from assay.text.lexicon import LETTER
@@ -18,13 +18,13 @@ _START = re.compile(
        | [{VULGAR}$＄€£¥￥₹₩₽] | [(+](?=\d\d|1) | (?<![\w.)\]])\.(?=\d)""",
     re.VERBOSE,
 )
-_STARTS = dates.STARTS | times.STARTS | numbers.STARTS
+_STARTS = dates.DATE_STARTS | dates.TIME_STARTS | numbers.STARTS
 _RUNS_ON = re.compile(rf"(?![x×](?![{LETTER}]))[{LETTER}]")
 _BEFORE_MONEY = re.compile(r"\$|\.? ?\d")
 
 
 def _at_digit(text: str, start: int, decimal: DecimalMark | None, floor: int) -> Fact | None:
-    if fact := dates.date_at(text, start) or times.time_at(text, start) or identifiers.identifier_at(text, start):
+    if fact := dates.date_at(text, start) or dates.time_at(text, start) or identifiers.identifier_at(text, start):
         return fact
     quantity = quantity_at(text, start, decimal, floor)
     if quantity and not (text[quantity.span[1] - 1].isalnum() and _RUNS_ON.match(text, quantity.span[1])):
@@ -44,8 +44,8 @@ def _at_word(text: str, match: re.Match[str], decimal: DecimalMark | None, floor
         return None if joins else identifiers.named_code_at(text, start, word)
     return (
         fact
-        or (dates.date_at(text, start) if lower in dates.STARTS else None)
-        or (times.time_at(text, start) if lower in times.STARTS else None)
+        or (dates.date_at(text, start) if lower in dates.DATE_STARTS else None)
+        or (dates.time_at(text, start) if lower in dates.TIME_STARTS else None)
         or (quantity_at(text, start, decimal, floor) if lower in numbers.STARTS else None)
     )
 
