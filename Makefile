@@ -26,6 +26,7 @@ lint: .venv/.dev
 
 # All of it takes hours. ARGS picks scripts, such as ARGS="reference witness".
 bench: .venv/.oracles
+	$(INSTALL) trl
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # ARGS takes the options of `assay battery run`, such as ARGS="--only 5S".

@@ -198,7 +198,7 @@ def _compare_numbers(given: WrittenValue, number: Node, wanted: WrittenValue, wa
 def _is_printed_float(written: WrittenValue, number: Node, exact: Node) -> bool:
     """Whether a decimal is a fraction or an irrational number to all the digits that a program would print."""
     quantity = written.quantity
-    if not quantity or quantity.step >= 1 or abs(quantity.value) < quantity.step * 10 ** (_FLOAT_DIGITS - 1):
+    if not quantity or "." not in written.text or abs(quantity.value) < quantity.step * 10 ** (_FLOAT_DIGITS - 1):
         return False
     slack = max(quantity.step, abs(quantity.value) / 10**_FLOAT_DIGITS)
     return is_rounding(replace(written, fact=replace(quantity, step=2 * slack)), number, exact)
