@@ -152,8 +152,9 @@ async def _before(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
     host.offered = [_definition(tool) for tool in offered]
     tool = next((tool for tool in offered if tool.qualified_name == context.qualified_tool_name), None)
     call = ToolCall(name=context.tool_name, arguments=context.tool_arguments, id=context.tool_call_id)
+    hosted = HostedTool(_definition(tool), lambda _: None, read=_evidence) if tool else None
     try:
-        started = await host.astart(call, tool and HostedTool(_definition(tool), lambda _: None, read=_evidence))
+        started = await host.astart(call, hosted)
         if isinstance(started, Future):
             return ToolGuardrailFunctionOutput.reject_content(_evidence(await asyncio.wrap_future(started)))
     except CallRefusedError as error:
