@@ -71,6 +71,8 @@ def test_the_model_reads_why_a_call_was_refused_and_the_run_goes_on(guard_with, 
     assert "not in the conversation" in agent.model.calls[1].input[-1]["output"]
     assert [entry.data["result"] for entry in guard.ledger.entries(kind="tool_result", tags=["ticket=7"])] == ["sent"]
     assert refund.tool_input_guardrails is None
+    log = guard.check(assay.Case(messages=result.to_input_list()))
+    assert [step["reason"] for step in log.steps[:2]] == ["retried_call"] * 2
 
 
 def test_a_result_is_evidence_and_an_error_is_no_look_up(guard_with):
