@@ -28,7 +28,7 @@ PACKAGES = [
     *(f"assay.{name}" for name in ("agents", "batteries", "canon", "choice", "compare", "ledger", "repair", "scoring")),
     *sorted(f"assay.integrations.{path.stem}" for path in (SOURCE / "integrations").glob("[a-z]*")),
 ]
-MAKE_FINDINGS = ("agents", "checks", "core", "grading", "guard", "maths", "repair")
+MAKE_FINDINGS = ("agents", "checks", "core", "grading", "guard", "maths", "repair", "support")
 
 
 def listed():
@@ -95,13 +95,17 @@ def _places_of_code(nodes):
 
 
 def _given_as_code(node, places):
-    """The expressions that a node passes or assigns as a `code`, or puts straight after a finding's status."""
+    """The expressions that a node passes or assigns as a `code`, or puts after a status or before a message."""
     match node:
         case ast.keyword(arg="code") | ast.Assign(targets=[ast.Name(id="code")]):
             return [node.value]
         case ast.Assign(targets=[ast.Name(id="_CODES")], value=ast.Dict()):
             return node.value.values
         case ast.Tuple(elts=[ast.Constant(value=status), code, *_]) if status in get_args(Status):
+            return [code]
+        case ast.Tuple(elts=[code, ast.Name(id="message")]):
+            return [code]
+        case ast.Tuple(elts=[code, ast.Constant(value=str(message))]) if " " in message and message.endswith("."):
             return [code]
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
             return [argument for place, argument in enumerate(node.args) if place in places[name]]
@@ -125,7 +129,10 @@ def finding_codes():
     files = [file for package in MAKE_FINDINGS for file in (SOURCE / package).rglob("*.py")]
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
     places = _places_of_code(nodes)
-    written = {text for node in nodes for given in _given_as_code(node, places) for text in _texts(given)}
+    compared = {side for node in nodes if isinstance(node, ast.Compare) for side in node.comparators}
+    written = {
+        text for node in set(nodes) - compared for given in _given_as_code(node, places) for text in _texts(given)
+    }
     return {f"code {code}" for code in (*written, *KINDS, *RULES)}
 
 

@@ -14,7 +14,7 @@ from assay.canon import forms, prose, symbolic
 from assay.checks.citations import scope
 from assay.checks.grounding import Grounding
 from assay.checks.reference import Reference
-from assay.core.check import Outcome
+from assay.core.check import Context, Outcome
 from assay.core.verdict import Finding
 from assay.guard import pipeline
 from assay.ledger import Ledger, SelfModel, erasure
@@ -58,7 +58,8 @@ def passes_everything(check):
 
 def newest_source_unread(patch):
     def run(real, self, case, context):
-        return real(self, case.model_copy(update={"sources": (case.sources or [])[:-1]}), context)
+        case = case.model_copy(update={"sources": (case.sources or [])[:-1]})
+        return real(self, case, Context(case=case))
 
     around(patch, Grounding, "run", run)
 
