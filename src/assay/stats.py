@@ -69,8 +69,8 @@ def _continued_fraction(a: float, b: float, x: Array | float) -> Array | float:
         for term in (even * x, odd * x):
             lower, upper = 1 / (1 + term * lower), 1 + term / upper
             value = value * lower * upper
-        change = abs(lower * upper - 1)
-        if not (change if isinstance(change, float) else change.max(initial=0)) > _PRECISION:
+        change = lower * upper - 1
+        if not (abs(change) if isinstance(change, float) else np.abs(change).max(initial=0)) > _PRECISION:
             break
     return value
 
@@ -112,7 +112,7 @@ def beta_quantile(a: float, b: float, probability: ArrayLike) -> Array:
         log_odds = log_odds - step
         if np.abs(step).max() < _LAST_STEP * (1 + (a + b) / 1_000):  # rounding error grows with the counts
             break
-    return 1 / (1 + np.exp(-log_odds))
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
 def student_quantile(degrees: int, confidence: float) -> float:
