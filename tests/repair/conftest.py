@@ -33,7 +33,9 @@ class Marked(Check):
         at = source.index(against)
         evidence = [Evidence(source=0, span=(at, at + len(against)))] if against else []
         found = {"code": code, "message": code, "span": span, "expected": expected, "evidence": evidence}
-        return Finding(check=self.name, status="fail", probability=0.01, exact=self.exact and expected is not None, **found)
+        return Finding(
+            check=self.name, status="fail", probability=0.01, exact=self.exact and expected is not None, **found
+        )
 
 
 @pytest.fixture
