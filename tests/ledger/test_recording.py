@@ -9,7 +9,7 @@ import pytest
 from assay import LedgerError
 from assay.ledger import Ledger
 from assay.ledger.database import database_at
-from assay.ledger.recording import SharedCommits
+from assay.ledger.ledger import SharedCommits
 from tests.ledger.support import record
 
 

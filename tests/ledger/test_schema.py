@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from assay import LedgerError
-from assay.ledger import Ledger, schema, verify_receipt
+from assay.ledger import Ledger, database, verify_receipt
 from tests.ledger.support import record, sql
 
 VERSION_1 = Path(__file__).with_name("version_1")
@@ -25,10 +25,10 @@ def next_version(monkeypatch, tmp_path):
     """Give this Assay a second format, as a later release would."""
 
     def add(script):
-        folder = shutil.copytree(schema._MIGRATIONS, tmp_path / "migrations")
+        folder = shutil.copytree(database._MIGRATIONS, tmp_path / "migrations")
         (folder / "2.sql").write_text(script)
-        monkeypatch.setattr(schema, "_MIGRATIONS", folder)
-        monkeypatch.setattr(schema, "VERSION", 2)
+        monkeypatch.setattr(database, "_MIGRATIONS", folder)
+        monkeypatch.setattr(database, "SCHEMA_VERSION", 2)
 
     return add
 

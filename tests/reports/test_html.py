@@ -16,8 +16,8 @@ from assay.guard.explaining import field_at
 from assay.repair import ScriptedModel
 from assay.reports.html import charts, stylesheet
 from assay.reports.html import report as pages
-from assay.reports.html.graph import graph_of
-from assay.reports.html.marks import Highlight, excerpt, laid_out, pieces
+from assay.reports.html.card import Highlight, excerpt, laid_out, pieces
+from assay.reports.html.charts import graph_of
 from tests.reports.samples import HOSTILE_ROWS, MARKUP, RETURNS, RIGHT, ROWS, ballot, record_a_run, report, shown
 
 TONES = ["bad", "warn", "info", "good"]

@@ -18,7 +18,7 @@ from itertools import pairwise
 from assay.canon.registry import RejectedError, Written
 from assay.canon.tables import json_text
 from assay.core.limits import MAX_EXPRESSION_DEPTH
-from assay.maths.numerals import integer_text
+from assay.maths.tokens import integer_text
 from assay.text.citations import find_marks
 from assay.text.markup import blank
 

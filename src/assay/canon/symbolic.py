@@ -10,8 +10,8 @@ from assay.core.jsontext import Json
 from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.maths import Node, evaluate, matrices, parse, symbols, walk
 from assay.maths.logic import prime_implicates, truth_table
-from assay.maths.numerals import fraction_text, integer_text, list_text
 from assay.maths.symbolic import Task, attempt, result_of
+from assay.maths.tokens import fraction_text, integer_text, list_text
 from assay.maths.tree import Apply, Chain, Number, bare
 
 _CHOOSE = re.compile(r"(?<![\w.,^])(?:(\d+) ?(?:choose|([CP])) ?(\d+)|n([CP])r(?=\())", re.ASCII)

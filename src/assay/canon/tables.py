@@ -13,8 +13,8 @@ from assay.canon.registry import RejectedError, Written
 from assay.canon.symbolic import rational
 from assay.core.jsontext import Json, loads, number_text
 from assay.maths import Node, UndefinedError, evaluate, parse, symbols
-from assay.maths.evaluator import Evaluator, bits
-from assay.maths.numerals import fraction_text, integer_text
+from assay.maths.tokens import fraction_text, integer_text
+from assay.maths.values import Evaluator, bits
 
 Cell = str | bool | Decimal | None
 

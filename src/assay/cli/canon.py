@@ -10,7 +10,7 @@ from assay.cli.options import Format, FormatOption, OutOption, chosen, open_outp
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json, as_text
 from assay.core.limits import MAX_ANSWER_BYTES
-from assay.reports.escape import printable
+from assay.reports.blocks import printable
 from assay.reports.status import complain
 
 if TYPE_CHECKING:

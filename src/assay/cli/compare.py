@@ -39,7 +39,7 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json, digest
 from assay.guard.guard import Guard
 from assay.guard.policy import resolve_policy
-from assay.reports.escape import one_line
+from assay.reports.blocks import one_line
 from assay.reports.status import progress
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def _answered(names: "Mapping[Side, str]", columns: Mapping[str, str]) -> "list[
 def _save(folder: Path, pairs: "list[Pair]", arms: "Mapping[Side, Arm | Rows]") -> None:
     """Named by their content, so that a later run overwrites no answers that ballots were made of."""
     from assay.compare.arms import Arm
-    from assay.reports.compare_files import write_arm
+    from assay.reports.compare import write_arm
 
     for side in (side for side, arm in arms.items() if isinstance(arm, Arm)):
         path = folder / f"{side}-{digest([pair.case(side).to_dict() for pair in pairs])[:8]}.jsonl"
@@ -204,7 +204,7 @@ def compare(
     from assay.compare.comparison import CHECK_CRASHED, compare_pairs
     from assay.compare.pairs import read_prompts
     from assay.models.reply_cache import ReplyCache
-    from assay.reports.compare_files import key_file, require_exportable, write_ballots
+    from assay.reports.compare import key_file, require_exportable, write_ballots
 
     names: dict[Side, str] = {"old": old, "new": new}
     columns = mapping(mapped, example="answer=Reply")

@@ -19,7 +19,7 @@ from assay.cli.options import (
 )
 from assay.guard.policy import resolve_policy
 from assay.guard.registry import load_checks, models_of
-from assay.reports.escape import one_line
+from assay.reports.blocks import one_line
 
 app = group(help="Fetch the local models ahead of time.", example="assay models fetch")
 

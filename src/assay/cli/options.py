@@ -20,9 +20,9 @@ from assay.files.read import STANDARD_INPUT, name_of
 from assay.files.rows import BadRow
 from assay.guard.policy import Policy
 from assay.models.endpoint import Endpoint
-from assay.reports.formats import Format as Format
-from assay.reports.formats import formats_of, is_misleading
 from assay.reports.status import complain
+from assay.reports.writers import Format as Format
+from assay.reports.writers import formats_of, is_misleading
 
 if TYPE_CHECKING:
     from assay.ledger import Ledger

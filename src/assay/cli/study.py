@@ -18,7 +18,7 @@ from assay.cli.options import (
 )
 from assay.core.errors import InputError
 from assay.guard.policy import resolve_policy
-from assay.reports.escape import printable
+from assay.reports.blocks import printable
 from assay.reports.status import complain
 
 app = group(help="Build and analyse a blind study with people.", example="assay study build old.jsonl new.jsonl")

@@ -17,9 +17,8 @@ from assay.grading.question import Question
 from assay.grading.scanner import WrittenValue, scan, try_parse
 from assay.grading.words import Sentence, is_content, plain_tokens, root, table, tagged
 from assay.maths import Equivalence, MathsError, Node, equivalent, parse, symbols
-from assay.maths.forms import FORMS, has_form
 from assay.maths.regions import is_region
-from assay.maths.shapes import labelled, members, sequence
+from assay.maths.shapes import FORMS, has_form, labelled, members, sequence
 from assay.maths.tree import Chain, Symbol, bare, is_chain
 from assay.text.facts import Date, Identifier, Quantity, Time, Unit
 from assay.text.facts.match import comparable, same

@@ -15,8 +15,7 @@ from assay.ledger import search, tree
 from assay.ledger.database import NoLedgerError, Transaction
 from assay.ledger.events import Entry
 from assay.ledger.leaves import seal_record
-from assay.ledger.ledger import Ledger
-from assay.ledger.recording import append_verdicts
+from assay.ledger.ledger import Ledger, append_verdicts
 from assay.ledger.search import Query
 from assay.ledger.tree import EntryReader
 

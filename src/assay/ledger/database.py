@@ -1,4 +1,4 @@
-"""Transactions on SQLite or PostgreSQL. The ledger's statements are SQL that both take."""
+"""Transactions and numbered migrations, on SQLite or PostgreSQL. The ledger's statements are SQL that both take."""
 
 import os
 import re
@@ -34,6 +34,10 @@ Connection = Any
 """A DB-API connection in autocommit mode."""
 Row = Any
 """A tuple of column values."""
+
+SCHEMA_VERSION = 1
+"""`migrations/N.sql` takes a ledger from version N - 1 to N."""
+_MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 class NoLedgerError(LedgerError):
@@ -355,3 +359,25 @@ def database_at(location: str) -> Database:
     if scheme or not location or "password=" in location or "\0" in location:  # never echoed: it may hold a secret
         raise LedgerError("a ledger's location must be a file's path, or a URL that starts with postgresql://")
     return Sqlite(location)
+
+
+def version_of(database: Database, transaction: Transaction) -> int:
+    """0 where there is no ledger yet. A version that this Assay does not know is refused."""
+    if not database.is_ledger(transaction):
+        return 0
+    version = transaction.value("SELECT version_num FROM assay_version")
+    if version not in map(str, range(1, SCHEMA_VERSION + 1)):
+        raise LedgerError(
+            f"the ledger {database.name} has format version {version!r}, and this Assay reads up to version "
+            f"{SCHEMA_VERSION}; install a newer Assay"
+        )
+    return int(version)
+
+
+def migrate(database: Database, transaction: Transaction, version: int) -> None:
+    """Run the migrations after `version`. The transaction holds the writers' lock, and a failure undoes them all."""
+    for number in range(version + 1, SCHEMA_VERSION + 1):
+        script = (_MIGRATIONS / f"{number}.sql").read_text(encoding="utf-8").format_map(database.types)
+        for statement in filter(str.strip, script.split(";")):
+            transaction.run(statement)
+        transaction.run("UPDATE assay_version SET version_num = ?", str(number))

@@ -2,30 +2,89 @@
 
 import logging
 import os
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
 from assay.core.errors import InputError, LedgerError
 from assay.core.jsontext import Json
 from assay.core.verdict import EVENT_KIND, Record
-from assay.ledger import erasure, receipts, schema, search, tree
-from assay.ledger.database import Database, NoLedgerError, Transaction, database_at
+from assay.ledger import erasure, receipts, search, tree
+from assay.ledger.database import SCHEMA_VERSION, Database, NoLedgerError, Transaction, database_at, migrate, version_of
 from assay.ledger.erasure import ErasurePlan
 from assay.ledger.events import KEY_ROTATION, REDACTION, SELF_MODEL, VERDICT, Entry, Event, SelfModel, Snapshot
 from assay.ledger.leaves import Sealed, seal, seal_record
-from assay.ledger.recording import SharedCommits, append_verdicts, is_listed
 from assay.ledger.search import Query
 from assay.ledger.signed_notes import Checkpoint, ProofError, VerifierKey, encode
 from assay.ledger.signing import KEY_VARIABLE, KeyHistory, Signer, pin_key
 from assay.ledger.tree import PAGE, EntryReader, EntryRow
 from assay.ledger.verify import LogVerifier, Verification
 
+Verdicts = Sequence[tuple[Record, Sealed]]
+
 _log = logging.getLogger("assay.ledger")
+
+
+def is_listed(transaction: Transaction, record: Record) -> bool:
+    """A step is listed by its first verdict, and by its first refusal if that comes later."""
+    if (parent := record.parent) is None or record.verdict.decision != "refused":
+        return parent is None
+    query = Query([("decision", "refused")], also=[("(e.entry = ? OR e.parent = ?)", parent, parent)])
+    return not search.find(transaction, query, range(parent, tree.size(transaction)), 1)
+
+
+def _newest(transaction: Transaction, kind: str, tag: str) -> dict[str, Json] | None:
+    """An erased entry has no tags, so it is forgotten."""
+    found = search.find(transaction, Query([("tag", tag)], kind), range(tree.size(transaction)), 1, newest=True)
+    return next((entry.data for entry in EntryReader(transaction).entries(found)), None)
+
+
+def append_verdicts(transaction: Transaction, verdicts: Verdicts) -> list[int]:
+    """A verdict's events follow it at once, so no receipt number depends on how a batch was cut into commits."""
+    receipts: list[int] = []
+    for end, (record, _) in enumerate(verdicts, 1):
+        if record.events or end == len(verdicts):
+            receipts += tree.append(transaction, [sealed for _, sealed in verdicts[len(receipts) : end]])
+        for event in record.events:
+            stored = event.to_store(record, partial(_newest, transaction))
+            tree.append(transaction, [seal(Event(e.kind, e.data, parent=receipts[-1], tags=e.tags)) for e in stored])
+    return receipts
+
+
+class SharedCommits:
+    """A commit's cost is mostly the wait for the disk, so whoever has the turn commits for all who wait."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self.waiting: deque[tuple[Verdicts, Future[list[int]]]] = deque()
+
+    def record(self, verdicts: Verdicts, commit: Callable[[Verdicts], list[int]]) -> list[int]:
+        own: Future[list[int]] = Future()
+        self.waiting.append((verdicts, own))
+        with self._turn:
+            if not own.done():
+                self._commit_waiting(commit)
+        return own.result()
+
+    def _commit_waiting(self, commit: Callable[[Verdicts], list[int]]) -> None:
+        taken = [self.waiting.popleft() for _ in range(len(self.waiting))]
+        try:
+            receipts = iter(commit([verdict for verdicts, _ in taken for verdict in verdicts]))
+        except BaseException as error:
+            shared = error if isinstance(error, Exception) else LedgerError("the commit was interrupted")
+            for _, future in taken:
+                future.set_exception(shared)
+            raise
+        for verdicts, future in taken:
+            future.set_result(list(islice(receipts, len(verdicts))))
 
 
 class Ledger:
@@ -55,11 +114,11 @@ class Ledger:
         database, migrates = self.database, write
         while True:
             with database.writing(create=create) if migrates else database.reading() as transaction:
-                version = schema.version_of(database, transaction)
+                version = version_of(database, transaction)
                 if not (version or create):
                     raise NoLedgerError(f"there is no ledger in {database.name}; `assay check` makes one")
-                if migrates or version == schema.VERSION:
-                    schema.migrate(database, transaction, version)
+                if migrates or version == SCHEMA_VERSION:
+                    migrate(database, transaction, version)
                     if not version:
                         pin_key(transaction, self._key_file_of)
                     try:
@@ -72,7 +131,7 @@ class Ledger:
     def open(self) -> None:
         """Make the ledger if it is not there. Raises `LedgerError` now if it cannot be written."""
         with self.database.writing(create=True) as transaction:
-            schema.version_of(self.database, transaction)
+            version_of(self.database, transaction)
 
     def record(self, records: Sequence[Record]) -> list[int]:
         """Append a guard's verdicts in one durable transaction. Returns their receipt numbers.

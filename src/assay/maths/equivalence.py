@@ -9,7 +9,6 @@ from typing import TypeGuard
 
 from assay.core.comparison import EQUAL, Equivalence, every, some
 from assay.maths.errors import MathsError, UndefinedError, UnreadableError
-from assay.maths.evaluator import Evaluator
 from assay.maths.regions import compare_regions, infinity_sign, is_region
 from assay.maths.sampling import compare_expressions, compare_relations, renamed
 from assay.maths.shapes import grid, labelled, members, sequence
@@ -29,7 +28,7 @@ from assay.maths.tree import (
     times,
     walk,
 )
-from assay.maths.values import evaluate, sign_of
+from assay.maths.values import Evaluator, evaluate, sign_of
 
 _OTHER_KINDS = Equivalence(None, "they are different kinds of thing")
 _OTHER_COUNT = Equivalence(False, "they have different numbers of parts")

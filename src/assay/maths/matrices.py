@@ -5,10 +5,9 @@ from operator import mul
 from typing import NamedTuple
 
 from assay.maths.errors import UndefinedError, UnreadableError
-from assay.maths.evaluator import Evaluator
 from assay.maths.shapes import grid
 from assay.maths.tree import Node, bare
-from assay.maths.values import evaluate
+from assay.maths.values import Evaluator, evaluate
 
 Rows = list[list[Fraction]]
 

@@ -8,10 +8,9 @@ from functools import cmp_to_key
 
 from assay.core.comparison import EQUAL, Equivalence
 from assay.maths.errors import UnreadableError
-from assay.maths.evaluator import Evaluator
 from assay.maths.sampling import FLIPPED, root_in
 from assay.maths.tree import Apply, Chain, Group, Node, Symbol, bare, is_apply, is_chain, minus, symbols, walk
-from assay.maths.values import evaluate, sign_of
+from assay.maths.values import Evaluator, evaluate, sign_of
 
 _TESTS: dict[str, Callable[[int, int], bool]] = {
     "<": operator.lt,

@@ -6,9 +6,8 @@ from fractions import Fraction
 
 from assay.core.comparison import EQUAL, Equivalence
 from assay.maths.errors import TooLargeError, UndefinedError, UnreadableError
-from assay.maths.evaluator import Evaluator, bits
 from assay.maths.tree import Apply, Chain, Node, Number, Symbol, bare, is_apply, minus, substitute, symbols, times, walk
-from assay.maths.values import Point, Value, evaluate
+from assay.maths.values import Evaluator, Point, Value, bits, evaluate
 
 _RATIONAL = frozenset({"neg", "pos", "frac", "mixed", "percent", "base"})
 _OF_INTEGERS = frozenset({"factorial", "double_factorial", "binomial", "permutations", "gcd", "lcm"})

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from assay.batteries.results import ForkScore, Results, TaskChanges, TaskResult
-from assay.reports.blocks import Section, listing, paragraph, share, table
-from assay.reports.escape import one_line
+from assay.reports.blocks import Section, listing, one_line, paragraph, share, table
 from assay.reports.junit import JUnitCase
 from assay.reports.text import sections_text
 

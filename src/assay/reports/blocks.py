@@ -1,5 +1,6 @@
-"""What a report says, in order, whichever format draws it. `text`, `markdown` and `html` each draw every block."""
+"""What a report says, in order, and users' text made safe to print. `text`, `markdown` and `html` draw every block."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -7,7 +8,20 @@ from typing import ClassVar, NamedTuple
 from assay.core.case import Case
 from assay.core.verdict import Verdict
 
+# Controls, the marks that reorder text on screen, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SPACE = re.compile(r"[ \t\r\n]+")
+
 _MOST_LISTED = 20
+
+
+def printable(text: str) -> str:
+    """The text with whatever a terminal would act on written out as an escape."""
+    return _UNSAFE.sub(lambda unsafe: ascii(unsafe[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(_SPACE.sub(" ", text))
 
 
 def share(count: int, total: int) -> str:

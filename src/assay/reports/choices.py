@@ -8,10 +8,8 @@ from typing import TextIO
 from assay.choice.rows import TextRow
 from assay.choice.rule import Choice
 from assay.core.jsontext import Json, dumps
-from assay.reports.blocks import share
-from assay.reports.escape import one_line, printable
-from assay.reports.formats import Format
-from assay.reports.writers import csv_cell
+from assay.reports.blocks import one_line, printable, share
+from assay.reports.writers import Format, csv_cell
 
 Chosen = Iterable[tuple[TextRow, Choice]]
 

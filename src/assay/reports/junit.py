@@ -13,7 +13,7 @@ from xml.sax.saxutils import quoteattr
 from assay.core.errors import shortened
 from assay.files.rows import BadRow, FileRegion
 from assay.guard.explaining import explain, why
-from assay.reports.escape import one_line, printable
+from assay.reports.blocks import one_line, printable
 from assay.reports.items import Judged, LiveRun, Report
 from assay.reports.runs import halt_message, repair_message
 

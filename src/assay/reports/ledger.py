@@ -18,8 +18,7 @@ from assay.ledger.events import VERDICT
 from assay.ledger.receipts import ReceiptCheck
 from assay.ledger.signing import KEY_VARIABLE
 from assay.ledger.verify import Verification
-from assay.reports.blocks import Block, Listing, MarkedVerdict, Paragraph, Section
-from assay.reports.escape import one_line
+from assay.reports.blocks import Block, Listing, MarkedVerdict, Paragraph, Section, one_line
 from assay.reports.text import write_sections
 
 _LONGEST_VALUE = 200

@@ -5,8 +5,18 @@ from collections.abc import Iterable, Iterator
 
 from assay.core.errors import shortened
 from assay.guard.explaining import explain
-from assay.reports.blocks import Block, Contrast, Contrasts, Listing, MarkedVerdict, Paragraph, Plot, Section, Table
-from assay.reports.escape import one_line
+from assay.reports.blocks import (
+    Block,
+    Contrast,
+    Contrasts,
+    Listing,
+    MarkedVerdict,
+    Paragraph,
+    Plot,
+    Section,
+    Table,
+    one_line,
+)
 from assay.reports.text import clipped_answer, left_out, plot_lines
 
 _CONTRASTS_SHOWN = 10  # with the cuts below, a comparison fits in one comment

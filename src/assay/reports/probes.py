@@ -7,12 +7,11 @@ from typing import TextIO
 from assay.agents.probes.result import AxisResult, ProbeResult
 from assay.core.errors import shortened
 from assay.files.rows import BadRow, FileRegion
-from assay.reports.blocks import Listing, Section, paragraph
-from assay.reports.escape import one_line
-from assay.reports.formats import Format
+from assay.reports.blocks import Listing, Section, one_line, paragraph
 from assay.reports.junit import JUnitCase, JUnitOutcome, write_junit
 from assay.reports.sarif import BIAS_CAUTION, SarifResult, SarifRule, bias_rule, write_sarif
 from assay.reports.text import write_sections
+from assay.reports.writers import Format
 
 _NOT_PROOF = "That does not show that there is none: a small difference needs more questions or samples."
 _UNTESTED = {

@@ -16,7 +16,7 @@ from assay.core.jsontext import Json, dumps, keys_of, ordered_digest
 from assay.core.verdict import Finding
 from assay.files.rows import BadRow, FileRegion, Origin, Point
 from assay.guard.explaining import faults_of, text_of, why
-from assay.reports.escape import one_line
+from assay.reports.blocks import one_line
 from assay.reports.items import Item, Judged, LiveRun, Report
 from assay.reports.runs import halt_message, repair_message, significant_axes
 

@@ -11,7 +11,7 @@ from assay.core.case import Case
 from assay.core.errors import InputWarning, LedgerWarning, counted, shortened
 from assay.core.jsontext import Json
 from assay.core.verdict import Verdict
-from assay.reports.escape import one_line, printable
+from assay.reports.blocks import one_line, printable
 
 _NO_REPLY = ("reply_failed", "reply_timed_out")
 _COLUMNS_KEPT = 200

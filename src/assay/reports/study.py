@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from assay.compare.study import FEWEST_PAIRS
 from assay.compare.study.analysis import CONFIDENCE, COUNTS, LEAST_CORRELATION, Analysis, Graduation, Trust
-from assay.reports.blocks import Section, Table, listing, paragraph, share, table
-from assay.reports.escape import one_line
+from assay.reports.blocks import Section, Table, listing, one_line, paragraph, share, table
 from assay.reports.text import sections_text
 
 _WEAK_AGREEMENT = 0.2

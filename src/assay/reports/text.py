@@ -11,8 +11,19 @@ from rich.text import Text
 
 from assay.core.errors import shortened
 from assay.guard.explaining import Line, facts_of, lines_of
-from assay.reports.blocks import Block, Contrast, Contrasts, Listing, MarkedVerdict, Paragraph, Plot, Section, Table
-from assay.reports.escape import one_line, printable
+from assay.reports.blocks import (
+    Block,
+    Contrast,
+    Contrasts,
+    Listing,
+    MarkedVerdict,
+    Paragraph,
+    Plot,
+    Section,
+    Table,
+    one_line,
+    printable,
+)
 
 _WIDTH_OF_A_FILE = 120
 _AXIS = 29

@@ -15,7 +15,7 @@ from assay.core.jsontext import Json
 from assay.core.verdict import CheckEvent, Finding, NewestEvent, Record, Span, Status
 from assay.grading import Grade
 from assay.maths import MathsError, evaluate, parse, symbolic
-from assay.maths.numerals import fraction_text
+from assay.maths.tokens import fraction_text
 from assay.text.facts import Quantity
 from assay.text.facts.numbers import bases_in, decimal_places, moduli_in, said_before, write_number
 from assay.text.facts.reader import read_fact

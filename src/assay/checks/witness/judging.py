@@ -10,11 +10,10 @@ from assay.checks.witness.problem import Problem, has_plain_log
 from assay.core.comparison import EQUAL
 from assay.grading import Grade, grade
 from assay.maths import Equivalence, MathsError, Node, equivalent, evaluate, parse, symbols, walk
-from assay.maths.evaluator import Evaluator
-from assay.maths.forms import FORMS, has_form
 from assay.maths.sampling import describe, real_value
-from assay.maths.shapes import labelled
+from assay.maths.shapes import FORMS, has_form, labelled
 from assay.maths.tree import Apply, Number, bare, is_apply, is_chain, rewrite
+from assay.maths.values import Evaluator
 from assay.text.facts import Quantity
 from assay.text.facts.match import rounds_to
 from assay.text.facts.numbers import decimal_places

@@ -11,7 +11,7 @@ from assay.checks.witness.problem import Problem, SolverInput, formula, from_wor
 from assay.checks.witness.questions import Asked, Rounding
 from assay.maths import Node, UnreadableError, Value, evaluate, parse, symbols, walk
 from assay.maths.logic import truth_table
-from assay.maths.numerals import fraction_text
+from assay.maths.tokens import fraction_text
 from assay.maths.tree import Number, Symbol, bare, is_apply
 from assay.text.facts import Quantity
 from assay.text.facts.numbers import decimal_places, write_number

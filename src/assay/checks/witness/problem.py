@@ -10,9 +10,8 @@ from assay.canon.symbolic import with_counts
 from assay.checks.witness.questions import Asked, compiled, is_known, phrasebook
 from assay.core.jsontext import Json
 from assay.maths import Node, UnreadableError, Value, parse, symbols, walk
-from assay.maths.numerals import fraction_text
 from assay.maths.symbolic import Task
-from assay.maths.tokens import is_vocabulary
+from assay.maths.tokens import fraction_text, is_vocabulary
 from assay.maths.tree import Apply, Chain, Number, Symbol, bare, children, is_apply, is_chain
 from assay.text.facts import Quantity
 from assay.text.facts.reader import read_facts

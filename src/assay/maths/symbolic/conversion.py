@@ -11,10 +11,9 @@ from typing import Any, TypeAlias
 import sympy
 
 from assay.maths.errors import UndefinedError, UnreadableError
-from assay.maths.numerals import integer_text
 from assay.maths.parser import parse
 from assay.maths.symbolic import UnevaluatedError
-from assay.maths.tokens import is_vocabulary
+from assay.maths.tokens import integer_text, is_vocabulary
 from assay.maths.tree import Apply, Chain, Node, Number, Symbol, bare, symbols
 from assay.maths.values import evaluate
 

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from markupsafe import Markup
 
 from assay.files.rows import BadRow
-from assay.reports.html.pages import environment, render
+from assay.reports.html import environment, render
 from assay.reports.items import Item, Judged, LiveRun, Report
 from assay.reports.runs import decision_of, stop_message
 

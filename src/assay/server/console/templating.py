@@ -17,7 +17,7 @@ from assay.guard.explaining import sources_of
 from assay.ledger import Entry, Ledger
 from assay.reports import html
 from assay.reports.entries import items_of
-from assay.reports.html.marks import Highlight, Piece, excerpt, laid_out, nearest
+from assay.reports.html.card import Highlight, Piece, excerpt, laid_out, nearest
 from assay.reports.items import Judged
 
 ROOT = "/console"
