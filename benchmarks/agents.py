@@ -123,7 +123,8 @@ def without_a_value(row: Row) -> Row | None:
 
 def bfcl(options: argparse.Namespace) -> None:
     guard, right, invented = guard_of(options), Counter[str](), Counter[str]()
-    for row in rows_of("bfcl_live", options):
+    rows = rows_of("bfcl_live", options)
+    for row in rows if options.fast else random.Random(0).sample(rows, min(options.sample, len(rows))):
         right[(verdict := guard.check(row)).decision] += 1
         if verdict.decision != "admitted":
             show(options, f"{row['id']} {row['tool_calls'][0]['name']}", row, verdict)
@@ -136,7 +137,7 @@ def bfcl(options: argparse.Namespace) -> None:
 
 
 def scale(options: argparse.Namespace) -> None:
-    guard, tools = guard_of(options, fast=True), [{"name": "get_order", "parameters": {"type": "object"}}]
+    guard, tools = guard_of(options), [{"name": "get_order", "parameters": {"type": "object"}}]
 
     def seconds(count: int) -> float:
         messages: list[Row] = []
@@ -152,8 +153,9 @@ def scale(options: argparse.Namespace) -> None:
         return time.process_time() - start
 
     seconds(3)
-    short, long = seconds(20), seconds(200)
-    print(f"CPU for a log of 20 and 200 exchanges: {short:.2f} s and {long:.2f} s, {long / short:.1f} times")
+    count = 20 if options.fast else 10
+    short, long = seconds(count), seconds(10 * count)
+    print(f"CPU for {count} and {10 * count} exchanges: {short:.2f} s and {long:.2f} s, {long / short:.1f} times")
 
 
 def main() -> None:
@@ -163,7 +165,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default, all")
     parser.add_argument("--tuning", action="store_true", help="use the half that the rules were tuned on")
     parser.add_argument("--fast", action="store_true", help="use no model")
-    parser.add_argument("--sample", type=int, default=150, help="the most text turns, or whole runs")
+    parser.add_argument("--sample", type=int, default=150, help="the most text turns, requests or whole runs for the model")
     parser.add_argument("--show", action="store_true", help="print each case that is misjudged")
     options = parser.parse_args()
     for name in options.parts or parts:
