@@ -233,7 +233,12 @@ def test_values_that_trace(log, name, arguments):
 
 @pytest.mark.parametrize(
     ("description", "decision"),
-    [("The job: 41 for cleaning, 42 for gardening.", "admitted"), ("Such as 42.", "refused")],
+    [
+        ("The job: 41 for cleaning, 42 for gardening.", "admitted"),
+        ("Such as 42.", "refused"),
+        ("For example, 41 is a cleaner, and 42 a gardener.", "admitted"),
+        ("For example, 42 is a cleaner, and 41 a gardener.", "refused"),
+    ],
 )
 def test_a_schema_gives_a_value_but_its_example_does_not(description, decision):
     tool = {"name": "hire", "parameters": {"properties": {"job_id": {"description": description}}}}

@@ -26,6 +26,7 @@ _EXACT_SPELLING = re.compile(r"[@/\\.:]")
 _ALNUM = "[0-9A-Za-zÀ-ÖØ-öø-ɏ]"
 _BEFORE = rf"(?<!{_ALNUM})(?<!{_ALNUM}[-_‑.@/])"
 _AFTER = rf"(?!{_ALNUM}|[-_‑.@]{_ALNUM})"
+_ITEM_END = re.compile(r"[,;.)\d]")
 _GROUPED_FROM = 10  # an IBAN or a card number is written in groups that its compact form does not show
 _MIN_CODE_DIGITS = 3
 _MAX_COMMON_CHARS = 6
@@ -237,11 +238,18 @@ def swapped(origin: Argument, destination: Argument, talk: Conversation) -> bool
     return True
 
 
-def in_schema(arg: Argument) -> Literal["given", "example"] | None:
-    """Whether the argument's description has the value, as "2 for gardening" has, or only as an example of its form."""
+def in_schema(arg: Argument, talk: Conversation) -> Literal["given", "example"] | None:
+    """Whether the schema gives the value, or only shows it as an example of its form.
+
+    An example gives the value if it says what that stands for, and the user named it: "for example, 2 is gardening".
+    """
+    if arg.value in arg.shape.choices:
+        return "given"
     text, value = arg.shape.description, str(arg.value)
-    kinds = set()
-    for found in _spellings(value).finditer(text) if normal(value) else ():
-        start, _ = sentence_at(text, found.span())
-        kinds.add("example" if pattern("example").search(text[start : found.start()]) else "given")
-    return "given" if "given" in kinds else "example" if kinds else None
+    asked = talk.wanted - senses_of(" ".join(pieces(f"{arg.call.name} {arg.key} {value}")))
+    places = [found.span() for found in _spellings(value).finditer(text)] if normal(value) else []
+    for start, end in places:
+        is_example = pattern("example").search(text, sentence_at(text, (start, end))[0], start)
+        if not is_example or asked & senses_of(_ITEM_END.split(text[end:])[0]):
+            return "given"
+    return "example" if places else None

@@ -152,7 +152,7 @@ def _second_look(
         return agreed
     if not note.is_absent:
         return note
-    described = in_schema(arg)
+    described = in_schema(arg, talk)
     is_offered = described == "given" and arg.kind != "amount" and not (arg.kind == "number" and is_refused)
     if is_offered or _was_looked_up(arg, transcript) or _is_remainder(arg, talk):
         return FREE
