@@ -20,6 +20,7 @@ from training.network import ACTION, CLASSES, FAULT, TOPIC, WEIGHT, Network
 Example = dict[str, Any]
 
 _HINTS = 16
+_PEAK_WINDOWS = 100
 _SAVE_EVERY_SECONDS = 120
 
 
@@ -145,15 +146,13 @@ def train(network: Network, examples: list[Example], options: argparse.Namespace
 
 
 @torch.no_grad()
-def predict(network: Network, examples: list[Example], options: argparse.Namespace) -> Iterator[Example]:
-    """The class probabilities of the statements of each window. On the way, the network notes its largest inputs."""
+def note_peaks(network: Network, examples: list[Example], options: argparse.Namespace) -> None:
+    """Has the network note the largest input of each projection, which the 8-bit graph is scaled by."""
     network.eval()
     network.peaks = {}
-    plan = batches(examples, options.tokens, random.Random(0))
-    for windows, batch in zip(plan, loaded(plan, options.device), strict=True):
-        chances = read(network, batch)[1][..., CLASSES].softmax(-1).double().round(decimals=5).tolist()
-        for window, rows in zip(windows, chances, strict=True):
-            yield {"window": window["window"], "chances": rows[: len(window["statements"])]}
+    sample = random.Random(0).sample(examples, min(len(examples), _PEAK_WINDOWS))
+    for batch in loaded(batches(sample, options.tokens, random.Random(0)), options.device):
+        read(network, batch)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -182,9 +181,8 @@ def main(arguments: list[str] | None = None) -> None:
     network = Network(options.checkpoint, _HINTS, options.rank, options.frozen, options.dropout, options.device)
     if options.start:
         network.load_state_dict(torch.load(options.start / "state.pt", map_location=options.device)["network"])
-    train(network, [one for one in examples if one["split"] == "train"], options)
-    predictions = list(predict(network, [one for one in examples if one["split"] != "train"], options))
-    (options.out / "predictions.json").write_text(json.dumps(predictions))
+    train(network, examples, options)
+    note_peaks(network, examples, options)
     save_file(network.change(), options.out / "change.safetensors")
 
 

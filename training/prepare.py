@@ -3,14 +3,15 @@
 import gzip
 import json
 import random
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from assay.core.case import Turn
 from assay.core.verdict import Span
+from assay.models.runtime import Tokenizer
 from assay.support.windows import Reading, Tokens, Window, in_parts, tokens_of
 from assay.text.document import TextCache
 from assay.text.statements import Statement
@@ -35,10 +36,10 @@ _UNRELATED = "unrelated"
 
 def augmented(rows: Sequence[Labelled]) -> Iterator[Labelled]:
     """Adds what the writers left out: stray passages among the sources, and sources that are no help."""
-    own = [row for row in rows if row.split == "train" and row.is_fully_marked and row.set != "intent"]
+    own = [row for row in rows if row.is_fully_marked and row.set != "intent"]
     for row in rows:
         draw = random.Random(row.id)
-        if not (row.split == "train" and row.is_fully_marked and row.set != "intent"):
+        if not row.is_fully_marked or row.set == "intent":
             yield row
             continue
         others = [other for other in draw.sample(own, 6) if other.group != row.group]
@@ -115,7 +116,6 @@ def example_of(row: Labelled, window: Window, tokens: Tokens, *, is_alone: bool)
     claims = sum(one == SUPPORTED | UNSUPPORTED for one in classes)
     repeat = next((value for name, value in _REPEATS.items() if row.set.startswith(name)), 1.0)
     return {
-        "split": row.split,
         "repeat": repeat * (1.3 if row.right and row.is_fully_marked else 1),
         **{key: getattr(tokens, key) for key in ("ids", "hints", "statements", "passages")},
         "classes": classes,
@@ -129,21 +129,15 @@ def example_of(row: Labelled, window: Window, tokens: Tokens, *, is_alone: bool)
     }
 
 
-def prepare(rows: Sequence[Labelled], targets: Mapping[Path, Any]) -> None:
-    """Writes the windows of the rows to each file, for its tokenizer."""
-    with ExitStack() as stack:
-        files = {path: stack.enter_context(gzip.open(path.with_suffix(".partial"), "wt", 3)) for path in targets}
-        cache, group = TextCache(), ""
-        for row in augmented(rows):
-            if row.group != group:
-                cache, group = TextCache(), row.group
-            windows = list(windows_of(row, cache))
-            for path, tokenizer in targets.items():
-                for number, window in enumerate(windows):
-                    tokens = tokens_of(window, tokenizer)
-                    if len(tokens.ids) <= _MAX_TOKENS or row.split != "train":
-                        example = example_of(row, window, tokens, is_alone=len(windows) == 1)
-                        example["window"] = [row.set, row.id, number]
-                        print(json.dumps(example, separators=(",", ":")), file=files[path])
-    for path in targets:
-        path.with_suffix(".partial").replace(path)
+def prepare(rows: Sequence[Labelled], tokenizer: Tokenizer, target: Path, share: float) -> None:
+    """Writes the windows of the training rows. A CPU has time for only a `share` of them."""
+    draw, partial = random.Random(0), target.with_suffix(".partial")
+    with gzip.open(partial, "wt", 3) as file:
+        for _, group in groupby(augmented([row for row in rows if row.split == "train"]), key=lambda row: row.group):
+            cache = TextCache()
+            for row in (row for row in group if draw.random() < share):
+                windows = list(windows_of(row, cache))
+                for window in windows:
+                    if len((tokens := tokens_of(window, tokenizer)).ids) <= _MAX_TOKENS:
+                        print(json.dumps(example_of(row, window, tokens, is_alone=len(windows) == 1)), file=file)
+    partial.replace(target)

@@ -1,4 +1,4 @@
-"""What is certain without a model: a sentence copies a passage, or copies it but for one figure or a negation."""
+"""Certain without a model: a sentence copies a passage, copies it but for a figure or negation, or is unrelated."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from assay.text.markup import blank
 from assay.text.sources import ParsedPassage
 from assay.text.stance import negations, stance_at
 from assay.text.statements import Statement
-from assay.text.words import fold, senses_of, word_list
+from assay.text.words import fold, language_of, senses_of, word_list
 
 _TOKEN = re.compile(r"\0|\w+(?:['’]\w+)?|[^\s.,;:!\"“”'’*()。，-]|-(?=\d)")
 _COMPARED = 4
@@ -71,6 +71,20 @@ def copy_of(statement: Statement, reading: Reading) -> Copy | None:
     if copy is None or _has_rival(copy, statement, said, reading):
         return None
     return copy if copy.said is None or not _has_other_origin(copy, said, reading) else None
+
+
+def is_unrelated(statement: Statement, reading: Reading) -> bool:
+    """Whether a sentence gives a figure that has no origin, and shares no word with the sources or the question."""
+    said = _Wording.of(statement.text, read_any_language(statement.text))
+    figures = [fact for fact in said.facts if any(map(str.isdigit, fact.text))]
+    if not figures or len(said.senses) < _OWN_SUBJECT_WORDS or statement.role != "sentence" or reading.user_facts:
+        return False
+    passages, words = reading.sources.parsed, senses_of(statement.text)
+    if len(passages) > _COMPARED or reading.sources.coverage(words) or words & senses_of(reading.question):
+        return False
+    given = [fact for one in passages for fact in one.facts]
+    is_english = {language_of(statement.text), *(language_of(one.passage.text) for one in passages)} == {"en"}
+    return is_english and not any(is_stated(fact, given) or is_derived(fact, given) for fact in figures)
 
 
 def _compared(statement: Statement, said: _Wording, source: ParsedPassage) -> Copy | None:

@@ -13,7 +13,7 @@ from assay.core.verdict import Span
 from assay.models.entailment import judge_on_record
 from assay.models.errors import ModelError, TooLongError
 from assay.support import BUILT_IN, Model
-from assay.support.copies import Copy, copy_of
+from assay.support.copies import Copy, copy_of, is_unrelated
 from assay.support.figures import is_stated
 from assay.support.language import MEASURED, languages_of
 from assay.support.trained import CHANGES, ENGLISH, MULTILINGUAL, load_trained
@@ -152,6 +152,8 @@ def _by_words(reading: Reading, copies: Sequence[Copy | None], doubt: tuple[str,
             supports.append(Support(statement, no_claim=1.0))
         elif copy:
             supports.append(_of_copy(part, copy))
+        elif doubt[0] == "needs_model" and is_unrelated(statement, reading):
+            supports.append(Support(statement, supported=1 - _NEARLY_SURE, unsupported=_NEARLY_SURE, basis="copy"))
         else:
             right, nearest = 0.35 + 0.15 * _coverage(statement, reading), reading.related(statement)[:1]
             why = ("unchecked_code", "This line of code is in no source.") if statement.role == "code" else doubt
