@@ -14,7 +14,7 @@ VERSION = "1"
 
 
 class JudgeSettings(PolicyTable):
-    confidence: float = Field(default=0.95, gt=0.5, le=1)
+    confidence: float = Field(default=0.9, gt=0.5, le=1)
     """The judge is not asked where the local model is at least this sure that the answer is right, or wrong."""
     sample: float = Field(default=0, ge=0, le=1)
     """The share of the locally decided answers that it also sees, only to count how often it disagrees."""
