@@ -172,7 +172,7 @@ def test_the_text_is_not_made_to_differ_from_the_call_beside_it(marked):
             "answer": answer,
             "tools": tools,
         }
-        guard = Guard(repair=True, checks=[marked(faults)])
+        guard = Guard(policy=Policy(fast=True), repair=True, checks=[marked(faults)])
         return guard.check(case | {"tool_calls": [{"name": "refund", "arguments": {"amount": 90}}]})
 
     assert verdict("The fee was $90.", {"$90": "$30"}).repairs[-1]["outcome"] == "call_differs"
