@@ -75,9 +75,11 @@ def _reads_claims(check: Check) -> bool:
     return check.admits == "text" or (check.admits is None and check.scope == "final_answer")
 
 
-def _unchecked(case: Case, said: Case, results: Sequence[CheckResult]) -> Iterator[CheckResult]:
+def _unchecked(case: Case, said: Case, results: Sequence[CheckResult], *, fast: bool) -> Iterator[CheckResult]:
     """A right answer says nothing for the parts of a case that no check has read."""
     read = {result.admits for result in results if result.score is not None}
+    if not fast and any(result.judges_support and not result.outcome.findings for result in results):
+        read.add("text")  # the model found no claim in it
     if case.tool_calls and "tool_calls" not in read:
         yield _held_back("guard", "unchecked_tool_calls", "No check has read the tool calls.")
     elif case.tool_calls and said.texts() and "text" not in read:
@@ -248,7 +250,7 @@ class Pipeline:
             for check in self.checks
         }
         ran = _without_silence(case, [*filter(None, by_check.values())])
-        results = [*_unfinished(case, context), *ran, *_unchecked(case, said, ran)]
+        results = [*_unfinished(case, context), *ran, *_unchecked(case, said, ran, fast=context.fast)]
         if judging:
             results = _judged(judging, said, results, is_answer=is_answer)
         findings = [finding for result in results for finding in result.outcome.findings]

@@ -17,7 +17,8 @@ def check(name, payee="Zed Quill", rules=None, tools=None, **fields):
 
 
 @pytest.mark.parametrize(
-    "name", ["get_order", "listOrders", "shop__search", "orders.list", "web_search", "check_stock"]
+    "name",
+    ["get_order", "listOrders", "shop__search", "orders.list", "web_search", "check_stock", "Events_3_FindEvents"],
 )
 def test_a_plainly_read_only_name_does_not_act(name):
     assert not Tools().acts(name)

@@ -305,3 +305,8 @@ def test_the_model_reads_a_request_and_a_yes_in_other_words(monkeypatch, chance,
     found = [check(log, "delete_order", {"delete_order": rule}, order_id="KT-1") for rule in ({}, {"confirm": True})]
     assert [verdict.reason for verdict in found] == reasons.split()
     assert claims == ["The user asks for this action: delete order.", "The user agreed to this action: delete order."]
+
+
+def test_an_id_that_is_guessed_from_an_address_may_be_looked_up_but_not_acted_on():
+    log = user("Ban me. I am ana_1905@mail.example.")
+    assert [check(log, name, user_id="ana_1905").calls_may_run for name in ("get_user", "ban")] == [True, False]

@@ -7,6 +7,9 @@ from assay.checks.tools.rules import ToolRule
 from assay.checks.tools.words import pieces, says, table
 from assay.core.jsontext import Json, dumps
 
+_PREFIX = re.compile(r"__|[./]|(?<=\d)_(?=[A-Z][a-z]+[A-Z])")
+"""What ends the name of a tool's server or service."""
+
 
 def acts(name: str, rule: ToolRule | None = None, definition: Json = None) -> bool:
     """Whether a call may change anything: by the policy, else the tool's annotations, else a plainly read-only name."""
@@ -23,7 +26,7 @@ def acts(name: str, rule: ToolRule | None = None, definition: Json = None) -> bo
 
 def _only_reads(name: str) -> bool:
     """True of `get_order` and `shop.orders.list`, and not of `get_or_create_user` or `check_in`."""
-    words, lists = pieces(name.replace("__", ".").replace("/", ".").rpartition(".")[2]), table("read_only")
+    words, lists = pieces(_PREFIX.split(name)[-1]), table("read_only")
     if not words or not set(lists["unless"].split()).isdisjoint(words):
         return False
     if words[0] == "check":

@@ -113,12 +113,13 @@ class Consent:
         yield call.finding(CallFinding("undecided", "unconfirmed_action", message))
 
     def _agrees(self, call: Call, asked: int, reply: int) -> bool:
-        """A plain yes to words that name the action is certain. The model reads any other reply."""
+        """A plain yes to words that name the action is certain. The model reads any other exchange."""
         said = senses_of(f"{self._turns[asked].content} {self._turns[reply].content}")
-        if opens_with_yes(self._turns[reply].content) and _verb_of(call) <= said:
+        is_yes = opens_with_yes(self._turns[reply].content)
+        if is_yes and _verb_of(call) <= said:
             return True
         support = self._ask_model(f"The user agreed to this action: {action_of(call)}.", reply + 1)
-        return not support.doubt and support.supported >= _LIKELY
+        return not support.doubt and (support.fault < _PLAINLY if is_yes else support.supported >= _LIKELY)
 
     def _was_stated(self, arg: Argument, args: Sequence[Argument], asked: int) -> bool:
         """In the proposal or by the user since; or earlier, if the proposal has no other value in its place."""

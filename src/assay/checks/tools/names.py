@@ -107,6 +107,8 @@ def trace_given_id(arg: Argument, talk: Conversation) -> CallFinding:
         if arg.shape.all("pattern") and normal(part.fact.text).isdecimal():  # the schema demands the prefix
             return settle(arg, [part], talk, lambda other: False)
         return doubt(arg, f"but what was given is {show(part.fact.text)}", [part])
+    if any(one.fact.kind == "email" and one.fact.text.partition("@")[0] == arg.value for one in talk.mentions):
+        return absent(arg, "which is only the first part of an e-mail address")
     return untraced(arg, "id", _look_alikes(arg, talk))
 
 

@@ -7,15 +7,17 @@ from assay.core.case import Case
 from assay.core.check import Check, Context
 from assay.core.jsontext import as_text
 from assay.support import BUILT_IN, Model
-from assay.support.scorer import score
+from assay.support.scorer import Support, score
 from assay.support.windows import Reading
 from assay.text.claims import claims
 from assay.text.document import Document
 from assay.text.markup import blank
 from assay.text.sources import Sources
+from assay.text.stance import negations
 from assay.text.words import read_words, sense_list, senses_of
 
 _OPENING = re.compile(r"\W*(?:(?:I(?:['’]ll| will|['’]m| am)|let me) (?:now )?(?=\w)|(?=\w+ing\b))", re.IGNORECASE)
+_AHEAD = re.compile(r"\w(?:['’]ll|ing)\b|\b(?:will|let|allow|moment|sec|second|minute)\b", re.IGNORECASE)
 _DONE = re.compile(r"\b(?:done|all set) ?(?:[.!,—]|$)", re.IGNORECASE)
 """Made of small words, these would pass for small talk."""
 _UNDER_WAY = "The assistant is working on the request, and will now {name}, with {arguments}. That takes a moment."
@@ -43,9 +45,17 @@ def without_narration(case: Case, context: Context, model: Model | None) -> Case
     source = " ".join(_UNDER_WAY.format(name=name, arguments=arguments) for name, arguments in _in_words(case))
     reading = Reading(Document(case.answer or ""), Sources.of([source]))
     supports = score(reading, context, model)
-    narration = (one for one in supports if not one.doubt and one.fault < _LIKELY and one.action < _LIKELY)
+    narration = filter(_is_narration, supports)
     text = blank(plain.answer, (one.statement.span for one in narration))
     return case.model_copy(update={"answer": text if claims(text) or _DONE.search(text) else None})
+
+
+def _is_narration(support: Support) -> bool:
+    """That source also supports "Order cancelled", which is not yet so. Only what lies ahead may rest on it."""
+    text = support.statement.text
+    if support.doubt or support.action >= _LIKELY or _DONE.search(text):
+        return False
+    return not support.is_claim or (support.fault < _LIKELY and bool(_AHEAD.search(text)) and not negations(text))
 
 
 def without_plain_narration(case: Case) -> Case:
