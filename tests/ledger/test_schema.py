@@ -29,6 +29,7 @@ def next_version(monkeypatch, tmp_path):
         (folder / "2.sql").write_text(script)
         monkeypatch.setattr(database, "_MIGRATIONS", folder)
         monkeypatch.setattr(database, "SCHEMA_VERSION", 2)
+        monkeypatch.setattr("assay.ledger.ledger.SCHEMA_VERSION", 2)
 
     return add
 
