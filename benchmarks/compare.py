@@ -21,7 +21,7 @@ from assay.compare.ballots import BallotVote, fill_in, make_ballots
 from assay.compare.conclusion import Measured, conclude
 from assay.compare.figures import decision_of
 from assay.compare.pairs import read_pairs
-from assay.models.prompts import quoted
+from assay.models.replies import quoted
 from assay.models.reply_cache import ReplyCache
 from assay.stats import difference_interval
 from benchmarks.common import CACHE, SHARED, read_rows

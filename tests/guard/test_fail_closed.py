@@ -13,7 +13,7 @@ from assay import Check, CheckEvent, Finding, Guard, ModelRef, Outcome, Policy
 from assay.cli.main import app
 from assay.core.data import private_file
 from assay.ledger.database import file_uri
-from assay.models.functions import as_chat_model
+from assay.models.chat import as_chat_model
 from assay.models.reply_cache import ReplyCache
 
 RIGHT = {"answer": "It is 42.", "reference": 42}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from assay import Check, Finding, Guard, Outcome, Policy, PolicyError
 from assay.audit.replay import replay, replayers
-from assay.judge.quotations import Quotable
+from assay.judge.request import Quotable
 from assay.ledger import Ledger
 from assay.repair import FunctionModel, Reply, ScriptedModel
 from tests.fake_judge import FakeJudge, reply_to, ruling

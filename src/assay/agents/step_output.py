@@ -20,7 +20,7 @@ from assay.guard.policy import Policy
 from assay.guard.steps.context import skipped_scopes
 from assay.guard.steps.narration import without_plain_narration
 from assay.models.async_bridge import resolve
-from assay.repair.still_answers import content_words
+from assay.repair.rechecking import content_words
 from assay.scoring import finite
 from assay.settings import NodeSettings
 from assay.text.facts.reader import read_facts

@@ -16,11 +16,11 @@ from assay.core.jsontext import Json
 from assay.judge.panel import convene
 from assay.models.async_bridge import resolve
 from assay.models.calls import Calls
-from assay.models.prompts import quoted
+from assay.models.replies import quoted
 from assay.repair.loop import REWRITES, THRESHOLD, rewrite_loop
+from assay.repair.rechecking import is_on_topic
 from assay.repair.rewrite import rewrite_prompt
 from assay.repair.settings import Panel
-from assay.repair.still_answers import is_on_topic
 from assay.text.reasoning import separate_reasoning
 from assay.text.sources import Sources, best_passages
 

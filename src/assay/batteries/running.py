@@ -27,8 +27,7 @@ from assay.guard.pipeline import Pipeline
 from assay.guard.policy import PolicyLike, resolve_policy
 from assay.ledger import Ledger
 from assay.models.async_bridge import at_once
-from assay.models.chat import ChatModel
-from assay.models.functions import ModelLike, as_chat_model
+from assay.models.chat import ChatModel, ModelLike, as_chat_model
 from assay.models.replies import Reply
 from assay.models.reply_cache import NO_REPLY, ReplyCache
 

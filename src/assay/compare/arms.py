@@ -27,10 +27,9 @@ from assay.core.jsontext import Json, digest
 from assay.guard.asking import messages_of
 from assay.guard.policy import PolicyLike, resolve_policy
 from assay.models.async_bridge import at_once
-from assay.models.chat import ChatModel
+from assay.models.chat import ChatModel, ModelLike, as_chat_model
 from assay.models.endpoint import Endpoint
 from assay.models.errors import ModelError
-from assay.models.functions import ModelLike, as_chat_model
 from assay.models.replies import Message, Reply
 from assay.models.reply_cache import NO_REPLY, ReplyCache
 from assay.text.reasoning import separate_reasoning

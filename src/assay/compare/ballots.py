@@ -15,10 +15,9 @@ from assay.core.jsontext import Json, digest, dumps
 from assay.files.read import read_rows
 from assay.files.rows import BadRow, NamedColumns, Row, columns_found, fold
 from assay.models.async_bridge import at_once
+from assay.models.chat import ModelLike, as_chat_model
 from assay.models.errors import ModelError
-from assay.models.functions import ModelLike, as_chat_model
-from assay.models.prompts import fill_prompt, quoted, read_fields
-from assay.models.replies import Reply
+from assay.models.replies import Reply, fill_prompt, quoted, read_fields
 from assay.models.reply_cache import NO_REPLY, ReplyCache
 from assay.text.reasoning import separate_reasoning
 

@@ -39,7 +39,7 @@ from assay.core.errors import InputError, LedgerError, LedgerWarning, MissingExt
 from assay.core.jsontext import Json
 from assay.guard.guard import Guard
 from assay.guard.policy import Policy
-from assay.models.functions import ModelLike, as_chat_model
+from assay.models.chat import ModelLike, as_chat_model
 from assay.models.reply_cache import ReplyCache
 
 FORMAT = "assay-comparison/1"

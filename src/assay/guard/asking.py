@@ -5,8 +5,7 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json, as_text
 from assay.models.calls import FIRST_CALL, Retriever, call_record, retrieved
 from assay.models.chat import ChatModel
-from assay.models.prompts import fill_prompt
-from assay.models.replies import Message
+from assay.models.replies import Message, fill_prompt
 from assay.text.citations import citation_targets
 from assay.text.reasoning import separate_reasoning
 

@@ -17,8 +17,8 @@ from assay.core.verdict import Record, Verdict
 from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy, PolicyLike, resolve_policy
 from assay.models.calls import Retriever, UserModels
+from assay.models.chat import ModelLike, as_chat_model
 from assay.models.endpoint import Endpoint
-from assay.models.functions import ModelLike, as_chat_model
 
 if TYPE_CHECKING:
     from distributed import Client

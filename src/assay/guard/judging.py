@@ -17,7 +17,7 @@ from assay.judge.request import Item, JudgeRequest, call_item, claims_at
 from assay.judge.rulings import ItemRuling, consult
 from assay.judge.settings import JudgeSettings
 from assay.models.calls import Calls
-from assay.models.prompts import quoted
+from assay.models.replies import quoted
 
 _JUDGED = 0.95
 """The chance that a verified ruling is right."""

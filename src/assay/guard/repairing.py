@@ -12,10 +12,9 @@ from assay.judge.panel import Review, all_claims, convene
 from assay.judge.request import Item, claims_at
 from assay.models.calls import Calls
 from assay.repair.edits import by_edits
-from assay.repair.rechecking import ADMITTED, CheckedText, Rechecker, Repaired
+from assay.repair.rechecking import ADMITTED, Recheck, Rechecker, Repaired, rewrite_outcome
 from assay.repair.rewrite import by_model, log_entry
 from assay.repair.settings import Panel, RepairSettings
-from assay.repair.still_answers import rewrite_outcome
 from assay.text.document import TextCache
 
 _RESULTS: dict[str | None, tuple[Status, str, str]] = {
@@ -55,13 +54,13 @@ def review_and_repair(
     return verdict.model_copy(update=changes)
 
 
-def _checked(examined: Examined, checks: Sequence[Check]) -> CheckedText:
+def _checked(examined: Examined, checks: Sequence[Check]) -> Recheck:
     """A ruling of the judge speaks for the check whose doubt it settled."""
     named = {check.name: check for check in checks}
     results = [(named.get(result.check), result) for result in examined.results]
     faults = [(check, fault) for check, result in results for fault in result.faults]
     passes = [(check, one) for check, result in results for one in result.outcome.findings if one.status == "pass"]
-    return CheckedText(examined.verdict, faults, passes)
+    return Recheck(examined.verdict, faults, passes)
 
 
 def _is_worth_repair(verdict: Verdict, rechecker: Rechecker, settings: RepairSettings) -> bool:

@@ -6,9 +6,9 @@ from assay.core.case import Case, Step
 from assay.core.data import load_toml
 from assay.core.jsontext import Json
 from assay.core.verdict import Finding
-from assay.judge.quotations import Quotable, words_of
+from assay.judge.request import Quotable, words_of
 from assay.models.calls import Calls
-from assay.models.prompts import fill_prompt, quoted, read_fields
+from assay.models.replies import fill_prompt, quoted, read_fields
 from assay.text.markup import squeeze
 from assay.text.reasoning import separate_reasoning
 

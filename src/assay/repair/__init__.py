@@ -1,7 +1,7 @@
 """Repairing an answer that was not admitted, and the chat models that can do it."""
 
+from assay.models.chat import FunctionModel, ScriptedModel
 from assay.models.endpoint import Endpoint
-from assay.models.functions import FunctionModel, ScriptedModel
 from assay.models.replies import Reply
 from assay.repair.loop import rewrite_loop
 from assay.repair.settings import Panel

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 from assay.core.jsontext import Json, dumps
 from assay.core.verdict import Evidence, Finding, Span
-from assay.repair.rechecking import ADMITTED, Rechecker, Repaired, repeats
-from assay.repair.still_answers import content_words
+from assay.repair.rechecking import ADMITTED, Rechecker, Repaired, content_words, repeats
 from assay.text.claims import as_statement
 from assay.text.document import Document
 from assay.text.facts import Date, Fact, Quantity

@@ -8,12 +8,10 @@ from assay.core.data import load_toml
 from assay.core.jsontext import Json
 from assay.core.verdict import Evidence, Finding
 from assay.models.calls import Calls
-from assay.models.prompts import fill_prompt, quoted
-from assay.models.replies import Message, estimate_tokens
+from assay.models.replies import Message, estimate_tokens, fill_prompt, quoted
 from assay.repair.loop import THRESHOLD, rewrite_loop
-from assay.repair.rechecking import ADMITTED, Rechecker, Repaired
+from assay.repair.rechecking import ADMITTED, Rechecker, Repaired, rewrite_outcome
 from assay.repair.settings import RepairSettings
-from assay.repair.still_answers import rewrite_outcome
 from assay.text.markup import squeeze
 from assay.text.passages import Passage
 from assay.text.reasoning import separate_reasoning

@@ -9,7 +9,7 @@ from assay.core.check import Context
 from assay.core.jsontext import Json
 from assay.judge.settings import PanelSettings
 from assay.models.calls import Calls, UserModels
-from assay.models.functions import ModelLike, as_chat_model
+from assay.models.chat import ModelLike, as_chat_model
 from assay.repair.loop import REWRITES
 
 if TYPE_CHECKING:
