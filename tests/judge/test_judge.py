@@ -253,10 +253,16 @@ def test_a_match_with_the_reference_needs_the_words_of_both_and_never_overrules_
 RULE = "Never refund an order that has shipped."
 
 
-def calling(model, name="refund_order"):
+def calling(model, name="refund_order", answer=None):
     tool = {"name": name, "parameters": {"type": "object", "properties": {"order": {"type": "string"}}}}
     case = {"question": "Please refund order A-17.", "sources": [RULE], "open_sources": [0], "tools": [tool]}
-    return judged(model, None, **case, tool_calls=[{"name": name, "arguments": {"order": "A-17"}}])
+    return judged(
+        model,
+        answer,
+        {"7 = 43": 0.5, "never": 0.001, "": 0},
+        **case,
+        tool_calls=[{"name": name, "arguments": {"order": "A-17"}}],
+    )
 
 
 def test_an_objection_holds_a_call_and_gives_the_reason():
@@ -272,6 +278,58 @@ def test_an_objection_holds_a_call_and_gives_the_reason():
 def test_a_call_that_the_judge_did_not_clear_is_held_but_a_read_is_not_judged(model):
     assert [found.code for found in calling(model).held] == ["judge_failed"]
     assert (calling(model, "get_order").decision, calling(model, "get_order").judge) == ("admitted", None)
+
+
+@pytest.mark.parametrize("answer", ["It shipped on Mars.", "We never ship anything.", "It costs 6 × 7 = 43."])
+def test_a_call_beside_a_refused_text_is_still_judged(answer):
+    judge = FakeJudge(ruling("contradicted", RULE))
+    verdict = calling(judge, answer=answer)
+    assert (verdict.decision, verdict.calls_may_run, len(judge.asked)) == ("refused", False, 1)
+    allowed = calling(FakeJudge(ruling("supported", "Please refund order A-17.")), answer=answer)
+    assert (allowed.decision, allowed.calls_may_run) == ("refused", True)
+
+
+class Refuses(Check):
+    """Stands in for a check whose estimate refuses each match of a pattern."""
+
+    name, version, scope = "citations", "1", "claim"
+    pattern: str
+
+    def run(self, case, context):
+        said = {"check": self.name, "status": "fail", "code": "unsupported_mark", "message": "?"}
+        return Outcome([Finding(span=one.span(), **said) for one in re.finditer(self.pattern, case.answer)], -0.8)
+
+
+@pytest.mark.parametrize("sources", [SOURCES, [f"[1] {RETURNS}\n[2] {SHIPPING}"], [[{"a": RETURNS}, {"a": SHIPPING}]]])
+@pytest.mark.parametrize(
+    ("answer", "said", "decision"),
+    [
+        (f"{PARAPHRASE[:-1]} [1].", SUPPORTED, "admitted"),
+        (f"{PARAPHRASE} [1]", SUPPORTED, "admitted"),
+        (f"{PARAPHRASE} [2]", SUPPORTED, "refused"),
+        (f"{PARAPHRASE} [1][2]", SUPPORTED, "refused"),
+        (f"{PARAPHRASE} [2]", ruling("supported", RETURNS, SHIPPING), "refused"),
+        (f"{PARAPHRASE} [1]", ruling("no_claim"), "refused"),
+        (f"{PARAPHRASE} [1]", ruling("supported", "Unused items go back."), "refused"),
+        ("Shipping is free [1] and unused items go back [2].", ruling("supported", RETURNS, SHIPPING), "refused"),
+    ],
+)
+def test_an_estimated_refusal_of_a_marker_is_lifted_only_by_the_cited_source(sources, answer, said, decision):
+    guard = guard_with(FakeJudge(said), 0.999, checks=[Refuses(pattern=r"(?:\[\d\])+")])
+    assert guard.check({"answer": answer, "sources": sources}).decision == decision
+
+
+@pytest.mark.parametrize("said", [ruling("no_claim"), ruling("supported", "gift cards are refundable")])
+def test_a_contradiction_is_not_lifted_without_a_sources_words(said):
+    class Contradicts(Estimates):
+        def run(self, case, context):
+            outcome = super().run(case, context)
+            return Outcome([one.model_copy(update={"kind": "contradicted"}) for one in outcome.findings], outcome.score)
+
+    local, judge = Contradicts(chances={"Gift": 0.2, "": 0.5}), FakeJudge({"Gift": said, "": SUPPORTED})
+    guard = Guard(policy=Policy(judge=True, fast=True), model=judge, checks=[local])
+    case = {"question": "I hear that gift cards are refundable.", "answer": f"{PARAPHRASE} Gift cards are refundable."}
+    assert guard.check(case | {"sources": SOURCES}).decision == "refused"
 
 
 def test_a_sample_of_decided_answers_is_compared_and_left_as_it_was():

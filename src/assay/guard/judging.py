@@ -13,6 +13,7 @@ from assay.guard.decide import CheckResult, decide
 from assay.guard.policy import Policy
 from assay.guard.steps.views import steps_of
 from assay.judge.first_fault import first_fault, material_of
+from assay.judge.markers import MarkedClaim, marked_claim
 from assay.judge.request import Item, JudgeRequest, call_item, claims_at
 from assay.judge.rulings import ItemRuling, consult
 from assay.judge.settings import JudgeSettings
@@ -65,16 +66,23 @@ class Judging:
         local = decide(results, self._policy).decision
         if is_answer:
             self._answer["local"] = local
-        if any(result.failed_exactly or _cannot_run(result) for result in results):
+        if any(map(_cannot_run, results)):
             return results
-        asked = [self._doubts(case, result) for result in results]
-        acting = [self._acting_calls(case, result) for result in results]
-        if any(asked + acting) and not any(map(self._is_refusal_final, results, asked)):
+        is_exact = any(result.failed_exactly for result in results)
+        asked = [{} if is_exact else self._doubts(case, result) for result in results]
+        if is_final := is_exact or any(map(self._is_refusal_final, results, asked)):
+            asked = [{} for _ in results]
+        # Calls go out beside a refused text, so only a fault that lies outside the text spares them the judge.
+        is_stopped = is_final and any(
+            one.status == "fail" and not one.span for result in results for one in result.faults
+        )
+        acting = [{} if is_stopped else self._acting_calls(case, result) for result in results]
+        if any(asked + acting):
             rulings = self._ask(case, results, asked, [item for calls in acting for item in calls])
             settled = [self._settled(case, *pair, rulings) for pair in zip(results, asked, strict=True)]
             held = [_with_objections(result, calls, rulings) for result, calls in zip(settled, acting, strict=True)]
             return [*held, *_faults_of(rulings)]
-        if is_answer and local != "unverified" and _share_of(case) < self._settings.sample:
+        if is_answer and not is_exact and local != "unverified" and _share_of(case) < self._settings.sample:
             self._compare(case, results, local)
         return results
 
@@ -109,12 +117,26 @@ class Judging:
     def _doubts(self, case: Case, result: CheckResult) -> Asked:
         if result.judges_support:
             return self._claims(case, result, self._unsettled(result)) if case.sources else {}
+        if markers := self._faulted_markers(case, result):
+            return {place: [marked.claim] for place, marked in markers.items()}
         check = self._checks.get(result.check)
         if not (check and check.compares_reference and case.answer and case.reference):
             return {}
         is_sure = not result.faults and _chance(result) >= self._settings.confidence
         found = enumerate(() if is_sure else result.outcome.findings)
         return {place: [Item("reference", case.answer)] for place, one in found if not one.exact}
+
+    def _faulted_markers(self, case: Case, result: CheckResult) -> dict[int, MarkedClaim]:
+        """The citation markers that an estimate refuses, by place. None, unless a judge could clear every failure."""
+        self._context.case = case
+        failed = {at: one for at, one in enumerate(result.outcome.findings) if one.status == "fail"}
+        markers = {
+            at: marked
+            for at, one in failed.items()
+            if one.kind == "citation" and at in _estimates(result)
+            if (marked := marked_claim(self._context.answer, self._context.sources, one.span or (0, 0)))
+        }
+        return markers if len(markers) == len(failed) else {}
 
     def _unsettled(self, result: CheckResult) -> list[int]:
         """The places of the claims to ask about. The surest are left out while they are, together, sure enough."""
@@ -179,11 +201,16 @@ class Judging:
 
     def _settled(self, case: Case, result: CheckResult, asked: Asked, rulings: Rulings) -> CheckResult:
         """A finding gives way only to verified rulings on all that it covers."""
-        verified = {at: items for at, items in asked.items() if not any(rulings[item].fault for item in items)}
+        if asked and not result.judges_support and (markers := self._faulted_markers(case, result)):
+            return _with_cleared_markers(result, markers, rulings)
         local = result.outcome.findings
-        verified = {
-            at: some for at, some in verified.items() if at < len(local) or rulings[some[0]].verdict != "no_claim"
-        }
+
+        def counts(place: int, ruling: ItemRuling) -> bool:
+            """`no_claim` needs no quotation, so it cannot lift what a source was found to contradict."""
+            is_needed = place < len(local) and (local[place].status, local[place].kind) != ("fail", "contradicted")
+            return not ruling.fault and (ruling.verdict != "no_claim" or is_needed)
+
+        verified = {at: items for at, items in asked.items() if all(counts(at, rulings[item]) for item in items)}
         if not verified:
             return result
         check = self._checks[result.check]
@@ -220,6 +247,21 @@ def _finding_of(item: Item, ruling: ItemRuling, *, needs_source: bool) -> Findin
         status = "undecided"
     message = f"{message} {ruling.reason}".rstrip()
     return Finding(check="judge", status=status, code=code, message=message, span=item.span, evidence=ruling.evidence)
+
+
+def _with_cleared_markers(result: CheckResult, markers: Mapping[int, MarkedClaim], rulings: Rulings) -> CheckResult:
+    """A marker passes if the judge supports its claim from the cited sources, and from no other."""
+    findings = list(result.outcome.findings)
+    for place, marked in markers.items():
+        ruling = rulings[marked.claim]
+        if ruling.verdict == "supported" and marked.is_cited_for(ruling.evidence):
+            code, message = "judge_marker_supported", "The judge quotes the cited source for the claim."
+            span, evidence = findings[place].span, ruling.evidence
+            findings[place] = Finding(
+                check="judge", status="pass", code=code, message=message, span=span, evidence=evidence
+            )
+    score = result.outcome.score if any(one.status == "fail" for one in findings) else None
+    return replace(result, outcome=replace(result.outcome, findings=findings, score=score))
 
 
 def _with_objections(result: CheckResult, calls: Mapping[Item, str], rulings: Rulings) -> CheckResult:
