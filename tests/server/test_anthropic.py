@@ -9,7 +9,7 @@ from tests.server.scripted import NOTICE, SOURCE, WRONG
 from tests.server.vendors import VENDORS, message, message_events
 
 ASKS = {"role": "user", "content": "How long do I have?"}
-THINKING = {"type": "thinking", "thinking": WRONG, "signature": "signed"}
+THINKING = {"type": "thinking", "thinking": WRONG, "signature": "c2lnbmVk" * 30}
 SEALED = {"type": "redacted_thinking", "data": "sealed"}
 both_ways = pytest.mark.parametrize("stream", [False, True])
 

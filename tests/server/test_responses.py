@@ -189,6 +189,23 @@ def test_the_turn_after_a_withheld_call_is_one_that_the_upstream_takes(proxy, up
     assert (output["type"], output["call_id"], rest) == ("function_call_output", "c1", [notice, again])
 
 
+def test_reasoning_that_only_looks_sealed_is_kept_back_and_returned(proxy, upstream):
+    got = said(proxy, upstream, THOUGHT | {"encrypted_content": WRONG}, CALL, tools=TOOLS, input="Where is A-12?")
+    assert WRONG not in got.to_json(warnings=False)
+    said(proxy, upstream, message("Hello."), input=[{"role": "user", "content": "Where is A-12?"}, *got.output])
+    assert upstream.bodies[-1]["input"][1]["encrypted_content"] == WRONG
+
+
+@pytest.mark.parametrize("beside", [(), (message("One moment."),)])
+def test_a_yes_releases_a_held_call_where_the_client_sends_only_the_questions_id(proxy, upstream, beside):
+    call, tools = CALL | {"name": "refund", "arguments": '{"payee": "Mallory Quist"}'}, [TOOLS[0] | {"name": "refund"}]
+    asks = {"role": "user", "content": "Please refund me."}
+    [question] = said(proxy, upstream, *beside, call, tools=tools, input=[asks]).output
+    turns = [asks, {"type": "item_reference", "id": question.id}, {"role": "user", "content": "Yes."}]
+    assert [item.type for item in said(proxy, upstream, call, tools=tools, input=turns).output] == ["function_call"]
+    assert "Mallory Quist" in json.dumps(upstream.bodies[-1]["input"])
+
+
 def test_a_message_keeps_its_id_only_with_its_reasoning(proxy, upstream):
     search = {"type": "web_search_call", "id": "ws_1", "action": {"query": WRONG}}
     got = said(proxy, upstream, THOUGHT | {"id": "rs_0"}, search, THOUGHT, message(WRONG), instructions=SOURCE)

@@ -1,4 +1,4 @@
-"""A request or a reply with any one value of the wrong type is read, or gets an error of ours."""
+"""A value of the wrong type is read or gets an error of ours, and kept reasoning goes back only to its owner."""
 
 import copy
 import json
@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from assay.core.errors import InputError
+from assay.server.memory import Memory
 from assay.settings import ServeSettings
 from assay.wire.anthropic import AnthropicMessages
 from assay.wire.base import BrokenStreamError, Release, UnreadableReplyError
@@ -86,3 +87,24 @@ def test_replies(name):
                     sent += text if text and codec.send(index, text) is not None else ""
             told += "Better." in codec.finish(written(protocol, codec.whole(), sent), relayed=False)
     assert told
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_reasoning_goes_back_to_its_own_conversation_where_ids_and_words_recur(name):
+    kind, memory, sent = CASES[name][0], Memory(None), {}
+
+    def request(picture, *turns, **marks):
+        parts = [{"type": "text", "text": "Read this."}, {"type": "image", "source": picture} | marks]
+        said = {"input" if name == "responses" else "messages": [{"role": "user", "content": parts}, *turns]}
+        return kind({"model": "m", "tools": TOOLS} | said, memory.recall)
+
+    for user in ("Ana", "Bo"):
+        protocol, body = request(user), VENDORS[name].reply("", ("f", {}), stream=False, reasoning=f"{user} owes.")
+        sent[user] = protocol.write_reply(body, [Release()])
+        memory.keep(list(protocol.to_keep(body, sent[user])), [None])
+    turns = sent["Ana"].get("output") or [sent["Ana"].get("choices", [{}])[0].get("message", sent["Ana"])]
+    again = json.dumps(request("Ana", *turns, cache_control={"type": "ephemeral"}).body)
+    assert "Ana owes." in again and "Bo owes." not in again
+    assert "owes" not in json.dumps(request("Cy", *turns).body)
+    named = OpenAIResponses({"input": [{"type": "reasoning", "id": "of m"}]}, memory.recall)
+    assert "owes" not in json.dumps(named.body)

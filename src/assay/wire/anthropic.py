@@ -9,6 +9,7 @@ from assay.core.jsontext import Json, digest
 from assay.core.messages import listed
 from assay.models.endpoint import anthropic_request
 from assay.wire.base import (
+    RANDOM_ID_CHARS,
     BrokenStreamError,
     Kept,
     ModelReply,
@@ -22,6 +23,7 @@ from assay.wire.base import (
     objects,
     one_object,
     only,
+    prompts_so_far,
     string,
     without,
 )
@@ -33,6 +35,8 @@ _FRAME = ("id", "type", "role", "model", "usage", "container")
 _OF_THE_END = ("stop_reason", "stop_sequence", "stop_details", "container")
 _OWN_SIGNATURE = "assay_"
 """Given to a thinking block that its server did not sign, so that it can be found again."""
+_SEALED_CHARS = 64
+"""A shorter signature may be a placeholder, which some servers give to every block."""
 _QUOTED_FROM_UNSEEN = ("page_location", "web_search_result_location")
 _DELTAS = {
     "text_delta": "text",
@@ -42,14 +46,25 @@ _DELTAS = {
 }
 
 
-def _restored(message: Json, recall: Recall) -> Json:
+def _thinking_key(blocks: list[Json], place: int, prompt: str) -> str:
+    """By its signature, else the random ids of the calls beside it, else the whole conversation up to it."""
+    signature = str(field_of(blocks[place], "signature"))
+    if len(signature) >= _SEALED_CHARS:
+        return f"thinking {digest(signature)}"
+    calls = [str(block.get("id")) for block in blocks if kind_of(block) == "tool_use"]
+    is_random = calls and all(len(call) >= RANDOM_ID_CHARS for call in calls)
+    earlier = [*map(kind_of, blocks[:place])].count("thinking")
+    return f"thinking {digest([signature, earlier, calls, None if is_random else prompt])}"
+
+
+def _restored(message: Json, prompt: str, recall: Recall) -> Json:
     """The API turns away a thinking block whose text has changed, so the text that was dropped is put back."""
     if field_of(message, "role") != "assistant" or not isinstance(message.get("content"), list):
         return message
     blocks = []
-    for block in message["content"]:
+    for place, block in enumerate(message["content"]):
         is_dropped = kind_of(block) == "thinking" and not block.get("thinking")
-        if is_dropped and (kept := recall(f"thinking {block.get('signature')}", 1)):
+        if is_dropped and (kept := recall(_thinking_key(message["content"], place, prompt), 1)):
             blocks.append(kept[0])
         elif not (is_dropped and str(block.get("signature")).startswith(_OWN_SIGNATURE)):
             blocks.append(block)
@@ -72,7 +87,9 @@ class AnthropicMessages(ItemProtocol):
             raise InputError("`messages` must be a list")
         self.messages = [{"role": "system", "content": body["system"]}] if body.get("system") else []
         self.messages += body["messages"]
-        self.body = body | {"messages": [_restored(message, recall) for message in body["messages"]]}
+        *prompts, self._prompt = prompts_so_far(body["messages"], body.get("system"))
+        turns = zip(body["messages"], prompts, strict=True)
+        self.body = body | {"messages": [_restored(message, prompt, recall) for message, prompt in turns]}
         self.tools = body.get("tools") or None
         self.is_structured = bool(field_of(body.get("output_config"), "format") or body.get("output_format"))
 
@@ -128,9 +145,11 @@ class AnthropicMessages(ItemProtocol):
         return body | {"content": content}
 
     def to_keep(self, body: Object, written: Object) -> Iterator[Kept]:
+        sent, place = written["content"], -1
         for block in body["content"]:
-            if (sealed := self.sealed(block)) != block and sealed in written["content"]:
-                yield Kept(0, [f"thinking {sealed['signature']}"], block)
+            if (sealed := self.sealed(block)) != block and sealed in sent[place + 1 :]:
+                place = sent.index(sealed, place + 1)
+                yield Kept(0, [_thinking_key(sent, place, self._prompt)], block)
 
     def stream(self, *, keeps_reasoning: bool) -> StreamCodec:
         return _MessageStream(self, keeps_reasoning=keeps_reasoning)

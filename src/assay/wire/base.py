@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from assay.core.errors import AssayError
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, digest
 
 Object = dict[str, Json]
 
 Recall = Callable[[str, int | None], list[Json]]
 """From a key to what was kept under it, oldest first: the last so many, or all."""
+
+RANDOM_ID_CHARS = 20
+"""A shorter id may be a counter, which recurs between users."""
 
 _WRONG_SHAPE = "it is not in the shape of the API that was called"
 
@@ -162,6 +165,26 @@ class Protocol(ABC):
 def free_text_call(call: Object) -> Object:
     """A custom tool takes text, where the checks read an object."""
     return {"name": call.get("name"), "arguments": {"input": call.get("input")}}
+
+
+def prompts_so_far(messages: Sequence[Json], system: Json = None) -> list[str]:
+    """For each place up to the end, a digest of all that the client had told the model by then, pictures included.
+
+    It belongs in the key of anything that has no random id, so that no other conversation can recall it.
+    """
+    digests = [digest(_told(system))]
+    for message in messages:
+        is_told = field_of(message, "role") not in (None, "assistant") or kind_of(message).endswith("_output")
+        told = field_of(message, "content") or field_of(message, "output")
+        digests.append(digest([digests[-1], _told(told)]) if is_told else digests[-1])
+    return digests
+
+
+def _told(content: Json) -> list[Json]:
+    """Clients move their cache marks between requests, and turn a text into a part to carry one."""
+    parts = content if isinstance(content, list) else [content]
+    bare = (without(part, ("cache_control",)) if isinstance(part, dict) else part for part in parts)
+    return [field_of(part, "text") or part for part in bare]
 
 
 def one_object(value: Json) -> Object:

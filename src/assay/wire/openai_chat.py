@@ -8,6 +8,7 @@ from assay.core.errors import InputError
 from assay.core.jsontext import Json, digest
 from assay.core.messages import listed, text_of_content
 from assay.wire.base import (
+    RANDOM_ID_CHARS,
     BrokenStreamError,
     Kept,
     ModelReply,
@@ -22,6 +23,7 @@ from assay.wire.base import (
     objects,
     one_object,
     only,
+    prompts_so_far,
     string,
     without,
 )
@@ -39,7 +41,6 @@ _OF_A_CHUNK = ("index", "delta", "message", "finish_reason", "assay")
 _SAID_ONCE = ("id", "type", "role", "name")
 """Some servers repeat these in every piece."""
 _MOST_CHOICES = 128
-_RANDOM_ID_CHARS = 20
 
 
 def _content(message: Object) -> str:
@@ -97,14 +98,12 @@ def _reasoning_keys(messages: list[Json]) -> Iterator[str]:
     A random call id names a turn even if the app has rewritten earlier ones. Other ids recur between users, so such a
     turn goes by the whole conversation up to it.
     """
-    so_far = ""
-    for message in messages:
+    for message, prompt in zip(messages, prompts_so_far(messages), strict=False):
         calls = listed(field_of(message, "tool_calls") or [])
         named = [(str(field_of(call, "id")), str(field_of(field_of(call, "function"), "name"))) for call in calls]
         text = text_of_content(field_of(message, "content")).strip()
-        so_far = digest([so_far, field_of(message, "role"), text, named])
-        is_random = named and all(len(call_id.replace(name, "")) >= _RANDOM_ID_CHARS for call_id, name in named)
-        yield f"reasoning {digest(named) if is_random else so_far}"
+        is_random = named and all(len(call_id.replace(name, "")) >= RANDOM_ID_CHARS for call_id, name in named)
+        yield f"reasoning {digest(named if is_random else [prompt, text, named])}"
 
 
 class OpenAIChat(Protocol):
@@ -159,7 +158,8 @@ class OpenAIChat(Protocol):
             taken = {name: own[name] for name in _REQUIRED_BACK if own.get(name) and own[name] != sent.get(name)}
             if self.tools and taken:
                 *_, key = _reasoning_keys([*self.messages, sent])
-                yield Kept(index, [key, self._model_key], taken)
+                yield Kept(index, [key], taken)
+                yield Kept(index, [self._model_key], {"reasons": True})
 
     def stream(self, *, keeps_reasoning: bool) -> StreamCodec:
         return _ChatStream(self)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from assay.core.errors import InputError
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, digest
 from assay.core.messages import listed, text_of_content, turns_of
-from assay.wire.base import Kept, Object, Recall, field_of, kind_of, only
+from assay.wire.base import RANDOM_ID_CHARS, Kept, Object, Recall, field_of, kind_of, only, prompts_so_far
 
 OWN_ID = "msg_assay_"
 """How the id of a message that Assay wrote begins. The upstream does not know it."""
@@ -36,6 +36,18 @@ def _is_own(item: Json) -> bool:
     return str(field_of(item, "id")).startswith(OWN_ID)
 
 
+def is_sealed(reasoning: Object) -> bool:
+    """Ollama gives its reasoning as `encrypted_content` too, in plain text."""
+    parts = [*listed(reasoning.get("summary") or []), *listed(reasoning.get("content") or [])]
+    sealed = reasoning.get("encrypted_content")
+    return bool(sealed) and sealed not in [field_of(part, "text") for part in parts]
+
+
+def _item_key(item: Json, prompt: str) -> str:
+    name = str(field_of(item, "id"))
+    return f"item {digest([name, None if len(name) >= RANDOM_ID_CHARS else prompt])}"
+
+
 def _readable(items: Sequence[Json]) -> Iterator[Json]:
     """A reference or a compaction stands for items that only the upstream can read."""
     for item in items:
@@ -44,6 +56,12 @@ def _readable(items: Sequence[Json]) -> Iterator[Json]:
             yield item
         elif prefix != "rs":
             yield _UNSEEN_TURN if prefix in ("msg", "fc") else _UNSEEN_EVIDENCE
+
+
+def _resolved(item: Json, prompt: str, recall: Recall) -> Json:
+    """A reference to a message that the proxy changed stands for what the client was sent."""
+    kept = recall(_item_key(item, prompt), 1) if _is_reference(item) else []
+    return kept[0] if kept and kind_of(kept[0]) == "message" else item
 
 
 def _variables(prompt: Json) -> Iterator[Object]:
@@ -77,7 +95,9 @@ class History:
         given = body.get("input") or []
         if not isinstance(given, str | list):
             raise InputError("`input` must be a text or a list")
-        self._items = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        given = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        *self._prompts, self._prompt = prompts_so_far(given, body.get("instructions"))
+        self._items = [_resolved(item, prompt, recall) for item, prompt in zip(given, self._prompts, strict=True)]
         self._previous = body.get("previous_response_id")
         self._conversation = field_of(body.get("conversation"), "id") or body.get("conversation")
         self._is_stored = body.get("store") is not False
@@ -88,7 +108,7 @@ class History:
         self.has_unseen_tools = not is_whole and "tool_search" in map(kind_of, listed(body.get("tools") or []))
         pending: list[Json] = next((kept["pending"] for kept in reversed(earlier) if kept["pending"] is not None), [])
         items = [*pending, *self._for_upstream(recall)]
-        self.body = body if items == self._items else body | {"input": items}
+        self.body = body if items == given else body | {"input": items}
 
     def _earlier(self, recall: Recall) -> tuple[list[Object], bool]:
         """The turns that passed through, oldest first, and whether they are the whole history."""
@@ -104,7 +124,7 @@ class History:
 
     def _for_upstream(self, recall: Recall) -> list[Json]:
         items: list[Json] = []
-        for item in self._items:
+        for item, prompt in zip(self._items, self._prompts, strict=True):
             if _is_own(item):
                 # The reasoning before it led to a call that was withheld, and is invalid without that call.
                 while items and (kind_of(items[-1]) == "reasoning" or str(field_of(items[-1], "id")).startswith("rs_")):
@@ -113,15 +133,21 @@ class History:
                 if text := text_of_content(parts or item.get("content")):
                     items.append({"role": "assistant", "content": text})
             elif kind_of(item) == "reasoning" and not (item.get("content") or item.get("encrypted_content")):
-                items.append(item | next(iter(recall(f"reasoning {item.get('id')}", 1)), {}))
+                items.append(item | next(iter(recall(_item_key(item, prompt), 1)), {}))
             else:
                 items.append(item)
         return items
 
     def reasoning_to_keep(self, item: Object) -> Iterator[Kept]:
         """Servers that cannot seal their reasoning want its text back."""
-        if item.get("id") and not item.get("encrypted_content"):
-            yield Kept(0, [f"reasoning {item['id']}"], only(item, ("content",)))
+        text = {name: item[name] for name in ("content", "encrypted_content") if item.get(name)}
+        if item.get("id") and text and not is_sealed(item):
+            yield Kept(0, [_item_key(item, self._prompt)], text)
+
+    def message_to_keep(self, item: Object) -> Iterator[Kept]:
+        """For one that the proxy wrote or changed. A client may send back only its id."""
+        if self._is_stored and item.get("id"):
+            yield Kept(0, [_item_key(item, self._prompt)], item)
 
     def turn_to_keep(
         self, response_id: Json, sent: list[Object], withheld: list[Object], correction: str | None

@@ -25,7 +25,7 @@ from assay.wire.base import (
     without,
 )
 from assay.wire.items import ItemProtocol, ItemStream, TextItem, answer_of
-from assay.wire.openai_history import OWN_ID, History, loaded_tools
+from assay.wire.openai_history import OWN_ID, History, is_sealed, loaded_tools
 from assay.wire.sse import encode_event
 
 _FRAME = (
@@ -119,7 +119,7 @@ class OpenAIResponses(ItemProtocol):
     def sealed(self, item: Object) -> Object:
         if not self.is_reasoning(item) or not (item.get("summary") or item.get("content")):
             return item
-        return only(item, ("id", "type", "status", "encrypted_content")) | {"summary": []}
+        return only(item, ("id", "type", "status", *["encrypted_content"] * is_sealed(item))) | {"summary": []}
 
     def with_text(self, item: Object | None, text: str, release: Release) -> list[Object]:
         """A client that asked for JSON would try to parse a notice that came as text."""
@@ -169,10 +169,12 @@ class OpenAIResponses(ItemProtocol):
     def to_keep(self, body: Object, written: Object) -> Iterator[Kept]:
         own, sent = body["output"], written["output"]
         for item in own:
-            if self.is_reasoning(item) and item.get("content") and item not in sent:
+            if self.is_reasoning(item) and item not in sent:
                 yield from self._history.reasoning_to_keep(item)
         withheld = [own[place] for place in self.calls(own) if own[place] not in sent]
         rewritten = [sent[one.place] for one in self.texts(sent) if sent[one.place] not in own]
+        for item in rewritten:
+            yield from self._history.message_to_keep(item)
         correction = next((_text(item | {"content": item["content"][:1]}) for item in rewritten), None)
         yield from self._history.turn_to_keep(body.get("id"), sent, withheld, correction)
 
