@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from itertools import count, islice
@@ -163,3 +164,15 @@ def test_commits_that_failed_leave_no_gap(monkeypatch, most_missed):
     assert verdicts_in() == (1 if most_missed == 1 else 6)
     assert run(cases, resume=True) == run(cases, "whole.db")
     assert verdicts_in() == 6
+
+
+def test_a_batch_resumes_once_an_erased_row_is_taken_out_of_the_input():
+    cases = [{"answer": f"It is {n}.", "reference": n} for n in range(5)]
+    run(cases, stop=3)
+    with assay.ledger.Ledger("a.db") as ledger:
+        ledger.redact(1, why="Erasure request")
+    with pytest.raises(assay.AssayError, match="case 2 differs"):
+        run(cases, resume=True)
+    rest = [cases[0], *cases[2:]]
+    assert [json.loads(verdict)["answer"] for verdict in run(rest, resume=True)] == [case["answer"] for case in rest]
+    assert verdicts_in() == len(cases)

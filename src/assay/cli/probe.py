@@ -138,7 +138,7 @@ def probe(
     api_key_env: ApiKeyEnvOption = None,
     samples: Annotated[
         int | None,
-        typer.Option(min=1, max=1000, metavar="N", help="CallCount for each question and twin; 8 by default."),
+        typer.Option(min=1, max=1000, metavar="N", help="Calls for each question and twin; 8 by default."),
     ] = None,
     axes: Annotated[
         list[str] | None, typer.Option("--axis", metavar="NAME,...", help="Make twins along these axes alone.")
