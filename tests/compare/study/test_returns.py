@@ -1,5 +1,7 @@
 from collections import Counter
+from html import escape
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -65,6 +67,27 @@ def test_a_workbook_filled_in_and_its_copy_as_csv_are_one_raters_votes(study, fi
     save(rows)
     returns = read_returns(study, [Path("from Ana.xlsx")])
     assert (tally(returns), returns.bad_rows) == (ALL_READ, [])
+
+
+def test_a_sheet_saved_as_ods(study, filled):
+    def cell(text):
+        kind = f'"float" office:value="{text}"' if str(text).isdigit() and len(str(text)) == 1 else '"string"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{escape(str(text))}</text:p></table:table-cell>"
+
+    def sheet(name, rows):
+        body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+        return f'<table:table table:name="{name}">{body}</table:table>'
+
+    sheets = sheet("Rubric", [["Read both texts."]]) + sheet("Ballots", filled(trust=4))
+    with ZipFile("Ana.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f"<office:document-content>{sheets}</office:document-content>")
+    returns = read_returns(study, [Path("Ana.ods")])
+    assert (tally(returns), returns.bad_rows) == (ALL_READ, [])
+    Path("cut.ods").write_bytes(Path("Ana.ods").read_bytes()[:200])
+    bad = read_returns(study, [Path("cut.ods"), Path("absent.ods")]).bad_rows
+    assert [str(row).partition(": cannot be read")[0] for row in bad] == ["cut.ods", "absent.ods"]
 
 
 def test_every_ballot_is_accounted_for(study, filled, save):

@@ -10,7 +10,8 @@ from assay.compare.ballots import VOTE_WORDS, WRONG_TEXT, Choice, letters_of, re
 from assay.compare.study import SHEETS, Placement, Study, rater_name
 from assay.core.errors import InputError
 from assay.files.read import read_rows
-from assay.files.rows import BadRow, NamedColumns, Row, columns_found, fold
+from assay.files.rows import BadRow, Columns, NamedColumns, Origin, Point, Row, Rows, columns_found, fold
+from assay.files.table_rows import HEADER_WITHIN, read_table
 
 Kind = Literal["missing", "unreadable", "conflicting", "trust"]
 
@@ -72,6 +73,29 @@ def sheet_files(study: Study, elsewhere: Iterable[Path]) -> list[Path]:
     return list({file.resolve(): file for file in found}.values())
 
 
+def _ods_rows(path: Path, columns: Columns) -> Rows:
+    """The visible sheets that name a known column. Only ballots are read so, since number formats are lost."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in shown}
+        tops = {title: (cell for row in rows[:HEADER_WITHIN] for cell in row) for title, rows in sheets.items()}
+        for title in [title for title, top in tops.items() if any(map(columns.knows, map(str, top)))] or shown:
+            table = (
+                (f"{path}, sheet {title}, row {number}", list(map(_cell_text, row)), Origin(str(path), Point(number)))
+                for number, row in enumerate(sheets[title], 1)
+            )
+            yield from read_table(table, columns)
+    except (CalamineError, InputError, OSError) as error:
+        yield BadRow(str(path), f"cannot be read: {error}")
+
+
+def _cell_text(cell: object) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
 class _ReturnsReader:
     def __init__(self, study: Study) -> None:
         self.study, self.returns = study, Returns()
@@ -96,8 +120,8 @@ class _ReturnsReader:
             self._add(vote.ballot, "", _SheetVote(place, vote.preference or "", trust, vote.comment))
 
     def read_sheet(self, path: Path) -> None:
-        rows = []
-        for row in read_rows(str(path), self.columns):
+        rows, is_ods = [], path.suffix.lower() == ".ods"
+        for row in _ods_rows(path, self.columns) if is_ods else read_rows(str(path), self.columns):
             if isinstance(row, BadRow):
                 self.returns.bad_rows.append(row)
             else:
