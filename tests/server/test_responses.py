@@ -1,6 +1,7 @@
 """The Responses API, through the official client."""
 
 import json
+import threading
 
 import openai
 import pydantic
@@ -263,3 +264,15 @@ def test_commentary_is_not_the_answer_and_does_not_leave_if_it_is_wrong(proxy, u
         raw = ask(proxy, instructions=None, stream=stream, extra_body={"assay": {"sources": [SOURCE]}})
         sent = raw.http_response.read().decode()
         assert ('"admitted"' in sent, notes in sent) == (True, leaves)
+
+
+def test_commentary_that_comes_after_released_text_is_checked_too(proxy, upstream):
+    first, later = (message(text) | {"phase": "commentary"} for text in ("Let me look.", WRONG))
+    events, arrived = response_events(response(first, message(f"{SOURCE} {SOURCE}"), later)), threading.Event()
+    place = next(at for at, event in enumerate(events) if isinstance(event, dict) and event.get("output_index") == 2)
+    upstream.reply, told = [*events[:place], arrived, *events[place:]], ""
+    for event in ask(proxy, stream=True).parse():
+        told += event.to_json(warnings=False)
+        if event.type == "response.output_text.delta" and event.output_index == 1:
+            arrived.set()
+    assert arrived.is_set() and "Let me look." in told and "90 days" not in told

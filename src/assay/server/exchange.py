@@ -54,7 +54,9 @@ class Progress:
 
     sent: str = ""
     observations: Mapping[str, Json] = field(default_factory=dict)
-    keeps_commentary: bool | None = None
+    commentary: str = ""
+    """As it stood when it was last checked."""
+    keeps_commentary: bool = True
 
 
 class Exchange:
@@ -108,14 +110,14 @@ class Exchange:
 
     async def examine_commentary(self, choice: ModelReply, progress: Progress) -> None:
         """Notes on progress need no support, but they do not leave if they are wrong."""
-        if choice.commentary and not self._settings.watch:
+        if choice.commentary not in ("", progress.commentary) and not self._settings.watch:
             found = await asyncio.to_thread(self.prompt.before, choice)
             everything = list(range(len(found.case.sources or ())))
             notes = {"answer": choice.commentary, "reference": None, "open_sources": everything}
             record = await self.service.queue.run(Job(found.case.model_copy(update=notes), is_local=True))
             by_claim = {check.name for check in self.service.guard.pipeline.checks if check.scope == "claim"}
             faults = [one for one in record.verdict.findings if one.status == "fail" and one.check in by_claim]
-            progress.keeps_commentary = progress.keeps_commentary or not (faults or record.verdict.errors)
+            progress.commentary, progress.keeps_commentary = choice.commentary, not (faults or record.verdict.errors)
 
     async def record(self, records: Sequence[Record]) -> list[Verdict]:
         self.is_recorded = True
@@ -146,7 +148,7 @@ class Exchange:
 
     def _release(self, choice: ModelReply, verdict: Verdict, progress: Progress) -> Release:
         settings, sent = self._settings, progress.sent
-        release = Release(sent, keeps_commentary=progress.keeps_commentary is not False)
+        release = Release(sent, keeps_commentary=progress.keeps_commentary)
         gap = "\n\n" * bool(sent)
         if settings.watch:
             return release

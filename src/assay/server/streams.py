@@ -109,12 +109,12 @@ class StreamedReply:
             with reading_reply():
                 so_far = self._codec.before_text()
                 found = await asyncio.to_thread(self._exchange.prompt.before, so_far)
-            if so_far is not None and progress.keeps_commentary is None:
+            if so_far is not None:
                 await self._exchange.examine_commentary(so_far, progress)
             job = Job(found.case.model_copy(update={"answer": text}), found.typed, progress.observations, is_local=True)
             record = await self._service.queue.run(replace(job, request=self._exchange.number))
             progress.observations = record.observations
-            stream.is_held |= progress.keeps_commentary is False
+            stream.is_held |= not progress.keeps_commentary
             if passed := stream.release(found.case, record.verdict):
                 with reading_reply():
                     events = self._codec.send(index, passed)
