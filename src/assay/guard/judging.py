@@ -130,10 +130,12 @@ class Judging:
         """The citation markers that an estimate refuses, by place. None, unless a judge could clear every failure."""
         self._context.case = case
         failed = {at: one for at, one in enumerate(result.outcome.findings) if one.status == "fail"}
+        if len(failed) > _MOST_ITEMS or not failed.keys() <= set(_estimates(result)):
+            return {}
         markers = {
             at: marked
             for at, one in failed.items()
-            if one.kind == "citation" and at in _estimates(result)
+            if one.kind == "citation"
             if (marked := marked_claim(self._context.answer, self._context.sources, one.span or (0, 0)))
         }
         return markers if len(markers) == len(failed) else {}
