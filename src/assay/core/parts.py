@@ -22,7 +22,7 @@ _GEMINI_KINDS = {
     **dict.fromkeys(("functionResponse", "function_response"), "tool_call_response"),
     **dict.fromkeys(("inlineData", "inline_data", "fileData", "file_data"), "file"),
 }
-_OUTPUT_TOOL = "final_result"
+OUTPUT_TOOL = "final_result"
 """How Pydantic AI names the tools whose arguments are a structured answer."""
 
 
@@ -66,7 +66,7 @@ def _first(part: Message, *keys: str) -> Json:
 
 def _of_part(part: Message, speaker: Message) -> Iterator[Message]:
     kind, name, call_id = part["type"], _first(part, "tool_name", "name"), _first(part, "tool_call_id", "id")
-    is_answer = str(name).startswith(_OUTPUT_TOOL)
+    is_answer = str(name).startswith(OUTPUT_TOOL)
     if kind == "text":
         if (text := _first(part, "content", "text")) is None:
             raise InputError("a message has a text part with no text; was it logged with its content left out?")

@@ -36,6 +36,10 @@ def _held_back(check: str, code: str, message: str) -> CheckResult:
     return CheckResult(Outcome([finding]), decisive=True, check=check)
 
 
+def _crashed(check: str, error: Exception) -> CheckResult:
+    return _held_back(check, "check_crashed", f"The check crashed: {type(error).__name__}: {error}")
+
+
 def _run(check: Check, case: Case, context: Context) -> CheckResult | None:
     context.raise_if_stopped()
     context.case = case
@@ -51,7 +55,7 @@ def _run(check: Check, case: Case, context: Context) -> CheckResult | None:
         raise
     except Exception as error:  # noqa: BLE001  a crash of any kind is a finding
         _log.debug("the %s check crashed", check.name, exc_info=True)
-        return _held_back(check.name, "check_crashed", f"The check crashed: {type(error).__name__}: {error}")
+        return _crashed(check.name, error)
     return CheckResult(
         outcome,
         decisive=check.admits is not None,
@@ -61,13 +65,19 @@ def _run(check: Check, case: Case, context: Context) -> CheckResult | None:
     )
 
 
-def _claims_of(case: Case, context: Context, checks: Sequence[Check]) -> Case:
-    """The case as the checks of its text see it: words that only announce a tool call claim nothing."""
+def _claims_of(case: Case, context: Context, checks: Sequence[Check]) -> tuple[Case, list[CheckResult]]:
+    """The case as the checks of its text see it, and any crash. Words that only announce a tool call claim nothing."""
     if not case.tool_calls or case.answer is None:
-        return case
+        return case, []
     from assay.guard.steps.narration import model_of, without_narration
 
-    return without_narration(case, context, model_of(checks))
+    try:
+        return without_narration(case, context, model_of(checks)), []
+    except NotRecordedError:
+        raise
+    except Exception as error:  # noqa: BLE001  a crash of any kind is a finding
+        _log.debug("the reading of narration crashed", exc_info=True)
+        return case, [_crashed("guard", error)]
 
 
 def _reads_claims(check: Check) -> bool:
@@ -244,13 +254,13 @@ class Pipeline:
         *,
         is_answer: bool = False,
     ) -> Examined:
-        said = _claims_of(case, context, self.checks)
+        said, crashes = _claims_of(case, context, self.checks)
         by_check = {
             check.name: None if check.scope in skip else _run(check, said if _reads_claims(check) else case, context)
             for check in self.checks
         }
         ran = _without_silence(case, [*filter(None, by_check.values())])
-        results = [*_unfinished(case, context), *ran, *_unchecked(case, said, ran, fast=context.fast)]
+        results = [*crashes, *_unfinished(case, context), *ran, *_unchecked(case, said, ran, fast=context.fast)]
         if judging:
             results = _judged(judging, said, results, is_answer=is_answer)
         findings = [finding for result in results for finding in result.outcome.findings]

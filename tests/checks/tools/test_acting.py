@@ -40,6 +40,17 @@ def test_the_policy_comes_before_annotations_and_those_before_the_name():
     assert not Tools(rules={"get_order": {"acts": False}}).acts("get_order", writes)
 
 
+def test_a_call_that_only_carries_the_answer_is_not_held():
+    verdict = check("final_result")
+    assert (verdict.decision, verdict.calls_may_run) == ("unverified", True)
+
+
+def test_a_crash_in_reading_the_text_beside_a_call_is_a_finding_that_stops_the_call(monkeypatch):
+    monkeypatch.setattr("assay.guard.steps.narration.without_narration", lambda *_: 1 / 0)
+    verdict = check("refund", "Ana Ruiz", answer="Refunding now.")
+    assert (verdict.reason, verdict.calls_may_run) == ("check_crashed", False)
+
+
 def test_a_doubted_call_is_held_only_if_it_acts():
     (held,) = check("refund").held
     assert held.question == 'Shall I refund with payee "Zed Quill"?'

@@ -6,6 +6,7 @@ from assay.checks.tools.calls import Call
 from assay.checks.tools.rules import ToolRule
 from assay.checks.tools.words import pieces, says, table
 from assay.core.jsontext import Json, dumps
+from assay.core.parts import OUTPUT_TOOL
 
 _PREFIX = re.compile(r"__|[./]|(?<=\d)_(?=[A-Z][a-z]+[A-Z])")
 """What ends the name of a tool's server or service."""
@@ -21,7 +22,7 @@ def acts(name: str, rule: ToolRule | None = None, definition: Json = None) -> bo
             return not hints["readOnlyHint"]
         if hints.get("destructiveHint") is True:
             return True
-    return not _only_reads(name)
+    return not (_only_reads(name) or name.startswith(OUTPUT_TOOL))
 
 
 def _only_reads(name: str) -> bool:
