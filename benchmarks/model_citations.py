@@ -27,7 +27,6 @@ def main() -> None:
         report(f"{path.name}, fast", read_rows(path), fast=True)
     public = [row for path in sorted((SHARED / "data/grounding").glob("*.jsonl")) for row in read_rows(path)]
     report("public grounding data, held out", list(filter(held_out, public)))
-    report("public grounding data, all", public)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ Other options go to `training.fit`.
 """
 
 import argparse
-import hashlib
 import shutil
 from pathlib import Path
 
@@ -35,11 +34,11 @@ def main() -> None:
         if not (run / "change.safetensors").exists():
             files.get("config.json")
             fit.main([str(files.get("model.safetensors").parent), str(windows), str(run), *for_fit])
-        change = shutil.copyfile(run / "change.safetensors", trained.WEIGHTS / f"{name}.safetensors")
+        change = shutil.copyfile(run / "change.safetensors", trained.change_of(checkpoint))
         model = trained.TrainedModel(checkpoint, CPU)
         read = [row for row in calibrate.sample(own) if (row.language == "en") == (checkpoint == trained.ENGLISH)]
         weights = calibrate.fit([(row, calibrate.faults_of(row, model)) for row in read])
-        calibration[name] = {"version": hashlib.sha256(change.read_bytes()).hexdigest()[:12], "weights": weights}
+        calibration[name] = {"version": trained.version_of(change), "weights": weights}
     (trained.WEIGHTS / "calibration.toml").write_text(tomli_w.dumps(calibration))
 
 

@@ -1,5 +1,6 @@
 """The trained models: a public checkpoint each, with the change to it that ships in `weights/`."""
 
+import hashlib
 import json
 from functools import partial
 from pathlib import Path
@@ -34,9 +35,10 @@ class TrainedModel:
 
     def __init__(self, name: str, provider: str) -> None:
         files = self.files = ModelFiles(name)
-        inputs = [files.get("config.json"), files.get("model.safetensors"), WEIGHTS / f"{CHANGES[name]}.safetensors"]
+        inputs, change = [files.get("config.json"), files.get("model.safetensors")], change_of(name)
         in_8_bits = provider == CPU  # other providers would hand those operators back to the CPU
-        graph = built(f"{_RECIPE}-{8 if in_8_bits else 32}", inputs, partial(_build, *inputs, in_8_bits))
+        recipe = f"{_RECIPE}-{version_of(change)}-{8 if in_8_bits else 32}"
+        graph = built(recipe, inputs, partial(_build, inputs[0], inputs[1], change, in_8_bits))
         self._encoder, self._tokenizer = Encoder(graph, provider), Tokenizer(files.get("tokenizer.json"))
 
     def read(self, window: "Window") -> list[dict[str, Json]]:
@@ -69,6 +71,14 @@ class TrainedModel:
                 }
             )
         return read
+
+
+def change_of(checkpoint: str) -> Path:
+    return WEIGHTS / f"{CHANGES[checkpoint]}.safetensors"
+
+
+def version_of(change: Path) -> str:
+    return hashlib.sha256(change.read_bytes()).hexdigest()[:12]
 
 
 def load_trained(name: str, provider: str = CPU) -> TrainedModel:
