@@ -165,7 +165,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default, all")
     parser.add_argument("--tuning", action="store_true", help="use the half that the rules were tuned on")
     parser.add_argument("--fast", action="store_true", help="use no model")
-    parser.add_argument("--sample", type=int, default=150, help="the most text turns, requests or whole runs for the model")
+    parser.add_argument(
+        "--sample", type=int, default=150, help="the most text turns, requests or whole runs for the model"
+    )
     parser.add_argument("--show", action="store_true", help="print each case that is misjudged")
     options = parser.parse_args()
     for name in options.parts or parts:

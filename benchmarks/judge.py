@@ -25,6 +25,7 @@ from assay.core.jsontext import digest, dumps
 from assay.repair import Endpoint, FunctionModel, Reply
 from assay.stats import interval
 from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.grounding import CachedGrounding
 from tests.fake_endpoint import FakeEndpoint
 from tests.real_model import serve
 from training.answers import labelled_answers
@@ -72,7 +73,7 @@ def write_prompts(folder: Path, sets: list[str]) -> None:
             (prompts / name_of(messages)).write_text(text, encoding="utf-8")
         return Reply(status="failed")
 
-    guard = Guard(judge=True, model=FunctionModel(write, concurrency=1))
+    guard = Guard(judge=True, model=FunctionModel(write, concurrency=1), checks=[CachedGrounding()])
     guard.with_policy(Policy(fast=True, judge=True)).check_many(row["case"] for row in read_rows(_FIXTURES))
     for name, rows in drawn_rows(sets).items():
         verdicts = guard.check_many(case for case, _ in rows)
@@ -139,7 +140,7 @@ def play(folder: Path, sets: list[str], *, show: bool) -> None:
     keep_fixtures(folder / "replies")
     rows = drawn_rows(sets)
     with recorded(folder / "replies") as model:
-        guard = Guard(judge=True, model=model)
+        guard = Guard(judge=True, model=model, checks=[CachedGrounding()])
         verdicts = {name: guard.check_many(case for case, _ in some) for name, some in rows.items()}
     if {"assistant-d", "assistant-e"} <= rows.keys():
         for table in (rows, verdicts):

@@ -101,7 +101,7 @@ def test_workers_change_no_byte_of_a_verdict_and_no_label():
 
 
 def test_harvest_writes_the_same_bytes_twice_and_other_refusals_on_request(guard):
-    guard.check({"answer": "Lyon", "reference": "Paris", "id": "c1", "customer": "Ann"})
+    guard.check({"answer": "1914", "reference": "1918", "id": "c1", "customer": "Ann"})
     ask(guard, "What is 6 * 7?", "43")
 
     def run(*options):
@@ -116,5 +116,5 @@ def test_harvest_writes_the_same_bytes_twice_and_other_refusals_on_request(guard
         ("falsification-live-v1", "reference"),
         ("falsification-live-v1", "witness"),
     ]
-    assert rows[0]["case"] == {"answer": "Lyon", "reference": "Paris"}
+    assert rows[0]["case"] == {"answer": "1914", "reference": "1918"}
     assert [Guard().check(row["case"]).decision for row in rows] == ["refused", "refused"]

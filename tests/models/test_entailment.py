@@ -78,7 +78,7 @@ def test_nothing_follows_from_an_empty_premise(tiny):
 def test_surrogates_and_control_words_are_only_text(tiny):
     model = load_entailment(str(tiny))
     assert model.judge("a \ud800 b", "c") == model.judge("a ? b", "c")
-    assert model.judge("a [SEP] b", "c") == model.judge("a ? ? b", "c")
+    assert model.judge("a [SEP] b", "c") == model.judge("a ? b", "c")
 
 
 def test_threads_and_order_change_nothing(tiny):

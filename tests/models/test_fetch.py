@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from assay.core.check import ModelRef
+from assay.models.entailment import load_entailment
 from assay.models.errors import ModelError
 from assay.models.fetch import fetch_models
 from assay.models.store import ModelFiles
@@ -72,4 +74,4 @@ def test_a_folder_is_read_in_place_whatever_was_carried(tiny, monkeypatch):
 def test_a_damaged_model_fails_the_fetch(tiny):
     (tiny / "tokenizer.json").write_text("{")
     with pytest.raises(ModelError, match="tiny could not be loaded"):
-        fetch_models([str(tiny)], to=None)
+        fetch_models([ModelRef(str(tiny), load_entailment)], to=None)

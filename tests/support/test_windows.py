@@ -2,6 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.core.case import Turn
+from assay.core.data import load_toml
+from assay.support import trained
 from assay.support.language import languages_of
 from assay.support.windows import Hint, Reading, in_parts, size_of
 from assay.text.document import Document
@@ -68,3 +70,9 @@ def test_languages_are_those_of_the_answer_and_its_sources():
     assert languages_of(reading("Sie können es innerhalb von 30 Tagen zurückgeben.", [english])) == {"de", "en"}
     assert languages_of(reading("30日以内なら返品できます。", [{"days": 30}])) == {"ja"}
     assert languages_of(reading("Palautus on mahdollinen 30 päivän ajan.", [english])) == {"fi", "en"}
+
+
+def test_each_calibration_is_that_of_the_weights_beside_it():
+    calibration = load_toml(trained.__file__, "weights/calibration.toml")
+    for checkpoint, name in trained.CHANGES.items():
+        assert calibration[name]["version"] == trained.version_of(trained.change_of(checkpoint))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from assay.support.figures import is_derived, is_stated
 from assay.support.windows import Reading
+from assay.text.citations import blank_marks
 from assay.text.facts import Fact, Identifier, Quantity
 from assay.text.facts.match import comparable, same
 from assay.text.facts.reader import read_any_language
@@ -91,7 +92,8 @@ def _compared(statement: Statement, said: _Wording, source: ParsedPassage) -> Co
     passage = source.passage
     if passage.form not in ("prose", "heading", "field"):
         return None
-    given = _Wording.of(passage.text, source.facts)
+    text = blank_marks(passage.text) if "[" in passage.text else passage.text
+    given = _Wording.of(text, [fact for fact in source.facts if text[fact.span[0] : fact.span[1]].strip()])
     named = senses_of(passage.key) | given.senses
     is_field = bool(passage.key) and named <= said.senses <= source.senses and bool(said.facts)
     is_asserted = stance_at(statement.text, (0, 0)) == "asserted" and not negations(statement.text)
