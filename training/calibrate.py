@@ -16,7 +16,7 @@ RIGHT_SHARE = 0.55
 """The share of right answers that the chances assume. It sets how rare refusals are."""
 # Sets of single sentences from encyclopedias are many, and are not what users check.
 _UNLIKE_TRAFFIC = ("infotabs", "fool_me_twice", "begin_wow")
-_MOST_ROWS = 180
+_MOST_ROWS = 130
 
 
 def faults_of(row: Labelled, model: TrainedModel) -> list[float]:

@@ -56,7 +56,7 @@ def _typed(part: Json) -> Message:
     if kind := part.get("part_kind") or part.get("type") or part.get("kind"):
         return part | {"type": str(kind)}
     if key := next((key for key in _GEMINI_KINDS if isinstance(part.get(key), dict)), None):
-        return part[key] | {"type": _GEMINI_KINDS[key]}
+        return {**part[key], "type": _GEMINI_KINDS[key]}
     return part | {"type": "reasoning" if part.get("thought") else "text" if "text" in part else ", ".join(part)}
 
 

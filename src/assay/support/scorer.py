@@ -26,6 +26,7 @@ from assay.text.words import senses_of
 
 Basis = Literal["copy", "english", "multilingual", "entailment", "words"]
 
+_CLASSES = ("no_claim", "supported", "unsupported", "contradicted")
 _SURE = 0.999
 _NEARLY_SURE = 0.97
 _FURTHER_WINDOWS = 3
@@ -212,7 +213,7 @@ def _read(context: Context, name: str, provider: str, window: Window) -> list[Su
     return [
         Support(
             statement,
-            *one["classes"],
+            **dict(zip(_CLASSES, one["classes"], strict=True)),
             basis=CHANGES[name],
             action=one["action"],
             faulty=(statement.span[0] + one["faulty"][0], statement.span[0] + one["faulty"][1]),
