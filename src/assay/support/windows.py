@@ -153,6 +153,8 @@ class Reading:
                 passages.append((one.passage, (start, len(premise.text))))
         for place, turn in enumerate(self.turns, 1 - len(self.turns)):
             text = _shortened(turn.content, _TURN_CHARS if place else _QUESTION_CHARS)
+            if turn.role == "assistant" and _is_repeated(text, statements):
+                continue
             premise.add(f" {turn.role.title()}: {text}", Hint.USER if turn.role == "user" else Hint.EARLIER)
         for word in read_words(premise.text):
             if word.counts and word.sense in senses:
@@ -265,6 +267,12 @@ class Reading:
                 worked.append(fact)
             said.mark(fact.span, hint or Hint.FIGURE_ABSENT, start)
         return said
+
+
+def _is_repeated(turn: str, statements: Sequence[Statement]) -> bool:
+    """The assistant's earlier words are no evidence, so the model is not shown those that it could take for some."""
+    said = senses_of(turn)
+    return any(2 * len(own & said) > len(own) for own in (senses_of(one.text) for one in statements))
 
 
 def _shared(first: list[str], second: list[str]) -> int:

@@ -85,7 +85,7 @@ class MarkerJudge:
         A doubtful paraphrase, or a claim that needs a second source too, is not the fault of the marker.
         """
         supports = score(Reading(Document(claim.reading()), sources, self._turns), self._context, self._model)
-        if not supports:
+        if not any(one.is_claim for one in supports):
             return ClaimSupport(_LIKELY, (), "It marks no claim.", None, is_refuted=False)
         chance, weakest = chance_of(supports), max(supports, key=lambda one: one.fault)
         nearest, is_denied = weakest.passages[:1], weakest.contradicted > max(weakest.unsupported, _LIKELY)

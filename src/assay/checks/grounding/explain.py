@@ -45,7 +45,7 @@ def fault_of(support: Support, reading: Reading) -> Explanation:
     facts = [fact for fact in read_any_language(statement.text) if _overlaps(fact.span, marked)]
     span = _in_answer(support, marked)
     nearest = [one.evidence() for one in support.passages[:1]]
-    if support.contradicted < support.unsupported or not support.passages:
+    if support.contradicted < support.unsupported or not support.passages or support.passages[0].form == "null":
         given = [fact for one in reading.related(statement) for fact in one.facts]
         absent = [fact for fact in facts if not is_stated(fact, given) and 2 * len(fact.text) > marked[1] - marked[0]]
         if absent:

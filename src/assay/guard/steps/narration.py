@@ -55,7 +55,9 @@ def _is_narration(support: Support) -> bool:
     text = support.statement.text
     if support.doubt or support.action >= _LIKELY or _DONE.search(text):
         return False
-    return not support.is_claim or (support.fault < _LIKELY and bool(_AHEAD.search(text)) and not negations(text))
+    if not _AHEAD.search(text):  # a figure is left for the checks, which have the real sources
+        return not support.is_claim and not any(map(str.isdigit, text))
+    return not support.is_claim or (support.fault < _LIKELY and not negations(text))
 
 
 def without_plain_narration(case: Case) -> Case:
