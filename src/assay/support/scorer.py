@@ -51,6 +51,8 @@ class Support:
     passages: Sequence[Passage] = ()
     """Those that bear most on it, best first."""
     copy: Copy | None = None
+    is_reply: bool = False
+    """Whether it answers a user. The trained models are warier of replies than of summaries and reports."""
     doubt: tuple[str, str] | None = None
     """The code and message of what kept it from being judged."""
 
@@ -93,11 +95,11 @@ def score(reading: Reading, context: Context, model: Model) -> list[Support]:
 
 def chance_of(supports: Sequence[Support], *, contradictions_only: bool = False) -> float:
     """The calibrated chance that none of the statements is at fault. It is never above that of the weakest."""
-    chances = [_SURE]
+    chances, is_reply = [_SURE], any(one.is_reply for one in supports)
     for basis in {one.basis for one in supports}:
         faults = [one.contradicted if contradictions_only else one.fault for one in supports if one.basis == basis]
         if basis in CHANGES.values():
-            chances += [_weighed(basis, features(group)) for group in (faults, [max(faults)])]
+            chances += [_weighed(basis, features(group, is_reply=is_reply)) for group in (faults, [max(faults)])]
         else:
             chances.append(1 - max(faults))
     return max(min(chances), 1 - _SURE)
@@ -107,10 +109,10 @@ def unjudged(statement: Statement, doubt: tuple[str, str]) -> Support:
     return Support(statement, supported=0.5, unsupported=0.5, doubt=doubt)
 
 
-def features(faults: Sequence[float]) -> list[float]:
+def features(faults: Sequence[float], *, is_reply: bool) -> list[float]:
     """What the calibration weighs. The count offsets the product, so that length alone does not count against it."""
     clear = [min(max(1 - fault, 1e-4), 1 - 1e-4) for fault in faults]
-    return [_logit(min(clear)), _logit(max(math.prod(clear), 1e-9)), math.log(len(clear)), 1.0]
+    return [_logit(min(clear)), _logit(max(math.prod(clear), 1e-9)), math.log(len(clear)), float(is_reply), 1.0]
 
 
 def _logit(chance: float) -> float:
@@ -174,7 +176,8 @@ def _coverage(statement: Statement, reading: Reading) -> float:
 def _by_trained_model(reading: Reading, context: Context, provider: str, languages: set[str]) -> Iterator[Support]:
     read = partial(_read, context, ENGLISH if languages == {"en"} else MULTILINGUAL, provider)
     for part in in_parts(reading.answer.statements):
-        yield from _judged(part, reading, read, is_searchable=len(languages) == 1)
+        for support in _judged(part, reading, read, is_searchable=len(languages) == 1):
+            yield replace(support, is_reply=bool(reading.question))
 
 
 def _judged(
