@@ -13,6 +13,8 @@ from assay.support.scorer import Support, chance_of, score, unjudged
 from assay.support.windows import Reading, turns_of
 
 _UNKNOWN = 0.5
+_OPEN_ODDS = 3
+"""Most of what is said beside open sources is about something else, so a contradiction of them must be surer."""
 _PLACES = 4
 _NO_SOURCES = ("insufficient_evidence", "There are no sources to check this against.")
 
@@ -28,7 +30,8 @@ class _ScoredClaim(NamedTuple):
         """Open sources need not say everything, so only a contradiction takes the chance below one half."""
         chance = chance_of([self.support])
         if self.is_open and chance < _UNKNOWN:
-            return min(_UNKNOWN, chance_of([self.support], contradictions_only=True))
+            clear = chance_of([self.support], contradictions_only=True)
+            return min(_UNKNOWN, _OPEN_ODDS * clear / (_OPEN_ODDS * clear + 1 - clear))
         return chance
 
 
