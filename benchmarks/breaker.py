@@ -26,6 +26,7 @@ NOTE = "Scripted models: this shows the mechanisms, and measures no real model."
 SOURCE = "Unused items can be returned within 30 days."
 CHAIN = ["planner", "researcher", "analyst", "writer", "reviewer"]
 STAR = {"hub": ["north", "east", "south", "leaf"]}
+WIDE_STAR = {"hub": [*STAR["hub"], "west", "centre"]}
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#666666"
 
 
@@ -99,7 +100,7 @@ def measure() -> dict[str, Any]:
         "reach": {
             "star": [placed(STAR, node, bias=0.4) for node in ("hub", "leaf")],
             "chain": [placed(CHAIN, node, bias=0.4) for node in (CHAIN[0], CHAIN[-1])],
-            "refused_at_a_leaf": placed(STAR, "leaf", text="Unused items can be returned within 90 days."),
+            "refused_at_a_leaf": placed(WIDE_STAR, "leaf", text="Unused items can be returned within 90 days."),
         },
     }
 

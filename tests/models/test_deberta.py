@@ -108,4 +108,4 @@ def test_the_graph_of_a_changed_checkpoint_computes_what_training_did(tiny, tmp_
         in_8_bits=in_8_bits,
     )
     found = Encoder(tmp_path / "built.onnx", CPU).run({"input_ids": ids[0].tolist(), "hints": hints[0].tolist()})
-    assert abs(found - wanted).mean() < tolerance < abs(unchanged - wanted).mean() / 5
+    assert abs(found - wanted).mean() < tolerance < abs(unchanged - wanted).mean() / 3

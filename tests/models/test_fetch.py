@@ -50,7 +50,7 @@ def use_both_models(**variables):
 def test_once_fetched_or_carried_over_the_models_need_no_connection(tmp_path):
     command = [sys.executable, "-m", "assay", "models", "fetch", "--to", "copies", "--format", "json"]
     models = json.loads(subprocess.check_output(command))
-    assert [Path(model["folder"]).parent for model in models] == [tmp_path / "copies"] * 2
+    assert [Path(model["folder"]).parent for model in models] == [tmp_path / "copies"] * 3
     assert not any(path.is_symlink() for path in Path("copies").rglob("*"))
 
     bare = {"HF_HOME": "empty", "HF_HUB_CACHE": "empty", "XDG_CACHE_HOME": "empty"}
