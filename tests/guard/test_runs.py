@@ -58,7 +58,7 @@ def test_a_wrong_call_refuses_a_run_whose_answer_is_right():
 
 def test_a_later_result_is_no_evidence_for_an_earlier_step():
     verdict = assay.check(messages=log(opening="A refund of $42.50 was issued."), tools=TOOLS)
-    assert (verdict.decision, verdict.steps[1]["decision"]) == ("refused", "refused")  # no result shows it yet
+    assert (bool(verdict), verdict.steps[1]["decision"]) == (False, "unverified")
 
 
 def test_a_later_turn_of_the_user_does_not_account_for_an_earlier_call():
