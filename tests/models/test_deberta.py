@@ -1,5 +1,9 @@
+import hashlib
 import json
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -7,6 +11,7 @@ from safetensors.numpy import load_file
 
 from assay.models.deberta import build
 from assay.models.entailment import load_entailment
+from assay.models.graph import WEIGHTS_FILE
 from assay.models.runtime import CPU, Encoder, Tokenizer
 from assay.models.store import ModelFiles
 
@@ -109,3 +114,28 @@ def test_the_graph_of_a_changed_checkpoint_computes_what_training_did(tiny, tmp_
     )
     found = Encoder(tmp_path / "built.onnx", CPU).run({"input_ids": ids[0].tolist(), "hints": hints[0].tolist()})
     assert abs(found - wanted).mean() < tolerance < abs(unchanged - wanted).mean() / 3
+
+
+BUILD = """
+import json, sys
+from pathlib import Path
+from assay.models.deberta import build
+from assay.models.store import ModelFiles
+from assay.support.trained import ENGLISH, change_of
+files = ModelFiles(ENGLISH)
+config = json.loads(files.get("config.json").read_text())
+build(config, files.get("model.safetensors"), Path(sys.argv[1], "built.onnx"), change_of(ENGLISH), in_8_bits=True)
+"""
+
+
+@pytest.mark.full
+def test_the_graph_is_the_same_however_many_threads_built_it(tmp_path):
+    """The order of a sum moves its last bit, and that can round a weight the other way."""
+    digests = set()
+    for threads in ("1", "2"):
+        subprocess.run(
+            [sys.executable, "-c", BUILD, tmp_path], env=os.environ | {"OPENBLAS_NUM_THREADS": threads}, check=True
+        )
+        digests.add(hashlib.sha256((tmp_path / WEIGHTS_FILE).read_bytes()).digest())
+        (tmp_path / WEIGHTS_FILE).unlink()
+    assert len(digests) == 1

@@ -48,6 +48,11 @@ def distance_buckets(tokens: int, buckets: int, farthest: int) -> NDArray[np.int
     return np.clip(bucket + buckets, 0, 2 * buckets - 1)
 
 
+def _product(left: Floats, right: Floats) -> Floats:
+    """Summed in 64 bits, so that every processor builds the same graph, in whatever order it adds."""
+    return np.asarray(np.matmul(left, right, dtype=np.float64), np.float32)
+
+
 class _Distances(NamedTuple):
     """The rows `[start, end)` of the table of distances that the input reaches, and each pair's row among them."""
 
@@ -119,8 +124,10 @@ class _Classifier:
         value = self.split_heads(self.dense(hidden, f"{name}.value_proj"))
 
         content = graph.node("MatMul", query, self.swap(key))
-        forward = self.by_distance(query, table @ key_weight + key_bias, distances, distances.rows)
-        backward = self.by_distance(key, table @ query_weight + query_bias, distances, distances.rows_transposed)
+        forward = self.by_distance(query, _product(table, key_weight) + key_bias, distances, distances.rows)
+        backward = self.by_distance(
+            key, _product(table, query_weight) + query_bias, distances, distances.rows_transposed
+        )
         scores = graph.node("Add", graph.node("Add", content, forward), self.swap(backward))
         attended = graph.node("MatMul", graph.node("Softmax", scores), value)
         return graph.node("Reshape", graph.node("Transpose", attended, perm=[1, 0, 2]), graph.integers(-1, self.width))
@@ -146,10 +153,10 @@ class _Classifier:
         return _Distances(start, graph.node("Add", last, graph.integers(1)), rows, self.swap(rows))
 
     def distance_table(self) -> Floats:
-        table = self.tensor("deberta.encoder.rel_embeddings.weight")
+        table = self.tensor("deberta.encoder.rel_embeddings.weight").astype(np.float64)
         table = (table - table.mean(axis=1, keepdims=True)) / np.sqrt(table.var(axis=1, keepdims=True) + self.epsilon)
         scale, bias = (self.tensor(f"deberta.encoder.LayerNorm.{part}") for part in ("weight", "bias"))
-        return np.asarray(table * scale + bias)
+        return np.asarray(table * scale + bias, np.float32)
 
     def residual(self, before: str, value: str, name: str) -> str:
         return self.normalise(self.graph.node("Add", self.dense(value, f"{name}.dense"), before), f"{name}.LayerNorm")
@@ -190,7 +197,7 @@ class _Classifier:
         weight = self.tensor(f"{name}.weight")
         if f"{name}.up" in self.change:
             up, down = (self.tensor(f"{name}.{part}") * self.tensor(f"{name}.{part}_scale") for part in ("up", "down"))
-            weight = weight + up @ down
+            weight = weight + _product(up, down)
         return weight.T, self.tensor(f"{name}.bias")
 
     def tensor(self, name: str) -> Floats:

@@ -17,7 +17,7 @@ _MAX_TOKENS = 512
 _PLACES = 4
 
 # The name holds a version: change it with any change to the graph, or cached graphs stay in use.
-_DEBERTA_RECIPE = "deberta-v3-2"
+_DEBERTA_RECIPE = "deberta-v3-3"
 _DEBERTA_V3 = {
     "model_type": "deberta-v2",
     "relative_attention": True,

@@ -23,7 +23,7 @@ WEIGHTS = Path(__file__).with_name("weights")
 CHANGES: dict[str, Literal["english", "multilingual"]] = {ENGLISH: "english", MULTILINGUAL: "multilingual"}
 
 # The name holds a version: change it with any change to the graph, or cached graphs stay in use.
-_RECIPE = "support-1"
+_RECIPE = "support-2"
 # The columns of a token's output.
 _CLASSES, _ACTION, _FAULT, _WEIGHT, _TOPIC = slice(0, 4), 4, 5, 6, slice(7, None)
 _NAMED_PASSAGES = 3
