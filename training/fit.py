@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import json
+import math
 import random
 import time
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ Example = dict[str, Any]
 _HINTS = 16
 _PEAK_WINDOWS = 100
 _SAVE_EVERY_SECONDS = 120
+_REPORT_EVERY_STEPS = 100
 
 
 def batches(examples: list[Example], tokens: int, shuffle: random.Random) -> list[list[Example]]:
@@ -112,37 +114,42 @@ def train(network: Network, examples: list[Example], options: argparse.Namespace
         plan += batches(drawn, options.tokens, shuffle)
     factors = [tensor for name, tensor in network.by_name.items() if name.endswith((".up", ".down", "hints"))]
     others = [tensor for name, tensor in network.by_name.items() if not name.endswith((".up", ".down", "hints"))]
-    groups = [{"params": factors, "lr": options.rate}, {"params": others, "lr": options.rate / 3}]
+    groups = [{"params": factors}, {"params": others}]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=options.device == "cuda")
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / len(plan) * 20, 1 - step / len(plan))
-    )
-    parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "schedule": schedule}
-    state = options.out / "state.pt"
+    state, step, seconds = options.out / "state.pt", 0, 0.0
     if state.exists():
-        for name, saved in torch.load(state, map_location=options.device).items():
-            parts[name].load_state_dict(saved)
+        saved = torch.load(state, map_location=options.device)
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
+        step, seconds = saved["step"], saved["seconds"]
 
-    began = saved_at = time.monotonic()
-    losses = []
-    for batch in loaded(plan[schedule.last_epoch :], options.device):
+    def save() -> None:
+        parts = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step, "seconds": seconds}
+        torch.save(parts, state.with_suffix(".partial"))
+        state.with_suffix(".partial").replace(state)
+
+    began, saved_at, losses = time.monotonic() - seconds, seconds, []
+    for batch in loaded(plan[step:], options.device):
+        done = max((step + 1) / (len(plan) + 1), seconds / options.seconds)
+        if done >= 1:
+            break
+        for group, rate in zip(optimiser.param_groups, (options.rate, options.rate / 3), strict=True):
+            group["lr"] = rate * min(done * 20, (step + 1) / 30, 1 - done)
         loss = loss_of(network, batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
-        schedule.step()
         optimiser.zero_grad()
         losses.append(loss.detach())
-        if schedule.last_epoch % 250 == 0:
-            mean, seconds = torch.stack(losses[-250:]).mean(), time.monotonic() - began
-            print(
-                f"{options.out.name}: step {schedule.last_epoch} of {len(plan)}, {mean:.3f}, {seconds:.0f} s",
-                flush=True,
-            )
-        if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS or schedule.last_epoch == len(plan):
-            torch.save({name: part.state_dict() for name, part in parts.items()}, state.with_suffix(".partial"))
-            state.with_suffix(".partial").replace(state)
-            saved_at = time.monotonic()
+        step, seconds = step + 1, time.monotonic() - began
+        if step % _REPORT_EVERY_STEPS == 0:
+            mean = torch.stack(losses[-_REPORT_EVERY_STEPS:]).mean()
+            print(f"{options.out.name}: step {step} of {len(plan)}, loss {mean:.3f}, {seconds:.0f} s", flush=True)
+        if seconds - saved_at > _SAVE_EVERY_SECONDS:
+            save()
+            saved_at = seconds
+    save()
+    print(f"{options.out.name}: ended at step {step} of {len(plan)}, {seconds:.0f} s", flush=True)
 
 
 @torch.no_grad()
@@ -169,6 +176,7 @@ def main(arguments: list[str] | None = None) -> None:
         "seed": 0,
     }.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
+    parser.add_argument("--seconds", type=float, default=math.inf, help="end the schedule by then, even in mid pass")
     parser.add_argument("--start", type=Path, help="the folder of an earlier run, to train its network further")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     options = parser.parse_args(arguments)

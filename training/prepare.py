@@ -31,6 +31,7 @@ _REPEATS = {
     "d2t_spans": 1.3,
     "assistant": 1.5,
 }
+_OTHER_LANGUAGES_REPEAT = 2.5
 _UNRELATED = "unrelated"
 
 
@@ -115,6 +116,7 @@ def example_of(row: Labelled, window: Window, tokens: Tokens, *, is_alone: bool)
     ]
     claims = sum(one == SUPPORTED | UNSUPPORTED for one in classes)
     repeat = next((value for name, value in _REPEATS.items() if row.set.startswith(name)), 1.0)
+    repeat *= 1 if row.language == "en" else _OTHER_LANGUAGES_REPEAT
     return {
         "repeat": repeat * (1.3 if row.right and row.is_fully_marked else 1),
         **{key: getattr(tokens, key) for key in ("ids", "hints", "statements", "passages")},
