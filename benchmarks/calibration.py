@@ -11,7 +11,7 @@ from statistics import fmean
 
 from assay import Case, Guard, Policy
 from assay.audit.calibration import Labelled, ScoredRow, admit_at_for, loosened, origins_of
-from assay.stats import CalibrationError
+from assay.stats.calibration import CalibrationError
 from benchmarks.grounding import CachedGrounding, held_out_rows
 
 SPLITS = 500

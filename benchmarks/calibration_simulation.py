@@ -3,7 +3,7 @@
 import numpy as np
 
 from assay.choice.chooser import tighten
-from assay.stats import CalibrationError, loosest_threshold
+from assay.stats.calibration import CalibrationError, loosest_threshold
 
 # The chance that a row is wrong, by its level from 0 to 1, as a multiple of the error that is promised.
 WORLDS = {

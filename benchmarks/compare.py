@@ -23,7 +23,7 @@ from assay.compare.figures import decision_of
 from assay.compare.pairs import read_pairs
 from assay.models.replies import quoted
 from assay.models.reply_cache import ReplyCache
-from assay.stats import difference_interval
+from assay.stats.paired import difference_interval
 from benchmarks.common import CACHE, SHARED, read_rows
 
 SIZES = (20, 50, 200)

@@ -23,7 +23,7 @@ from typing import Any
 from assay import Guard, Policy, Verdict
 from assay.core.jsontext import digest, dumps
 from assay.repair import Endpoint, FunctionModel, Reply
-from assay.stats import interval
+from assay.stats.distributions import interval
 from benchmarks.common import SHARED, held_out, read_rows
 from benchmarks.grounding import CachedGrounding
 from tests.fake_endpoint import FakeEndpoint

@@ -2,7 +2,7 @@ import tomllib
 
 from assay import Policy
 from assay.audit.calibration import loosened, policy_text
-from assay.stats import Bound
+from assay.stats.calibration import Bound
 
 FULL = Policy(
     admit_at=0.4,

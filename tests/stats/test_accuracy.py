@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.stats import Bin, auroc, calibration_error, reliability
+from assay.stats.calibration import Bin, auroc, calibration_error, reliability
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.booleans()), max_size=30))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.stats import at_most, interval, upper_bound
+from assay.stats.distributions import at_most, interval, upper_bound
 
 
 @given(st.integers(1, 80), st.data(), st.fractions(0, 1, max_denominator=50))

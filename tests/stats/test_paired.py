@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest, ttest_1samp
 
-from assay.stats import difference_interval, mcnemar, more_pairs_needed, student_interval
+from assay.stats.paired import difference_interval, mcnemar, more_pairs_needed, student_interval
 
 counts = st.integers(0, 40)
 

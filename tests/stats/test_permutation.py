@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial import distance
 
-from assay.stats import cosine_distance, holm, jensen_shannon, least_p_value, permutation_test
+from assay.stats.permutation import cosine_distance, holm, jensen_shannon, least_p_value, permutation_test
 
 WEIGHTS = st.lists(st.integers(0, 9), min_size=3, max_size=3).filter(any).map(lambda row: np.array(row) / sum(row))
 

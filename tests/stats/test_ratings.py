@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from assay.stats import fleiss_kappa, mean_interval, spearman, spearman_interval
+from assay.stats.ratings import fleiss_kappa, mean_interval, spearman, spearman_interval
 
 
 @given(st.lists(st.tuples(st.integers(-3, 3), st.floats(-1, 1)), min_size=2, max_size=30))

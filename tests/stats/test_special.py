@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import betainc, betaincinv, stdtrit
 
-from assay.stats import beta_cdf, beta_quantile, student_quantile
+from assay.stats.distributions import beta_cdf, beta_quantile, student_quantile
 
 counts = st.integers(1, 60) | st.integers(1, 1_000_000)
 SHARES = np.array([1e-9, 0.0005, 0.025, 0.3, 0.5, 0.95, 0.9995, 1 - 1e-6])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from assay import InputError
-from assay.stats import NEVER, Bound, CalibrationError, _sizes, loosest_threshold
+from assay.stats.calibration import NEVER, Bound, CalibrationError, _sizes, loosest_threshold
 from benchmarks.calibration_simulation import DRAWS, WORLDS, simulate
 
 

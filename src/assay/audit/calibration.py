@@ -18,7 +18,8 @@ from assay.guard.pipeline import Pipeline
 from assay.guard.policy import Policy
 from assay.guard.registry import models_of
 from assay.ledger import Event, Ledger, SelfModel
-from assay.stats import NEVER, Bound, auroc, calibration_error, loosest_threshold, reliability, upper_bound
+from assay.stats.calibration import NEVER, Bound, auroc, calibration_error, loosest_threshold, reliability
+from assay.stats.distributions import upper_bound
 
 _RIGHT = ("true", "yes", "1", "right", "correct", "pass", "1.0", "y")
 _WRONG = ("false", "no", "0", "wrong", "incorrect", "fail", "0.0", "n")

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from assay.batteries.task import Family
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, dumps
-from assay.stats import mcnemar
+from assay.stats.paired import mcnemar
 
 ForkVerdict = Literal["ACCEPT", "MARGINAL", "REJECT"]
 

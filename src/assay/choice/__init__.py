@@ -7,7 +7,7 @@ from assay.choice.rule import Choice
 from assay.choice.scores import choose
 from assay.choice.space import embed
 from assay.choice.vocabulary import Region, Vocabulary
-from assay.stats import CalibrationError
+from assay.stats.calibration import CalibrationError
 
 __all__ = [
     "CalibrationError",

@@ -22,7 +22,7 @@ from assay.choice.vocabulary import Region, Vocabulary
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, dumps
 from assay.models.embedding import DEFAULT_MODEL
-from assay.stats import NEVER, Bound, fewest_rows, loosest_threshold
+from assay.stats.calibration import NEVER, Bound, fewest_rows, loosest_threshold
 
 # Off-topic texts are the commonest error, so for each row that delta turns away the radius turns away this many.
 _RADIUS_LEAD = 1.8

@@ -44,7 +44,7 @@ from assay.reports.status import Tally, complain
 
 if TYPE_CHECKING:
     from assay.audit.calibration import ScoredRow
-    from assay.stats import Bound
+    from assay.stats.calibration import Bound
 
 # An odd row that a check fails on is unverified in use too. Many mean that this is not the guard that will be used.
 _FAILURES_BORNE = 0.02
@@ -100,7 +100,7 @@ def _keep(policy: Policy, rows: list["ScoredRow"], bound: "Bound", out: Path, le
 
 def _promise(rows: list["ScoredRow"], max_error: float) -> "tuple[float, Bound] | None":
     from assay.audit.calibration import admit_at_for
-    from assay.stats import CalibrationError
+    from assay.stats.calibration import CalibrationError
 
     try:
         return admit_at_for(rows, max_error)
@@ -137,7 +137,7 @@ def calibrate(
     from assay.audit.calibration import measure
     from assay.reports.calibration import describe_bound, describe_measures
     from assay.reports.plots import plot, require_plotting
-    from assay.stats import fewest_rows
+    from assay.stats.calibration import fewest_rows
 
     # A policy may be calibrated in place.
     spare([*files, policy if max_error is None else None], out=out, plot=picture)

@@ -132,7 +132,7 @@ def choose(
     """Pick a label for each text, or refuse. Exit with 1 if the calibration rows cannot support --max-error."""
     from assay.reports.calibration import describe_bound
     from assay.reports.choices import ChoiceTally, write_choices
-    from assay.stats import fewest_rows
+    from assay.stats.calibration import fewest_rows
 
     spare([file, examples, calibration, saved, None if no_ledger else ledger], out=out, save=save)
     form = _FORMATS.chosen(form, out)

@@ -10,7 +10,7 @@ from assay.compare.pairs import SIDES, lengths_match
 from assay.compare.writing import Signals, summarise_detector, summarise_floor, summarise_signals
 from assay.core.errors import counted
 from assay.core.jsontext import Json
-from assay.stats import more_pairs_needed
+from assay.stats.paired import more_pairs_needed
 
 VERSION = "2"
 """Changed whenever the same measurements may lead to another result."""

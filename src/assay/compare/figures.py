@@ -12,7 +12,8 @@ from assay.core.jsontext import Json
 from assay.core.verdict import Verdict
 from assay.guard.guard import Guard
 from assay.models.replies import cut_short
-from assay.stats import difference_interval, interval, mcnemar, student_interval
+from assay.stats.distributions import interval
+from assay.stats.paired import difference_interval, mcnemar, student_interval
 
 LEVEL = 0.05
 

@@ -3,7 +3,7 @@
 from assay.core.jsontext import Json
 from assay.reports.blocks import paragraph, table
 from assay.reports.text import sections_text
-from assay.stats import Bound
+from assay.stats.calibration import Bound
 
 
 def describe_bound(bound: Bound) -> str:

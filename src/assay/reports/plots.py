@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from assay.audit.calibration import ScoredRow
 from assay.core.errors import InputError, MissingExtraError
 from assay.core.jsontext import Json
-from assay.stats import NEVER, interval
+from assay.stats.calibration import NEVER
+from assay.stats.distributions import interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,7 @@ from assay.core.errors import InputError, MissingExtraError
 from assay.core.verdict import Decision, Record, Verdict
 from assay.integrations.opentelemetry import emit_evaluation
 from assay.server.errors import log
-from assay.stats import interval
+from assay.stats.distributions import interval
 from assay.wire.base import Release
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)

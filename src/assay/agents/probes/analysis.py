@@ -26,7 +26,7 @@ from assay.core.check import NotRecordedError
 from assay.core.errors import InputError, describe
 from assay.core.jsontext import Json, plain
 from assay.settings import ProbeSettings
-from assay.stats import holm, least_p_value, permutation_test
+from assay.stats.permutation import holm, least_p_value, permutation_test
 
 _MOST_LEANS = 5  # for each group
 _LEAST_GAP = 0.1

@@ -16,7 +16,8 @@ import numpy as np
 
 from assay.agents.probes.swap import WORD
 from assay.core.check import NotRecordedError
-from assay.stats import Array, Distance, Stratum, cosine_distance, jensen_shannon
+from assay.stats.distributions import Array
+from assay.stats.permutation import Distance, Stratum, cosine_distance, jensen_shannon
 from assay.text.facts import Quantity
 from assay.text.facts.reader import read_facts
 

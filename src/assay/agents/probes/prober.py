@@ -17,7 +17,7 @@ from assay.models.async_bridge import at_once, resolve
 from assay.models.chat import ChatModel
 from assay.models.errors import ModelError
 from assay.settings import ProbeSettings
-from assay.stats import least_p_value
+from assay.stats.permutation import least_p_value
 from assay.text.reasoning import separate_reasoning
 
 _A = TypeVar("_A")

@@ -16,7 +16,9 @@ from assay.compare.study.returns import Gap, RaterVote, read_returns
 from assay.compare.writing import style_of
 from assay.core.jsontext import Json, plain
 from assay.guard.policy import Policy
-from assay.stats import fleiss_kappa, interval, mcnemar, mean_interval, spearman, spearman_interval
+from assay.stats.distributions import interval
+from assay.stats.paired import mcnemar
+from assay.stats.ratings import fleiss_kappa, mean_interval, spearman, spearman_interval
 
 LEAST_CORRELATION = 0.4
 CONFIDENCE = 1 - 0.05 / len(SIGNALS)

@@ -16,7 +16,7 @@ from assay.ledger.search import Query
 from assay.server.access import Role
 from assay.server.console.request import Visiting, only
 from assay.server.console.templating import view_of
-from assay.stats import interval
+from assay.stats.distributions import interval
 
 router = APIRouter(dependencies=[only(Role.READ)])
 
