@@ -9,7 +9,6 @@ from assay.support.windows import Reading
 from assay.text.citations import blank_marks
 from assay.text.facts import Fact, Identifier, Quantity
 from assay.text.facts.match import comparable, same
-from assay.text.facts.reader import read_any_language
 from assay.text.markup import blank
 from assay.text.sources import ParsedPassage
 from assay.text.stance import negations, stance_at
@@ -64,7 +63,7 @@ def copy_of(statement: Statement, reading: Reading) -> Copy | None:
         line = f" {' '.join(statement.text.split())} "
         found = (one for one in related if line in f" {' '.join(one.passage.text.split()).removesuffix('.')} ")
         return next(map(Copy, found), None)
-    said = _Wording.of(statement.text, read_any_language(statement.text))
+    said = _Wording.of(statement.text, statement.facts)
     if not said.senses:
         return _bare_figure(said, reading)
     copies = [copy for one in related[:_COMPARED] if (copy := _compared(statement, said, one))]
@@ -76,7 +75,7 @@ def copy_of(statement: Statement, reading: Reading) -> Copy | None:
 
 def is_unrelated(statement: Statement, reading: Reading) -> bool:
     """Whether a sentence gives a figure that has no origin, and shares no word with the sources or the question."""
-    said = _Wording.of(statement.text, read_any_language(statement.text))
+    said = _Wording.of(statement.text, statement.facts)
     figures = [fact for fact in said.facts if any(map(str.isdigit, fact.text))]
     if not figures or len(said.senses) < _OWN_SUBJECT_WORDS or statement.role != "sentence" or reading.user_facts:
         return False

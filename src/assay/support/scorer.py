@@ -19,7 +19,6 @@ from assay.support.language import MEASURED, languages_of
 from assay.support.trained import CHANGES, ENGLISH, MULTILINGUAL, load_trained
 from assay.support.windows import Reading, Window, in_parts
 from assay.text.claims import Claim, asserted
-from assay.text.facts.reader import read_any_language
 from assay.text.passages import Passage
 from assay.text.statements import Statement
 from assay.text.words import senses_of
@@ -168,7 +167,7 @@ def _by_words(reading: Reading, copies: Sequence[Copy | None], doubt: tuple[str,
 def _coverage(statement: Statement, reading: Reading) -> float:
     """1 if the sources have every figure of the statement and most of its words, and down to 0 as they lack them."""
     senses, given = senses_of(statement.text), [fact for one in reading.related(statement) for fact in one.facts]
-    has_figures = all(is_stated(fact, [*given, *reading.user_facts]) for fact in read_any_language(statement.text))
+    has_figures = all(is_stated(fact, [*given, *reading.user_facts]) for fact in statement.facts)
     share = sum(sense in reading.sources.index for sense in senses) / len(senses) if senses else 1.0
     return min(share / 0.8, 1.0) * (1.0 if has_figures else 0.5)
 

@@ -252,7 +252,7 @@ class Reading:
             if (first.sense, second.sense) in pairs:
                 said.mark((first.span[0], second.span[1]), Hint.PAIR_IN_SOURCES, start)
 
-        facts = read_any_language(statement.text)[:_MAX_FIGURES]
+        facts = statement.facts[:_MAX_FIGURES]
         nearest = [fact for one in related[:4] for fact in one.facts]
         hints = [
             (Hint.FIGURE_STATED if is_stated(fact, given) else 0)

@@ -9,7 +9,6 @@ from assay.core.jsontext import Json, dumps
 from assay.text.citations import Mark, find_marks
 from assay.text.claims import Claim, claims
 from assay.text.facts import Fact, moved
-from assay.text.facts.reader import read_any_language
 from assay.text.markup import blank
 from assay.text.sources import Source, Sources
 from assay.text.statements import Statement, statements
@@ -43,7 +42,7 @@ class Document:
     @cached_property
     def facts(self) -> list[Fact]:
         """The numbers, amounts, dates, times and identifiers of its statements, in order."""
-        return [moved(fact, one.span[0]) for one in self.statements for fact in read_any_language(one.text)]
+        return [moved(fact, one.span[0]) for one in self.statements for fact in one.facts]
 
     def claims(self, question: str | None = None) -> list[Claim]:
         """What it asserts, by the rules that need no model. A heading that only repeats the question is no claim."""

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from assay.core.verdict import Span
+from assay.text.facts import Fact
+from assay.text.facts.reader import read_any_language
 from assay.text.markup import blank_emphasis, fences, squeeze
 from assay.text.sentences import sentences, trim
 
@@ -20,7 +23,7 @@ _BULLET = re.compile(r"[ \t>]*(?:[-*+•–] +|•|(?:(?i:step) )?\d{1,2}[.):] +
 _RULE = re.compile(r"[\s|:=*_-]*$")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Statement:
     span: Span
     text: str
@@ -28,6 +31,11 @@ class Statement:
     role: Role
     label: str = ""
     """What it is about: its heading and lead-in, or its row and column."""
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        """Its numbers, amounts, dates, times and identifiers, with spans in `text`."""
+        return read_any_language(self.text)
 
 
 def statements(text: str) -> list[Statement]:

@@ -9,7 +9,6 @@ from assay.support.scorer import Support
 from assay.support.windows import Reading
 from assay.text.facts import Fact, Quantity
 from assay.text.facts.match import comparable, same
-from assay.text.facts.reader import read_any_language
 from assay.text.markup import squeeze
 from assay.text.passages import Passage, facts_of
 from assay.text.sentences import trim
@@ -42,7 +41,7 @@ def fault_of(support: Support, reading: Reading) -> Explanation:
     if copy and copy.said and copy.given:
         return _wrong_figure(support, copy.said, copy.given, copy.source.passage)
     marked = _marked(support)
-    facts = [fact for fact in read_any_language(statement.text) if _overlaps(fact.span, marked)]
+    facts = [fact for fact in statement.facts if _overlaps(fact.span, marked)]
     span = _in_answer(support, marked)
     nearest = [one.evidence() for one in support.passages[:1]]
     if support.contradicted < support.unsupported or not support.passages or support.passages[0].form == "null":
@@ -74,7 +73,7 @@ def _marked(support: Support) -> Span:
 
 def _rival(said: Fact, support: Support) -> tuple[Fact, Passage] | None:
     """The one figure of its sort that the nearest such passage gives in its place."""
-    own = read_any_language(support.statement.text)
+    own = support.statement.facts
     for passage in support.passages[:2]:
         given = [one for one in facts_of(passage) if comparable(said, one) or (passage.key and _is_bare(one, said))]
         bounds = [one for one in given if same(said, one) and _bound(one) != _bound(said)]
