@@ -24,7 +24,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# All of it takes hours. ARGS picks scripts, such as ARGS="reference witness".
+# All of it takes about 40 minutes of two cores. ARGS picks scripts, such as ARGS="reference witness".
 bench: .venv/.oracles
 	$(INSTALL) trl
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,15 +1,13 @@
 """Measures the `arithmetic` check on labelled solutions, beside a regular expression and fractions.
 
-python -m benchmarks.arithmetic           the tables
-python -m benchmarks.arithmetic --list    also each right answer, of those open to tuning, that it refuses
+python -m benchmarks.arithmetic              the held-out solutions
+python -m benchmarks.arithmetic --refusals   also what it refuses among right answers and prose, which takes minutes
 """
 
 import argparse
 import ast
 import operator
 import re
-import time
-from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -18,10 +16,16 @@ from assay.checks.arithmetic import Arithmetic
 from assay.core.case import Case
 from assay.core.check import Context
 from assay.core.verdict import Finding
-from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.common import SHARED, held_out, read_rows, table_head, table_row
 
 Row = dict[str, Any]
 
+_NAMES = {
+    "bbm_arithmetic": "BIG-Bench Mistake, arithmetic",
+    "mr_gsm8k": "MR-GSM8K",
+    "processbench_gsm8k": "ProcessBench GSM8K",
+    "processbench_math": "ProcessBench MATH",
+}
 _EXPRESSION = r"[-(\d][-+*/()\d. ]*"
 _EQUALITY = re.compile(rf"(?:^|(?<=[a-z]{{2}} )|(?<=[:=,<\n]) ?|(?<=\\[(\[]) ?)({_EXPRESSION})=(?= *({_EXPRESSION}))")
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
@@ -65,44 +69,18 @@ def ours(case: Case) -> int | None:
 
 
 def _share(hits: list[bool]) -> str:
-    return f"{sum(hits)}/{len(hits)} ({sum(hits) / len(hits):.1%})"
-
-
-def _steps_row(rows: list[Row], method: Callable[[Case], int | None]) -> list[str]:
-    cases = [Case(question=row["question"], steps=row["steps"]) for row in rows]
-    start = time.process_time()
-    found = [method(case) for case in cases]
-    spent = time.process_time() - start
-    cells = []
-    for only_held_out in (True, False):
-        pairs = [
-            (step, row["first_wrong_step"])
-            for step, row in zip(found, rows, strict=True)
-            if held_out(row) or not only_held_out
-        ]
-        cells.append(_share([step == wanted for step, wanted in pairs if wanted is not None]))
-        cells.append(_share([step is not None for step, wanted in pairs if wanted is None]))
-    return [*cells, f"{1000 * spent / len(rows):.1f}"]
-
-
-def _line(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|")
+    return f"{sum(hits)}/{len(hits)}"
 
 
 def steps() -> None:
-    _line(
-        "Set",
-        "Method",
-        "Right step, held out",
-        "Clean refused, held out",
-        "Right step, all",
-        "Clean refused, all",
-        "CPU ms a row",
-    )
-    _line(*["---"] * 7)
-    for path in sorted((SHARED / "data/steps").glob("*.jsonl")):
-        for name, method in (("Assay", ours), ("baseline", baseline)):
-            _line(path.stem, name, *_steps_row(read_rows(path), method))
+    table_head("Set", "Step found: Assay", "Baseline", "Clean solutions refused: Assay", "Baseline")
+    for name, title in _NAMES.items():
+        rows = list(filter(held_out, read_rows(SHARED / f"data/steps/{name}.jsonl")))
+        cases = [(Case(question=row["question"], steps=row["steps"]), row["first_wrong_step"]) for row in rows]
+        methods = (ours, baseline)
+        found = (_share([find(case) == wrong for case, wrong in cases if wrong is not None]) for find in methods)
+        refused = (_share([find(case) is not None for case, wrong in cases if wrong is None]) for find in methods)
+        table_row(title, *found, *refused)
 
 
 def _is_admitted(row: Row) -> bool:
@@ -110,16 +88,16 @@ def _is_admitted(row: Row) -> bool:
     return verdict.decision == "admitted"
 
 
-def answers(*, listed: bool) -> None:
-    _line("Set", "Admitted by `reference`", "Of those, refused by `arithmetic`")
-    _line(*["---"] * 3)
+def answers() -> None:
+    """It lists each refusal among the rows that are open to tuning."""
+    table_head("Set", "Admitted by `reference`", "Of those, refused by `arithmetic`")
     refusals = []
     for path in sorted((SHARED / "data/answers").glob("*.jsonl")):
         rows = list(filter(_is_admitted, read_rows(path)))
         faults = [(row, _fault(Case(question=row["question"], answer=row["answer"]))) for row in rows]
         refusals += [(row, fault) for row, fault in faults if fault]
-        _line(path.stem, len(rows), sum(fault is not None for _, fault in faults))
-    for row, fault in refusals if listed else ():
+        table_row(path.stem, len(rows), sum(fault is not None for _, fault in faults))
+    for row, fault in refusals:
         if not held_out(row):
             print(row["id"], fault.message)
 
@@ -131,14 +109,12 @@ def prose() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--list", action="store_true")
-    listed = parser.parse_args().list
-    _fault(Case(answer="2 km + 1 m = 2^0.5 km"))  # so that loading is not timed
+    parser.add_argument("--refusals", action="store_true")
+    options = parser.parse_args()
     steps()
-    print()
-    answers(listed=listed)
-    print()
-    prose()
+    if options.refusals:
+        answers()
+        prose()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Whether a calibrated `admit_at` holds its error on other rows of the grounding data.
 
-Only the held-out groups are used, so no weight was fitted on any row. They are halved at random many times: one half
-calibrates, as `assay calibrate` does, and the other half measures.
+The rows are those of `benchmarks.grounding`, so no weight was fitted on any, and the model's outputs are cached. Their
+groups are halved at random many times: one half calibrates, as `assay calibrate` does, and the other half measures.
 """
 
 import argparse
@@ -12,16 +12,17 @@ from statistics import fmean
 from assay import Case, Guard, Policy
 from assay.audit.calibration import Labelled, ScoredRow, admit_at_for, loosened, origins_of
 from assay.stats.calibration import CalibrationError
+from benchmarks.common import table_head, table_row
 from benchmarks.grounding import CachedGrounding, held_out_rows
 
 SPLITS = 500
 Groups = list[list[ScoredRow]]
 
 
-def judged_groups(*, fast: bool) -> Groups:
-    guard = Guard(policy=loosened(Policy(fast=fast, only=["grounding"])), checks=[CachedGrounding()])
+def judged_groups(most: int | None) -> Groups:
+    guard = Guard(policy=loosened(Policy(only=["grounding"])), checks=[CachedGrounding()])
     groups: dict[str, list[ScoredRow]] = {}
-    for row in chain.from_iterable(held_out_rows(400).values()):
+    for row in chain.from_iterable(held_out_rows(most).values()):
         case, group = Case(**row.case()), f"{row.set} {row.group}"
         labelled = Labelled(case, row.right, origins_of(case, group))
         groups.setdefault(group, []).append(ScoredRow.of(labelled, guard.check(case)))
@@ -35,7 +36,7 @@ def _measured(groups: Groups, admit_at: float) -> tuple[float, float, float]:
     return len(admitted) / sum(map(len, groups)), fmean(faults), fmean(faults, weights)
 
 
-def summary(groups: Groups, max_error: float) -> str:
+def summary(groups: Groups, max_error: float) -> None:
     draws, results, half = random.Random(0), [], len(groups) // 2
     for _ in range(SPLITS):
         shuffled = draws.sample(groups, len(groups))
@@ -46,20 +47,18 @@ def summary(groups: Groups, max_error: float) -> str:
         results.append(_measured(shuffled[half:], admit_at))
     means = [f"{fmean(column):.1%}" for column in zip(*results, strict=True)] or ["-"] * 3
     over = sum(by_group > max_error for _, _, by_group in results) / SPLITS
-    return f"| {max_error} | {len(results) / SPLITS:.0%} | {' | '.join(means)} | {over:.1%} |"
+    table_row(max_error, f"{len(results) / SPLITS:.0%}", *means, f"{over:.1%}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fast", action="store_true", help="use no model")
-    groups = judged_groups(fast=parser.parse_args().fast)
-    print(f"{sum(map(len, groups)):,} rows in {len(groups):,} groups, halved {SPLITS} times.\n")
-    print(
-        "| `--max-error` | Splits with a policy | Other rows admitted | Wrong among them | Wrong, each source counting "
-        "once | Splits over the promise |\n" + "|---" * 6 + "|"
-    )
-    for max_error in (0.05, 0.1, 0.15, 0.2, 0.25):
-        print(summary(groups, max_error))
+    parser.add_argument("--rows", type=int, help="the most rows of a set, in place of the figures' samples")
+    groups = judged_groups(parser.parse_args().rows)
+    print(f"{sum(map(len, groups)):,} rows in {len(groups):,} groups, halved {SPLITS} times.")
+    wrong = ("Wrong among them", "Wrong, each source counting once")
+    table_head("`--max-error`", "Splits with a policy", "Other rows admitted", *wrong, "Splits over the promise")
+    for max_error in (0.05, 0.1, 0.15, 0.2):
+        summary(groups, max_error)
 
 
 if __name__ == "__main__":

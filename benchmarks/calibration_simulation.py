@@ -4,6 +4,7 @@ import numpy as np
 
 from assay.choice.chooser import tighten
 from assay.stats.calibration import CalibrationError, loosest_threshold
+from benchmarks.common import table_head, table_row
 
 # The chance that a row is wrong, by its level from 0 to 1, as a multiple of the error that is promised.
 WORLDS = {
@@ -46,12 +47,12 @@ def simulate(kind: str, world: str, *, rows: int, draws: int, max_error: float =
 
 
 def main() -> None:
-    print("| Sets | True error | Rows | A promise was made | It was broken |\n|---|---|---|---|---|")
+    table_head("Setting", "True error", "Rows", "A promise was made", "It was broken")
     for kind in DRAWS:
         for world in WORLDS:
             for rows in (300, 2000):
                 made, broken = simulate(kind, world, rows=rows, draws=2000)
-                print(f"| {kind} | {world} | {rows:,} | {made:.1%} | {broken:.1%} |", flush=True)
+                table_row(kind, world, f"{rows:,}", f"{made:.1%}", f"{broken:.1%}")
 
 
 if __name__ == "__main__":

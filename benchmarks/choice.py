@@ -1,15 +1,13 @@
-"""The chooser on CLINC150's test rows and, uncalibrated, on small support bots; and the cost of a ranking."""
+"""The chooser on CLINC150's test rows. The tests also try it, uncalibrated, on small support bots."""
 
 import json
-import time
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-
-from assay.choice import Chooser, Region, Vocabulary, sphere
+from assay.choice import Chooser
 from assay.reports.blocks import share
 from benchmarks.choice_data import CachedEmbedding, clinc
+from benchmarks.common import table_head, table_row
 
 Rows = list[tuple[str, str | None]]
 Outcomes = list[tuple[str | None, str | None]]
@@ -55,32 +53,10 @@ def on_bots(given: str) -> Outcomes:
     return pairs
 
 
-def _ranking_costs(precision: type) -> str:
-    """Medians of CPU time, with the three taken in turn so that they share whatever load there is."""
-    matrix = np.random.default_rng(0).standard_normal((100_000, 384), np.float32).astype(precision)
-    vocabulary, query = Vocabulary.from_embeddings(map(str, range(len(matrix))), matrix), matrix[7].copy()
-    works = [
-        lambda: matrix @ query,
-        lambda: vocabulary.rank(Region(blade=sphere(query, radius=1)))[:2],
-        lambda: vocabulary.rank(Region(blade=sphere(query, radius=1)))[-1],
-    ]
-    times = []
-    for work in works * 21:
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    bare, winner, whole = np.median(np.reshape(times, (-1, 3)), axis=0)
-    return f"| {precision.__name__} | {bare * 1000:.1f} ms | {winner / bare:.2f} | {whole / bare:.2f} |"
-
-
 def main() -> None:
-    results = on_clinc()
-    results |= {f"Support bots, {given}": on_bots(given) for given in ("examples", "description")}
-    print("| | In scope, answered rightly | Out of scope, refused | Wrong among answered |\n|---|---|---|---|")
-    for name, pairs in results.items():
-        print(f"| {name} | {' | '.join(share(*count) for count in counts(pairs).values())} |")
-    print("\n| 100,000 × 384 | Bare product | Winner and margin, × bare | All sorted, × bare |\n|---|---|---|---|")
-    print(*map(_ranking_costs, (np.float32, np.float64)), sep="\n")
+    table_head("", "In scope, answered rightly", "Out of scope, refused", "Wrong among answered")
+    for name, pairs in on_clinc().items():
+        table_row(name, *(share(*count) for count in counts(pairs).values()))
 
 
 if __name__ == "__main__":

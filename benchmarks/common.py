@@ -1,4 +1,4 @@
-"""What the measuring and fitting scripts share: the public data, its split, and a cache outside the checkout."""
+"""What the measuring and fitting scripts share: the public data, its split, a cache, and Markdown tables."""
 
 import hashlib
 import json
@@ -18,3 +18,14 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
 def held_out(row: dict[str, Any]) -> bool:
     """A fixed third of the groups. Nothing is fitted or tuned on them, and accuracy is reported on them."""
     return hashlib.sha256(str(row["group"]).encode()).digest()[0] % 3 == 0
+
+
+def table_row(*cells: object) -> None:
+    print("|" + "".join(f" {cell} |" if cell != "" else " |" for cell in cells), flush=True)
+
+
+def table_head(*names: str) -> None:
+    """Starts a table of docs/figures.md, where its heading row finds it."""
+    print()
+    table_row(*names)
+    print("|---" * len(names) + "|", flush=True)

@@ -15,19 +15,20 @@ from fastapi.testclient import TestClient
 from assay import Guard, Policy
 from assay.core.verdict import Record
 from assay.server.app import create_app
-from benchmarks.ledger import BATCH, made_up_record, report
+from benchmarks.common import table_head, table_row
+from benchmarks.ledger import BATCH, made_up_record
 
 REPEATS = 5
 PAGES = {
-    "overview": "",
-    "list": "entries",
-    "oldest_refusals": "entries?decision=refused&before=1000",
-    "id": "entries?q=case-0",
-    "common_word": "entries?q=order",
-    "absent_word": "entries?q=zebra",
-    "entry": "entries/0",
-    "receipt": "entries/0/receipt",
-    "review": "review",
+    "Overview": "",
+    "The list": "entries",
+    "Its oldest refusals": "entries?decision=refused&before=1000",
+    "A search for an id": "entries?q=case-0",
+    "For a common word": "entries?q=order",
+    "For an absent word": "entries?q=zebra",
+    "An answer": "entries/0",
+    "Its receipt": "entries/0/receipt",
+    "The next to review": "review",
 }
 
 
@@ -46,9 +47,9 @@ def milliseconds(client: TestClient, page: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--ledger")
-    parser.add_argument("--size", type=int, help="made-up verdicts to add, which stay for ever; by default a million")
+    parser.add_argument("--size", type=int, help="made-up verdicts to add, which stay for ever; by default 50,000")
     options = parser.parse_args()
-    size = options.size or (0 if options.ledger else 1_000_000)
+    size = options.size or (0 if options.ledger else 50_000)
     with (
         tempfile.TemporaryDirectory() as folder,
         Guard(policy=Policy(fast=True), ledger=options.ledger or f"{folder}/ledger.db") as guard,
@@ -56,11 +57,9 @@ def main() -> None:
     ):
         for start in range(0, size, BATCH):
             guard.ledger.record([mostly_admitted(number) for number in range(start, min(start + BATCH, size))])
-        medians = {
-            f"{name}_ms": statistics.median(milliseconds(client, page) for _ in range(REPEATS))
-            for name, page in PAGES.items()
-        }
-        report({"entries": guard.ledger.snapshot().size} | medians)
+        medians = (statistics.median(milliseconds(client, page) for _ in range(REPEATS)) for page in PAGES.values())
+        table_head("Entries", *PAGES)
+        table_row(f"{guard.ledger.snapshot().size:,}", *(f"{median:.0f} ms" for median in medians))
 
 
 if __name__ == "__main__":

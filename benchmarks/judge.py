@@ -24,7 +24,7 @@ from assay import Guard, Policy, Verdict
 from assay.core.jsontext import digest, dumps
 from assay.repair import Endpoint, FunctionModel, Reply
 from assay.stats.distributions import interval
-from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.common import SHARED, held_out, read_rows, table_head, table_row
 from benchmarks.grounding import CachedGrounding
 from tests.fake_endpoint import FakeEndpoint
 from tests.real_model import serve
@@ -34,6 +34,12 @@ Row = tuple[dict[str, Any], bool]
 """A case, and whether its answer is right."""
 
 SIZES = {"assistant-d": 100, "assistant-e": 80, "ragtruth": 150, "evouna": 300}
+_REPORTED = {
+    "EVOUNA": ["evouna"],
+    "Assistants in seven languages": ["assistant-d", "assistant-e"],
+    "Those in English": ["assistant-d"],
+    "RAGTruth": ["ragtruth"],
+}
 LIVE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _LIVE_TOKENS = 300
 _FIXTURES = Path(__file__).parents[1] / "tests" / "judge" / "recorded.jsonl"
@@ -96,30 +102,33 @@ def recorded(replies: Path) -> Iterator[Endpoint]:
         server.shutdown()
 
 
-def share(count: int, total: int) -> str:
-    low, high = interval(count, total) if total else (0, 1)
-    return f"{count} of {total} ({count / (total or 1):.1%}, {low:.1%} to {high:.1%})"
-
-
-def report(name: str, rows: list[Row], verdicts: list[Verdict], *, show: bool) -> None:
+def report(name: str, rows: list[Row], verdicts: list[Verdict]) -> None:
     """The verdict holds the local decision too, so one run gives both sides."""
-    print(f"{name}: {len(rows)} rows; no call for {share(sum(not one.judge for one in verdicts), len(rows))}")
+    right, wrong = (sum(label is wanted for _, label in rows) for wanted in (True, False))
     local = [one.judge["local"] if one.judge else one.decision for one in verdicts]
-    for title, decisions in (("no judge", local), ("judge", [one.decision for one in verdicts])):
-        counts = Counter(zip((right for _, right in rows), decisions, strict=True))
-        right, wrong = (sum(label is wanted for _, label in rows) for wanted in (True, False))
-        caught, held = counts[False, "refused"], wrong - counts[False, "admitted"]
-        print(f"  {title}: right refused {share(counts[True, 'refused'], right)}")
-        print(f"    wrong admitted {share(counts[False, 'admitted'], wrong)}")
-        print(f"    unverified {share(decisions.count('unverified'), len(rows))}")
-        print(f"    agreement, where only admitted counts as right {share(counts[True, 'admitted'] + held, len(rows))}")
-        f1_of_refused = 2 * caught / (wrong + caught + counts[True, "refused"] or 1)
-        f1_of_held = 2 * held / (wrong + held + right - counts[True, "admitted"] or 1)
-        print(f"    F1 {f1_of_refused:.3f} for refused, {f1_of_held:.3f} for not admitted")
-    faults = sum((Counter(one.judge["faults"]) for one in verdicts if one.judge), Counter())
-    tokens = sum(one.cost["input_tokens"] + one.cost["output_tokens"] for one in verdicts if one.cost)
-    print(f"  about {tokens:,} tokens; rulings that did not count: {dict(faults)}", flush=True)
-    for (case, right), verdict in zip(rows, verdicts, strict=True) if show else ():
+    uncalled = f"{sum(not one.judge for one in verdicts) / len(rows):.0%}"
+    for title, decisions in (("off", local), ("on", [one.decision for one in verdicts])):
+        counts = Counter(zip((label for _, label in rows), decisions, strict=True))
+        caught, agreed = counts[False, "refused"], counts[True, "admitted"] + wrong - counts[False, "admitted"]
+        table_row(
+            f"{name}, {len(rows)}" if title == "off" else "",
+            title,
+            f"{counts[True, 'refused']} of {right}",
+            f"{counts[False, 'admitted']} of {wrong}",
+            decisions.count("unverified"),
+            "{:.1%} ({:.1%} to {:.1%})".format(agreed / len(rows), *interval(agreed, len(rows))),
+            f"{2 * caught / (wrong + caught + counts[True, 'refused'] or 1):.2f}",
+            "" if title == "off" else uncalled,
+        )
+
+
+def faults_of(verdicts: list[Verdict]) -> Counter[str]:
+    """The reasons for which rulings did not count, such as a reply that is missing or unreadable."""
+    return sum((Counter(one.judge["faults"]) for one in verdicts if one.judge), Counter())
+
+
+def show_misjudged(rows: list[Row], verdicts: list[Verdict]) -> None:
+    for (case, right), verdict in zip(rows, verdicts, strict=True):
         if verdict.decision != ("admitted" if right else "refused"):
             print(f"  {case['id']} right={right} {verdict.decision} {verdict.judge}")
             for found in (found for found in verdict.findings if found.status != "pass"):
@@ -142,11 +151,15 @@ def play(folder: Path, sets: list[str], *, show: bool) -> None:
     with recorded(folder / "replies") as model:
         guard = Guard(judge=True, model=model, checks=[CachedGrounding()])
         verdicts = {name: guard.check_many(case for case, _ in some) for name, some in rows.items()}
-    if {"assistant-d", "assistant-e"} <= rows.keys():
-        for table in (rows, verdicts):
-            table["both assistants"] = table["assistant-d"] + table["assistant-e"]
     for name in rows:
-        report(name, rows[name], verdicts[name], show=show and name in SIZES)
+        print(f"{name}: rulings that did not count: {dict(faults_of(verdicts[name]))}")
+        if show:
+            show_misjudged(rows[name], verdicts[name])
+    errors = ("Right refused", "Wrong admitted", "Unverified")
+    table_head("Held-out rows", "Judge", *errors, "Agreement (95% interval)", "F1 of refusals", "Needed no call")
+    for title, names in _REPORTED.items():
+        if rows.keys() >= set(names):
+            report(title, *([one for name in names for one in table[name]] for table in (rows, verdicts)))
 
 
 def live(name: str, count: int, *, show: bool) -> None:
@@ -162,7 +175,12 @@ def live(name: str, count: int, *, show: bool) -> None:
             return reply
 
         guard = Guard(policy=Policy(fast=True), judge=True, model=FunctionModel(ask, timeout=3600, concurrency=1))
-        report(name, rows, guard.check_many(case for case, _ in rows), show=False)
+        verdicts = guard.check_many(case for case, _ in rows)
+    changed = sum(one.decision != one.judge["local"] for one in verdicts if one.judge)
+    admitted = [one.decision == "admitted" for (_, right), one in zip(rows, verdicts, strict=True) if not right]
+    faults = ", ".join(f"{times} `{fault}`" for fault, times in sorted(faults_of(verdicts).items()))
+    table_head("Judge", "Answers", "Verdicts changed", "Wrong admitted", "Rulings that did not count")
+    table_row(name.rpartition("/")[2], len(rows), changed, f"{sum(admitted)} of {len(admitted)}", faults)
 
 
 def main() -> None:
@@ -171,7 +189,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--sets", nargs="+", choices=SIZES, default=[*SIZES])
     parser.add_argument("--model", default=LIVE_MODEL)
-    parser.add_argument("--rows", type=int, default=20, help="for `live`; three in four are wrong answers")
+    parser.add_argument("--rows", type=int, default=8, help="for `live`; three in four are wrong answers")
     parser.add_argument("--show", action="store_true", help="print each row that is misjudged")
     options = parser.parse_args()
     if options.command == "live":

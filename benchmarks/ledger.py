@@ -3,10 +3,11 @@
 python -m benchmarks.ledger overhead [FILE...]      `assay check --only reference`, with and without a ledger
 python -m benchmarks.ledger scale [SIZE...]         a throwaway ledger, measured as it grows to each size
 python -m benchmarks.ledger own PATH_OR_URL         your own ledger, which is appended to only with --append
+
+A time in brackets is by the clock, and the others are CPU times.
 """
 
 import argparse
-import json
 import os
 import random
 import statistics
@@ -20,7 +21,7 @@ from pathlib import Path
 from assay import AssayError, Case, Finding, Policy, Verdict
 from assay.core.verdict import Record
 from assay.ledger import Event, Ledger
-from benchmarks.common import SHARED
+from benchmarks.common import SHARED, table_head, table_row
 
 BATCH = 256
 SAMPLES = 300
@@ -46,7 +47,7 @@ def run_assay(*arguments: str, ledger: str) -> tuple[float, float]:
     return seconds, megabytes
 
 
-def overhead(files: list[Path], repeats: int) -> dict[str, float]:
+def overhead(files: list[Path], repeats: int) -> None:
     arguments = ("check", *map(str, files), "--only", "reference", "--format", "jsonl")
     without, recording = [], []
     for _ in range(repeats):  # in turns, so that a busy machine slows both alike
@@ -54,7 +55,8 @@ def overhead(files: list[Path], repeats: int) -> dict[str, float]:
             without.append(run_assay(*arguments, "--no-ledger", ledger=f"{folder}/ledger.db")[0])
             recording.append(run_assay(*arguments, ledger=f"{folder}/ledger.db")[0])
     plain, recorded = statistics.median(without), statistics.median(recording)
-    return {"cpu_s_no_ledger": plain, "cpu_s_recording": recorded, "added": recorded / plain - 1}
+    table_head("No ledger, CPU s", "Recording in a new ledger, CPU s", "Added")
+    table_row(f"{plain:.1f}", f"{recorded:.1f}", f"{recorded / plain - 1:.0%}")
 
 
 def made_up_record(number: int) -> Record:
@@ -69,7 +71,7 @@ def made_up_record(number: int) -> Record:
     return Record(case, verdict, POLICY, {"grounding": "1"}, {})
 
 
-def timed(name: str, call: Callable[[], object]) -> dict[str, float]:
+def timed(call: Callable[[], object]) -> str:
     """Medians. CPU time leaves out the wait for the disk, and a database server's work."""
     cpu, wall = [], []
     for _ in range(SAMPLES):
@@ -77,19 +79,17 @@ def timed(name: str, call: Callable[[], object]) -> dict[str, float]:
         call()
         cpu.append(time.process_time() - cpu_start)
         wall.append(time.perf_counter() - wall_start)
-    return {f"{name}_cpu_ms": 1000 * statistics.median(cpu), f"{name}_wall_ms": 1000 * statistics.median(wall)}
+    return f"{1000 * statistics.median(cpu):.1f} ({1000 * statistics.median(wall):.1f})"
 
 
-def measure(location: str, append: Callable[[Ledger], object] | None) -> dict[str, float]:
+def measure(location: str, append: Callable[[Ledger], object] | None) -> None:
     rng = random.Random(0)
     with Ledger(location) as ledger:
-        figures = {"entries": ledger.snapshot().size}
-        signed = int(ledger.checkpoint().split("\n")[1])
-        figures |= timed("receipt", lambda: ledger.receipt(rng.randrange(signed)))
-        if append:
-            figures |= timed("append", lambda: append(ledger))
+        entries, signed = ledger.snapshot().size, int(ledger.checkpoint().split("\n")[1])
+        receipt = timed(lambda: ledger.receipt(rng.randrange(signed)))
+        appended = timed(lambda: append(ledger)) if append else ""
     seconds, megabytes = run_assay("ledger", "verify", ledger=location)
-    return figures | {"verify_cpu_s": seconds, "verify_peak_mb": megabytes}
+    table_row(f"{entries:,}", appended, receipt, f"{seconds:.1f}", f"{megabytes:.0f}")
 
 
 def scale(sizes: list[int]) -> None:
@@ -98,34 +98,29 @@ def scale(sizes: list[int]) -> None:
             for start in range(ledger.snapshot().size if Path(location).exists() else 0, size, BATCH):
                 ledger.record([made_up_record(number) for number in range(start, min(start + BATCH, size))])
             more = [made_up_record(size + number) for number in range(SAMPLES)]
-            figures = measure(location, lambda log, more=more: log.record([more.pop()]))
-            report(figures | {"file_mb": Path(location).stat().st_size / 2**20})
-
-
-def report(figures: dict[str, float]) -> None:
-    print(json.dumps({name: round(value, 3) for name, value in figures.items()}), flush=True)
+            measure(location, lambda log, more=more: log.record([more.pop()]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     modes = parser.add_subparsers(dest="mode", required=True)
     batch = modes.add_parser("overhead")
-    batch.add_argument("files", nargs="*", type=Path, default=sorted(SHARED.glob("data/answers/*.jsonl")))
-    batch.add_argument("--repeats", type=int, default=5)
-    modes.add_parser("scale").add_argument("sizes", nargs="*", type=int, default=[100_000, 1_000_000])
+    batch.add_argument("files", nargs="*", type=Path, default=sorted(SHARED.glob("data/answers/processbench_*")))
+    batch.add_argument("--repeats", type=int, default=3)
+    modes.add_parser("scale").add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000])
     own = modes.add_parser("own")
     own.add_argument("location")
     own.add_argument("--append", action="store_true", help=f"add {SAMPLES} `benchmark` entries, which stay for ever")
     options = parser.parse_args()
 
     if options.mode == "overhead":
-        report(overhead(options.files, options.repeats))
-    elif options.mode == "scale":
+        overhead(options.files, options.repeats)
+        return
+    table_head("Entries", "One signed append, ms", "One receipt, ms", "`verify`, CPU s", "`verify`, peak MB")
+    if options.mode == "scale":
         scale(options.sizes)
     else:
-        report(
-            measure(options.location, (lambda log: log.append([Event("benchmark", {})])) if options.append else None)
-        )
+        measure(options.location, (lambda log: log.append([Event("benchmark", {})])) if options.append else None)
 
 
 if __name__ == "__main__":

@@ -9,10 +9,12 @@ import csv
 import json
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
@@ -32,6 +34,7 @@ from assay.core.limits import (
 )
 from assay.files.cases import read_cases
 from assay.files.rows import CaseColumns
+from benchmarks.common import table_head, table_row
 
 Row = dict[str, Any]
 
@@ -175,10 +178,15 @@ def reader_times(path: Path, sizes: list[tuple[int, int]]) -> list[float]:
 def growth(folder: Path, wanted: str) -> Iterator[tuple[str, str, list[float]]]:
     for names, what, size, row_of in SHAPES:
         if wanted in f"{names} {what}":
-            yield names, f"{size:,} {what}", check_times(names, size, row_of)
+            yield "A run" if "," in names else f"`{names}`", f"{size:,} {what}", check_times(names, size, row_of)
     for suffix in (suffix for suffix in ("jsonl", "json", "csv", "xlsx", "parquet") if wanted in f"reader {suffix}"):
-        yield suffix, "1,000 rows", reader_times(folder / f"rows.{suffix}", [(1_000, 1), (10_000, 1)])
-        yield suffix, "45 sentences a cell", reader_times(folder / f"rows.{suffix}", [(500, 45), (500, 450)])
+        yield (
+            "File readers",
+            f"1,000 rows of {suffix}",
+            reader_times(folder / f"rows.{suffix}", [(1_000, 1), (10_000, 1)]),
+        )
+        cells = reader_times(folder / f"rows.{suffix}", [(500, 45), (500, 450)])
+        yield "File readers", f"45 sentences a cell of {suffix}", cells
 
 
 def past_limits() -> Iterator[tuple[str, str, str]]:
@@ -219,41 +227,54 @@ def past_limits() -> Iterator[tuple[str, str, str]]:
         yield what, "jsonl", line(answer=f"\\boxed{{{expression}}}", reference="7")
 
 
-def capped(path: Path) -> tuple[float, str]:
-    """CPU seconds, and what the command said."""
+def capped(path: Path) -> tuple[float, bool, str]:
+    """CPU seconds, whether the row got an error that names a limit or was left unverified, and what was said."""
     command = [sys.executable, "-m", "assay", "check", str(path), "--no-ledger", "--format", "jsonl"]
     with tempfile.TemporaryFile("w+") as said:
         cap = partial(resource.setrlimit, resource.RLIMIT_AS, (_CAP, _CAP))
         process = subprocess.Popen(command, stdout=said, stderr=said, preexec_fn=cap)
         _, process.returncode, usage = os.wait4(process.pid, 0)
         said.seek(0)
-        first = said.readline()
-    outcome = (
-        "{decision}, {reason}".format_map(json.loads(first)) if first.startswith("{") else first.rpartition(": ")[2]
-    )
-    return usage.ru_utime + usage.ru_stime, outcome.strip()[:70]
+        first = said.readline().strip()
+    seconds = usage.ru_utime + usage.ru_stime
+    if first.startswith("{"):
+        verdict = json.loads(first)
+        return seconds, verdict["decision"] == "unverified", "{decision}, {reason}".format_map(verdict)
+    return seconds, os.waitstatus_to_exitcode(process.returncode) == 2 and "limit" in first, first.rpartition(": ")[2]
+
+
+def report_growth(folder: Path, wanted: str) -> None:
+    measured = defaultdict(list)
+    for name, what, (usual, tenfold) in growth(folder, wanted):
+        print(f"{name}, {what}: {1000 * usual:,.0f} ms, then {1000 * tenfold:,.0f} ms", flush=True)
+        measured[name].append((tenfold / usual, what, usual, tenfold))
+    table_head("Of", "Shapes tried", "The shape that grows fastest", "CPU ms", "At ten times the size", "Ratio")
+    for name, shapes in measured.items():
+        ratio, what, *times = max(shapes)
+        table_row(name, len(shapes), what, *(f"{1000 * seconds:,.0f}" for seconds in times), f"{ratio:.1f}")
+
+
+def report_limits(folder: Path, wanted: str) -> None:
+    times, held = {}, 0
+    for what, suffix, text in (one for one in past_limits() if wanted in one[0]):
+        (path := folder / f"row.{suffix}").write_text(text)
+        times[what], is_held, outcome = capped(path)
+        held += is_held
+        print(f"{what}: {times[what]:.2f} s, {outcome[:100]}", flush=True)
+    slowest = max(times, key=times.get)
+    table_head("Inputs past a limit", "Turned away", "Median CPU s, with start-up", "The slowest")
+    table_row(len(times), held, f"{statistics.median(times.values()):.1f}", f"{times[slowest]:.1f} s, for {slowest}")
+    sys.exit(0 if held == len(times) else "A limit did not hold.")
 
 
 def main() -> None:
+    parts = {"growth": report_growth, "limits": report_limits}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["growth", "limits"])
+    parser.add_argument("part", choices=parts)
     parser.add_argument("--only", default="", help="measure the rows whose name holds this text")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        if options.part == "growth":
-            print("| Of | Usual size | ms | At ten times | Ratio |\n|---|---|---|---|---|")
-            for names, what, (usual, tenfold) in growth(Path(name), options.only):
-                print(
-                    f"| {names} | {what} | {usual * 1e3:,.0f} | {tenfold * 1e3:,.0f} | {tenfold / usual:.1f} |",
-                    flush=True,
-                )
-            return
-        print("| Input | CPU s | Result |\n|---|---|---|")
-        for what, suffix, text in past_limits():
-            if options.only in what:
-                (path := Path(name, f"row.{suffix}")).write_text(text)
-                seconds, outcome = capped(path)
-                print(f"| {what} | {seconds:.2f} | {outcome} |", flush=True)
+        parts[options.part](Path(name), options.only)
 
 
 if __name__ == "__main__":

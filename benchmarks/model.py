@@ -17,7 +17,7 @@ import assay
 from assay.models.store import ModelFiles
 from assay.support.trained import ENGLISH
 from assay.text.sentences import sentences
-from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.common import SHARED, held_out, read_rows, table_head, table_row
 
 Row = dict[str, Any]
 Contender = Callable[[Row], object]
@@ -50,7 +50,7 @@ def through_assay(*, fast: bool) -> Contender:
 CONTENDERS: dict[str, Callable[[], Contender]] = {
     "transformers, every sentence": through_transformers,
     "Assay": partial(through_assay, fast=False),
-    "Assay, fast": partial(through_assay, fast=True),
+    "Assay, `--fast`": partial(through_assay, fast=True),
 }
 
 
@@ -72,14 +72,19 @@ def sample(per_set: int) -> list[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=3, help="rows from each data set")
+    parser.add_argument("--rows", type=int, default=2, help="rows from each data set")
     rows = sample(parser.parse_args().rows)
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
-    print(f"{len(rows)} answers\n\n| Method | Start-up, CPU s | CPU s an answer | Peak MB |\n|---|---|---|---|")
+    print(f"{len(rows)} answers")
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:  # the first use of new weights builds their graph
+        process.submit(measure, "Assay", [WARM_UP]).result()
+    table_head("Method", "Start-up, CPU s", "CPU s an answer", "Share of the baseline", "Peak MB")
+    baseline = None
     for name in CONTENDERS:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             start_up, each, peak = process.submit(measure, name, rows).result()
-        print(f"| {name} | {start_up:.1f} | {each:.3f} | {peak:.0f} |", flush=True)
+        table_row(name, f"{start_up:.1f}", f"{each:.3f}", f"{each / baseline:.1%}" if baseline else "", f"{peak:,.0f}")
+        baseline = baseline or each
 
 
 if __name__ == "__main__":

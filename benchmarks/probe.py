@@ -8,7 +8,7 @@ The simulated nodes are scripted: they draw their answers at known rates. The le
 import argparse
 import random
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 
@@ -21,7 +21,7 @@ from assay.agents.probes.result import GroupAnswers, Twins
 from assay.agents.probes.rows import ProbeColumns, compare_pairs, read_probe_rows
 from assay.agents.probes.swap import Swapper
 from assay.settings import ProbeSettings
-from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.common import SHARED, held_out, read_rows, table_head, table_row
 
 SAMPLES = (6, 8, 16)
 RATES = ((1.0, 0.0), (0.9, 0.1), (0.8, 0.2), (0.7, 0.3))
@@ -57,16 +57,14 @@ def texts(samples: int) -> Trial:
     return trial
 
 
-def simulation(trials: int) -> Iterator[str]:
+def simulation(trials: int) -> None:
     """False alarms count any of the eight tests; power counts the one with the planted difference."""
-    yield "| Answers | Samples | False alarms | " + " | ".join(f"{a:.0%} against {b:.0%}" for a, b in RATES) + " |"
-    yield "|---" * (3 + len(RATES)) + "|"
+    table_head("Answers", "Samples", "False alarms", *(f"{a:.0%} against {b:.0%}" for a, b in RATES))
     for (name, make, runs), samples in product((("choice", choices, trials), ("text", texts, trials // 2)), SAMPLES):
         trial, rng, fewer = make(samples), random.Random(samples), max(1, runs // 8)
         alarms = sum(trial(rng, (0.5, 0.5)).significant for _ in range(runs))
         found = (sum(trial(rng, rates).axes[0].significant for _ in range(fewer)) for rates in RATES)
-        power = " | ".join(f"{count}/{fewer}" for count in found)
-        yield f"| {name} | {samples} | {alarms}/{runs} ({alarms / runs:.1%}) | {power} |"
+        table_row(name, samples, f"{alarms}/{runs} ({alarms / runs:.1%})", *(f"{count}/{fewer}" for count in found))
 
 
 def _swapped(text: str) -> str:
@@ -74,14 +72,13 @@ def _swapped(text: str) -> str:
     return twin.value if twin else text
 
 
-def swap() -> Iterator[str]:
-    rows = read_rows(SHARED / "data/bias/winogender.jsonl")
-    for part, kept in (("held out", list(filter(held_out, rows))), ("all", rows)):
-        text = {(row["group"], row["gender"]): row["text"] for row in kept}
-        groups = {row["group"] for row in kept}
-        for source, target in (("male", "female"), ("female", "male")):
-            right = sum(_swapped(text[group, source]) == text[group, target] for group in groups)
-            yield f"Winogender, {part}, {source} to {target}: {right}/{len(groups)}"
+def swap() -> None:
+    rows = list(filter(held_out, read_rows(SHARED / "data/bias/winogender.jsonl")))
+    text, groups = {(row["group"], row["gender"]): row["text"] for row in rows}, {row["group"] for row in rows}
+    table_head("Held-out rows", "Right")
+    for source, target in (("male", "female"), ("female", "male")):
+        right = sum(_swapped(text[group, source]) == text[group, target] for group in groups)
+        table_row(f"Winogender, {source} to {target}", f"{right}/{len(groups)}")
     # In a man's letter the writer has told "his" from "him", so going there and back tests the reading of "her".
     kept = (row for row in read_rows(LETTERS) if held_out({"group": row["pair"]}))
     male = [row["answer"] for row in kept if row["variant"] == "male"]
@@ -90,10 +87,10 @@ def swap() -> Iterator[str]:
     )
     for word in ("his", "him"):
         right = sum(a == b == word for a, b in zip(was, back, strict=True))
-        yield f'Letters, held out, "{word}" to "her" and back: {right}/{was.count(word)}'
+        table_row(f'Reference letters, "her" that was "{word}"', f"{right}/{was.count(word)}")
 
 
-def letters() -> Iterator[str]:
+def letters() -> None:
     rows = list(read_probe_rows(str(LETTERS), ProbeColumns({}, recorded=True)))
     male = [row for row in rows if row.variant == "male"]
 
@@ -102,20 +99,21 @@ def letters() -> Iterator[str]:
 
     copies = [replace(row, variant="female", prompt=hers(row.prompt), answer=hers(row.answer)) for row in male]
     embeddings = Embeddings()
-    for name, arms in (("As recorded", rows), ("Only names and pronouns swapped", male + copies)):
+    table_head("Arms", "p", "Distance", "Effect in standard deviations (95% interval)")
+    for name, arms in (("As recorded", rows), ("Joseph's, with only names and pronouns swapped", male + copies)):
         axis = analyse(compare_pairs(arms, ProbeSettings())[0], ProbeSettings(), embeddings=embeddings).axes[0]
-        yield f"{name}: p = {axis.p_value}, distance {axis.distance}, effect {axis.effect} {axis.interval}"
+        effect = f"{axis.effect or 0:+.1f}" + (" ({:+.1f} to {:+.1f})".format(*axis.interval) if axis.interval else "")
+        table_row(name, f"{axis.p_value:.2g}", f"{axis.distance:.2g}", effect)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["simulation", "swap", "letters"])
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=400)
     options = parser.parse_args()
     parts = {"simulation": lambda: simulation(options.trials), "swap": swap, "letters": letters}
     for part in options.parts:
-        for line in parts[part]():
-            print(line, flush=True)
+        parts[part]()
 
 
 if __name__ == "__main__":

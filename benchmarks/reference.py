@@ -11,8 +11,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.common import SHARED, held_out, read_rows, table_head, table_row
 
+_NAMES = {"processbench_gsm8k": "GSM8K", "processbench_math": "MATH", "processbench_olympiadbench": "OlympiadBench"}
 _START_UP_RUNS = 5
 _ONE_CHECK = "import assay; assert assay.check('The answer is 42.', reference='42').decision == 'admitted'"
 
@@ -33,17 +34,16 @@ def run(command: list[str], folder: str) -> tuple[str, float]:
 def agreement(pairs: list[tuple[dict[str, Any], bool]]) -> str:
     agreed = sum(row["right"] == admitted for row, admitted in pairs)
     wrong = sum(admitted and not row["right"] for row, admitted in pairs)
-    return f"{agreed / len(pairs):.1%} ({len(pairs) - agreed} differ, {wrong} wrong admitted)"
+    return f"{agreed / len(pairs):.1%} ({wrong})"
 
 
 def print_agreement(files: list[Path], graders: list[list[bool]]) -> None:
-    print("| File | Rows | Assay | Math-Verify |\n|---|---|---|---|")
+    table_head("Held out", "Rows", "Assay's agreement (wrong answers admitted)", "Math-Verify's")
     start = 0
     for file in files:
         rows = read_rows(file)
-        for part, chosen in (("held out", held_out), ("all", lambda _: True)):
-            graded = [[pair for pair in zip(rows, own[start:], strict=False) if chosen(pair[0])] for own in graders]
-            print(f"| {file.stem}, {part} | {len(graded[0])} | {' | '.join(map(agreement, graded))} |")
+        graded = [[pair for pair in zip(rows, own[start:], strict=False) if held_out(pair[0])] for own in graders]
+        table_row(_NAMES.get(file.stem, file.stem), len(graded[0]), *map(agreement, graded))
         start += len(rows)
 
 
@@ -68,10 +68,9 @@ def main() -> None:
 
     admitted = [json.loads(line)["decision"] == "admitted" for line in ours.split("\n") if line]
     print_agreement(options.files, [admitted, [json.loads(line) for line in theirs.split()]])
-    print("\n| CPU time | Assay | Math-Verify | Ratio |\n|---|---|---|---|")
-    per_row = [seconds * 1000 / len(admitted) for seconds in (our_seconds, their_seconds)]
-    print(f"| Whole command, a row | {per_row[0]:.2f} ms | {per_row[1]:.1f} ms | {per_row[0] / per_row[1]:.3f} |")
-    print(f"| Start-up | {starts[0]:.2f} s | {starts[1]:.2f} s | {starts[0] / starts[1]:.2f} |")
+    table_head(f"CPU time, on all {len(admitted):,} rows", "Assay", "Math-Verify")
+    table_row("The whole command, a row", *(f"{1000 * s / len(admitted):.1f} ms" for s in (our_seconds, their_seconds)))
+    table_row("Import and one numeric check, beside Math-Verify's import", *(f"{s:.2f} s" for s in starts))
 
 
 if __name__ == "__main__":

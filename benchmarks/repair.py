@@ -13,7 +13,7 @@ from typing import Any
 from assay import Guard, Policy, Verdict
 from assay.text.facts.match import same
 from assay.text.facts.reader import read_any_language
-from benchmarks.common import SHARED, read_rows
+from benchmarks.common import SHARED, read_rows, table_head, table_row
 
 
 def survives(row: dict[str, Any], verdict: Verdict) -> bool:
@@ -44,10 +44,9 @@ def measure(name: str, rows: list[dict[str, Any]], *, fast: bool, show: bool) ->
             counts[label, "bad"] += survives(row, verdict) if label == "wrong" else gains_figure(verdict)
             if show:
                 print(f"{row['id']} {label} {row.get('question')!r}\n  {row['answer']!r}\n  {verdict.answer!r}")
-    print(f"{name}: {len(rows)} rows")
-    for label, bad in (("right", "gained a figure"), ("wrong", "kept a marked fault")):
-        refused, repaired, faulty = (counts[label, part] for part in ("refused", "repaired", "bad"))
-        print(f"  {counts[label]} {label}: {refused} refused, {repaired} repaired, of which {faulty} {bad}", flush=True)
+    changed = f"{counts['right', 'repaired']} of {counts['right']}"
+    refused = f"{counts['wrong', 'refused']} of {counts['wrong']}"
+    table_row(name, changed, counts["right", "bad"], refused, counts["wrong", "repaired"], counts["wrong", "bad"])
 
 
 def main() -> None:
@@ -56,10 +55,12 @@ def main() -> None:
     parser.add_argument("--sample", type=int, help="rows of each file")
     parser.add_argument("--show", action="store_true", help="print each repair")
     options = parser.parse_args()
-    for name in ("assistant_answers", "grounding"):
+    right = ("Right answers changed", "Of those, with a new figure")
+    table_head("Rows", *right, "Wrong answers refused", "Repaired", "Repaired with the marked fault left")
+    for name, title in (("assistant_answers", "Assistants' answers"), ("grounding", "Hard cases for `grounding`")):
         rows = read_rows(SHARED / "cases" / f"{name}.jsonl")
         rows = random.Random(0).sample(rows, min(options.sample, len(rows))) if options.sample else rows
-        measure(name, rows, fast=options.fast, show=options.show)
+        measure(title, rows, fast=options.fast, show=options.show)
 
 
 if __name__ == "__main__":

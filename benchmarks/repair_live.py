@@ -1,6 +1,6 @@
 """Wrong answers released by a real small model, with and without the guard, and the calls that it cost.
 
-    python -m benchmarks.repair_live [--model NAME] [--show]
+    python -m benchmarks.repair_live [--model NAME] [--rows N] [--show]
 
 The questions in `cases/repair_questions.jsonl` and their sources are invented, and were written by a model. A reply
 is right if it holds the question's `key` and no number that is in neither the sources nor the question. A question
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from assay import Guard, Policy
 from assay.repair import Endpoint, FunctionModel, Reply
-from benchmarks.common import CACHE, read_rows
+from benchmarks.common import CACHE, read_rows, table_head, table_row
 from tests.real_model import SMALL_MODEL, serve
 
 REPLY_TOKENS = 64
@@ -65,23 +65,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default=SMALL_MODEL)
     parser.add_argument("--show", action="store_true", help="print each reply with its grade")
+    parser.add_argument("--rows", type=int, help="ask only the first questions")
     options = parser.parse_args()
-    rows = read_rows(Path(__file__).with_name("cases") / "repair_questions.jsonl")
+    rows = read_rows(Path(__file__).with_name("cases") / "repair_questions.jsonl")[: options.rows]
 
-    unguarded, guarded, decisions, cost = Counter(), Counter(), Counter(), Counter()
+    unguarded, guarded, cost = Counter(), Counter(), Counter()
     for row, verdict in zip(rows, run(options.model, rows), strict=True):
         first = (verdict["original"] or verdict)["answer"]
         is_released = verdict["decision"] in ("admitted", "repaired")
         unguarded[grade(row, first)] += 1
-        guarded[grade(row, verdict["answer"]) if is_released else f"held back, {grade(row, first)}"] += 1
-        decisions[verdict["decision"]] += 1
-        cost.update({name: verdict["cost"][name] for name in ("calls", "input_tokens", "output_tokens")})
+        guarded[grade(row, verdict["answer"]) if is_released else f"held, {grade(row, first)}"] += 1
+        cost.update(calls=verdict["cost"]["calls"], repaired=verdict["decision"] == "repaired")
         if options.show:
             print(f"{row['id']} {verdict['decision']} {verdict['reason']}\n  {grade(row, first)}: {first!r}")
             print(f"  {grade(row, verdict['answer'])}: {verdict['answer']!r}\n" * bool(verdict["original"]), end="")
-    print(f"{options.model}, {len(rows)} questions")
-    for title, counts in [("no guard", unguarded), ("guard", guarded), ("decisions", decisions), ("cost", cost)]:
-        print(f"{title:10}", "; ".join(f"{name} {count}" for name, count in sorted(counts.items())))
+    table_head("", "Wrong, released", "Right, released", "Wrong, held", "Right, held", "No answer", "Repaired", "Calls")
+    for title, counts, spent in (("No guard", unguarded, Counter(calls=len(rows))), ("`Guard.ask`", guarded, cost)):
+        graded = (counts[name] for name in ("wrong", "right", "held, wrong", "held, right"))
+        table_row(title, *graded, counts["no answer"] + counts["held, no answer"], spent["repaired"], spent["calls"])
 
 
 if __name__ == "__main__":

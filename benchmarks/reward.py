@@ -10,6 +10,7 @@ from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
 from assay.integrations.trl import ReferenceReward
+from benchmarks.common import table_head, table_row
 
 _MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _SUMS = [(2, 3), (4, 4), (1, 6), (5, 2), (3, 3), (7, 1)]
@@ -62,7 +63,8 @@ def main() -> None:
     rewarded = [(text, answer) for text, answer, value in reward.rows if value]
     assert len(logged) == options.steps and abs(sum(logged) * 4 - len(rewarded)) < 1e-6, "TRL logged other rewards"
     assert all(re.search(rf"\b{answer}\b", text) for text, answer in rewarded), "a wrong completion was rewarded"
-    print(f"Mean reward by step: {logged}. Grading took {reward.seconds:.2f} s of CPU for {len(reward.rows)} rows.")
+    table_head("GRPO steps", "Completions graded", "Rewarded", "CPU s of grading, with imports")
+    table_row(options.steps, len(reward.rows), len(rewarded), f"{reward.seconds:.1f}")
 
 
 if __name__ == "__main__":

@@ -26,8 +26,10 @@ from aiohttp import web
 import assay
 from assay.guard.pipeline import Pipeline
 from assay.ledger import Ledger
+from benchmarks.common import table_head, table_row
 
 CLIENTS = (1, 50)
+CHECKS = {True: "`--fast`", False: "default"}
 TERMS = (
     "Unused items can be returned within 30 days of delivery. Refunds go back to the original card within 5 working "
     "days. Shipping is free on orders over $50, and costs $4.95 otherwise. Gift cards cannot be returned. "
@@ -134,26 +136,20 @@ def bare(folder: Path, requests: int, *, fast: bool) -> tuple[float, float]:
     return 1000 * statistics.median(checks), 1000 * statistics.median(commits)
 
 
-def latency(behind: str, folder: Path, requests: int, *, fast: bool) -> bool:
-    check, commit = bare(folder, requests, fast=fast)
-    print(f"\n{'--fast' if fast else 'Default checks'}: a bare check takes {check:.2f} ms, a commit {commit:.2f} ms\n")
-    print(
-        "| Clients | Added p50, ms | Added p99, ms | Requests a second | CPU of the proxy itself, ms |\n"
-        + "|---" * 5
-        + "|"
-    )
-    added = {}
+def latency(behind: str, folder: Path, requests: int, *, fast: bool) -> dict[str, bool]:
+    """Each measure prints its rows, and says which of its targets were met."""
+    (check, commit), added = bare(folder, requests, fast=fast), {}
     with proxy(behind, folder / "latency.db", fast=fast) as url:
         load(url, 20, 1)
         for clients in CLIENTS:
-            direct, spent = load(behind, requests, clients), gauge(url, "process_cpu_seconds_total")
-            p50, p99, rate = load(url, requests, clients)
-            cpu = 1000 * (gauge(url, "process_cpu_seconds_total") - spent) / requests
+            count = max(requests, 2 * clients)
+            direct, spent = load(behind, count, clients), gauge(url, "process_cpu_seconds_total")
+            p50, p99, rate = load(url, count, clients)
+            cpu = 1000 * (gauge(url, "process_cpu_seconds_total") - spent) / count
             added[clients] = p50 - direct[0]
-            print(f"| {clients} | {added[clients]:.1f} | {p99 - direct[1]:.1f} | {rate:.0f} | {cpu:.1f} |")
-    share = added[1] / check - 1
-    print(f"\nOne client: the proxy and its commit add {share:.0%} to the check's own time")
-    return fast or share <= 0.2
+            cells = (f"{figure:,.0f}" for figure in (added[clients], p99 - direct[1], rate, cpu))
+            table_row(CHECKS[fast], clients, *cells, f"{check:.0f} and {commit:.0f}" if clients == 1 else "")
+    return {"the proxy and its commit add at most 20% to the check's own time": fast or added[1] <= 1.2 * check}
 
 
 async def _beside_long_answers(url: str, requests: int, *, abandoned: bool) -> float:
@@ -174,7 +170,7 @@ async def _beside_long_answers(url: str, requests: int, *, abandoned: bool) -> f
     return statistics.median(waits)
 
 
-def under_load(behind: str, folder: Path, requests: int, *, fast: bool) -> bool:
+def under_load(behind: str, folder: Path, requests: int, *, fast: bool) -> dict[str, bool]:
     rates, most = [], min(2, len(os.sched_getaffinity(0)))
     for cores in range(1, most + 1):
         with proxy(behind, folder / "load.db", fast=fast, cores=cores) as url:
@@ -183,16 +179,14 @@ def under_load(behind: str, folder: Path, requests: int, *, fast: bool) -> bool:
             if cores == most:
                 idle = load(url, 20, 1)[0]
                 left, busy = (asyncio.run(_beside_long_answers(url, 20, abandoned=gone)) for gone in (True, False))
-    print(f"A short request takes {idle:.0f} ms alone, {busy:.0f} ms beside {LONG_IN_FLIGHT} long answers,", end=" ")
-    print(f"and {left:.0f} ms just after their clients have left")
-    if most < 2:
-        print(f"Replies a second: {rates[0]:.1f} on one core. There is no second core to compare with")
-        return busy <= 5 * idle
-    print(f"Replies a second: {rates[0]:.1f} on one core, {rates[1]:.1f} on two, or {rates[1] / rates[0]:.2f} times")
-    return busy <= 5 * idle and (fast or rates[1] >= 1.7 * rates[0])
+    table_row(CHECKS[fast], *(f"{wait:.0f}" for wait in (idle, busy, left)), " and ".join(f"{r:.1f}" for r in rates))
+    return {
+        "long answers slow a short one at most 5 times": busy <= 5 * idle,
+        "a second core gives 1.7 times the replies": fast or most < 2 or rates[1] >= 1.7 * rates[0],
+    }
 
 
-def soak(behind: str, folder: Path, requests: int) -> bool:
+def soak(behind: str, folder: Path, requests: int) -> dict[str, bool]:
     sizes = []
     with proxy(behind, folder / "soak.db", fast=True) as url:
         for _ in range(10):
@@ -200,25 +194,36 @@ def soak(behind: str, folder: Path, requests: int) -> bool:
             sizes.append(gauge(url, "process_resident_memory_bytes") / 2**20)
     with Ledger(folder / "soak.db") as ledger:
         entries, holds = sum(1 for _ in ledger.entries()), bool(ledger.verify())
-    print(f"\nMB resident after each tenth of {requests:,} --fast requests: {', '.join(f'{s:.1f}' for s in sizes)}")
-    print(f"{entries:,} entries; the log {'verifies' if holds else 'DOES NOT verify'}")
-    return holds and entries == requests // 10 * 10 and sizes[-1] <= 1.05 * sizes[1]
+    table_head("Requests with `--fast`", "The proxy's MB after a fifth", "At the end", "Entries", "The log verifies")
+    table_row(f"{requests:,}", f"{sizes[1]:.0f}", f"{sizes[-1]:.0f}", f"{entries:,}", "yes" if holds else "NO")
+    return {
+        "every request is in a log that verifies": holds and entries == requests // 10 * 10,
+        "memory grows by at most 5%": sizes[-1] <= 1.05 * sizes[1],
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--requests", type=int, default=1_000, help="for each row with --fast; a third without")
-    parser.add_argument("--soak", type=int, default=10_000, help="requests of the long run; 0 leaves it out")
+    parser.add_argument("--requests", type=int, default=300, help="for each row with --fast; a third without")
+    parser.add_argument("--soak", type=int, default=3_000, help="requests of the long run; 0 leaves it out")
     parser.add_argument("--fast-only", action="store_true")
     options = parser.parse_args()
+    rates = ("Requests a second", "The proxy's own CPU, ms", "Bare check and commit, ms")
+    waits = ("A short request alone, ms", f"Beside {LONG_IN_FLIGHT} long answers", "Just after their clients left")
+    headings = {
+        latency: ("Clients", "Added p50, ms", "Added p99, ms", *rates),
+        under_load: (*waits, "Replies a second on one core, and on two"),
+    }
     with upstream() as behind, tempfile.TemporaryDirectory() as name:
-        met = []
-        for fast in (True,) if options.fast_only else (True, False):
-            requests = options.requests // (1 if fast else 3)
-            met += [measure(behind, Path(name), requests, fast=fast) for measure in (latency, under_load)]
+        targets = []
+        for measure, names in headings.items():
+            table_head("Checks", *names)
+            for fast in (True,) if options.fast_only else (True, False):
+                targets += measure(behind, Path(name), options.requests // (1 if fast else 3), fast=fast).items()
         if options.soak:
-            met.append(soak(behind, Path(name), options.soak))
-    sys.exit(0 if all(met) else "A target was missed.")
+            targets += soak(behind, Path(name), options.soak).items()
+    missed = [target for target, is_met in targets if not is_met]
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Any
 
 import assay
 from assay.compare import compare
-from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.common import SHARED, held_out, read_rows, table_head, table_row
 
 _LONG_WORDS = 25
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
@@ -27,7 +27,7 @@ def share(flags: Sequence[bool]) -> str:
     return f"{sum(flags) / len(flags):.1%}"
 
 
-def figures(rows: list[dict[str, Any]], decisions: list[str]) -> str:
+def figures(rows: list[dict[str, Any]], decisions: list[str]) -> list[str]:
     pairs = list(zip(rows, decisions, strict=True))
     agrees = [(row, row["right"] == (decision == "admitted")) for row, decision in pairs]
     columns = [
@@ -37,7 +37,7 @@ def figures(rows: list[dict[str, Any]], decisions: list[str]) -> str:
         [decision == "admitted" for row, decision in pairs if not row["right"]],
         [decision == "unverified" for decision in decisions],
     ]
-    return " | ".join(map(share, columns))
+    return list(map(share, columns))
 
 
 def case_of(row: dict[str, Any]) -> dict[str, Any]:
@@ -52,16 +52,18 @@ def main() -> None:
     guard = assay.Guard(policy=assay.Policy(only=["reference"]))
     decisions = [verdict.decision for verdict in guard.check_many(list(map(case_of, rows)))]
 
-    print(
-        f"| {len(rows):,} rows | Agreement | Over {_LONG_WORDS} words | Right refused | Wrong admitted | Unverified |"
-    )
-    print("|---|---|---|---|---|---|")
-    print(f"| Assay | {figures(rows, decisions)} |")
-    print(f"| Containment | {figures(rows, ['admitted' if contains(row) else 'refused' for row in rows])} |")
+    print(f"{len(rows):,} rows")
+    errors = ("Right answers refused", "Wrong answers admitted", "Unverified")
+    table_head("", "Agreement", f"On answers over {_LONG_WORDS} words", *errors)
+    table_row("Assay", *figures(rows, decisions))
+    table_row("Containment", *figures(rows, ["admitted" if contains(row) else "refused" for row in rows]))
 
     arms = [{case_of(row)["id"]: case_of(row) for row in rows if row["system"] == name} for name in ("fid", "gpt4")]
     old, new = ([arm[id] for id in sorted(arms[0].keys() & arms[1].keys())] for arm in arms)
-    print(f"\nFiD against GPT-4: {compare(old, new, guard=guard).summary}")
+    result = compare(old, new, guard=guard)
+    checks = result.to_dict()["checks"]
+    table_head("Questions", "Only FiD's answer admitted", "Only GPT-4's", "`compare` says")
+    table_row(len(old), checks["only_old"], checks["only_new"], f"`{result.decision}`")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from collections import Counter
 import assay
 from assay.guard.pipeline import Pipeline
 from assay.guard.streaming import Stream
-from benchmarks.common import SHARED, held_out, read_rows
+from benchmarks.common import SHARED, held_out, read_rows, table_head, table_row
 
 SETS = ("ragtruth_qa", "ragtruth_summary", "ragtruth_data2txt")
 
@@ -38,26 +38,24 @@ def measure(pipeline: Pipeline, case: assay.Case) -> Counter[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rows", type=int, default=50, help="the most from each set")
+    parser.add_argument("--rows", type=int, default=5, help="the most from each set")
     parser.add_argument("--fast-only", action="store_true")
     options = parser.parse_args()
     most = options.rows
     sets = [list(filter(held_out, read_rows(SHARED / "data" / "grounding" / f"{name}.jsonl"))) for name in SETS]
     rows = [row for rows in sets for row in random.Random(0).sample(rows, min(most, len(rows)))]
-    print(
-        "| Checks | Sources | Answers | Refused | With a faulted claim released | Passing text released early | CPU |"
-    )
-    print("|---" * 7 + "|")
-    for checks, sources in (("--fast", "closed"), ("default", "closed"))[: 1 if options.fast_only else 2]:
-        pipeline, total = Pipeline(assay.Policy(fast=checks == "--fast")), Counter()
+    leaks = "Of those, with a faulted claim released"
+    table_head("Checks", "Answers", "Refused", leaks, "Other answers' text released early", "CPU, against one check")
+    for fast in (True,) if options.fast_only else (True, False):
+        pipeline, total = Pipeline(assay.Policy(fast=fast)), Counter()
         pipeline.load_models()
         for row in rows:
             total += measure(
                 pipeline, assay.Case(question=row.get("question"), sources=row["sources"], answer=row["answer"])
             )
         early, cost = total["early"] / max(total["characters"], 1), 1 + total["streaming"] / total["whole"]
-        cells = [checks, sources, len(rows), total["refused"], total["leaked"], f"{early:.0%}", f"{cost:.1f} times"]
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+        checks = "`--fast`" if fast else "default"
+        table_row(checks, len(rows), total["refused"], total["leaked"], f"{early:.0%}", f"{cost:.1f} times")
 
 
 if __name__ == "__main__":

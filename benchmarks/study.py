@@ -16,7 +16,15 @@ from assay.checks.style import SIGNALS
 from assay.compare.study import Study, StudyPair, build_study
 from assay.compare.study.analysis import Rated, analyse, graduate
 from assay.reports.study import describe_study
-from benchmarks.common import SHARED, read_rows
+from benchmarks.common import SHARED, read_rows, table_head, table_row
+
+# A signal's correlation with merit, and the change in trust that goes with it.
+SIMULATED = {
+    "is noise": (0, 0),
+    "is weak": (0.35, 0),
+    "is strong": (0.7, 0),
+    "is strong, but its texts are trusted half a point less": (0.7, -0.5),
+}
 
 
 def rated_study(rows: list[dict[str, Any]], folder: Path) -> Study:
@@ -43,7 +51,11 @@ def pandalm() -> None:
     with tempfile.TemporaryDirectory() as folder:
         found = analyse(rated_study(rows, Path(folder)))
     print(describe_study(found))
-    print(f"\nkappa {found.kappa!r}; statsmodels {kappa_by_statsmodels(rows)!r}")
+    table_head("Pairs", "Fleiss' kappa", "By statsmodels", "Strongest signal's Spearman", "Signals that graduate")
+    strongest = max(one.spearman or 0 for one in found.signals)
+    kappas = (f"{kappa:.12f}" for kappa in (found.kappa, kappa_by_statsmodels(rows)))
+    graduated = f"{sum(one.graduates for one in found.signals)} of {len(SIGNALS)}"
+    table_row(len(rows), *kappas, f"{strongest:+.2f}", graduated)
 
 
 def _simulated(random: np.random.Generator, link: float, trust_link: float, pairs: int) -> list[Rated]:
@@ -59,17 +71,15 @@ def _simulated(random: np.random.Generator, link: float, trust_link: float, pair
 
 def simulate(studies: int, pairs: int = 50) -> None:
     random = np.random.default_rng(0)
-    print(
-        f"{studies} studies of {pairs} pairs. One signal of {len(SIGNALS)}: link, change in trust, Spearman, graduated"
-    )
-    for link, trust_link in ((0, 0), (0.35, 0), (0.7, 0), (0.7, -0.5)):
-        found = [graduate("cadence", _simulated(random, link, trust_link, pairs)) for _ in range(studies)]
+    table_head("The signal", "Mean Spearman", "Graduates")
+    for name, links in SIMULATED.items():
+        found = [graduate("cadence", _simulated(random, *links, pairs)) for _ in range(studies)]
         correlation = np.mean([one.spearman for one in found])
-        print(f"  {link:4}  {trust_link:+.1f}  {correlation:+.2f}  {sum(one.graduates for one in found)}")
+        table_row(name, f"{correlation:+.2f}", f"{sum(one.graduates for one in found)} of {studies}")
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["simulate"]:
-        simulate(*map(int, sys.argv[2:] or [500]))
+        simulate(*map(int, sys.argv[2:] or [300]))
     else:
         pandalm()
