@@ -23,3 +23,9 @@ def start(upstream):
 @pytest.fixture
 def proxy(start):
     return start()
+
+
+@pytest.fixture
+def known_model(monkeypatch):
+    """As after a model's first reply, which has shown that it does not begin inside its reasoning."""
+    monkeypatch.setattr("assay.server.exchange.Exchange.reasons_first", False)

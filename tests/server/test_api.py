@@ -107,3 +107,9 @@ def test_every_digit_of_a_number_counts(proxy):
     body = json.dumps({"answer": "0.1000000000000000001", "reference": 0}).replace(": 0}", ": 0.1000000000000000001}")
     proxy.http.post("/v1/check", content=body)
     assert proxy.entries()[0].data["case"]["reference"] == "0.1000000000000000001"
+
+
+def test_a_posted_case_gets_its_edits_where_only_the_upstream_could_judge(start):
+    proxy = start(policy={"judge": True, "repair": True, "panel": True})
+    verdict = proxy.http.post("/v1/check", json={"answer": SOURCE.replace("30", "90"), "sources": [SOURCE]}).json()
+    assert (verdict["decision"], verdict["answer"], verdict.get("judge")) == ("repaired", SOURCE, None)

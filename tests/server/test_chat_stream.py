@@ -20,7 +20,6 @@ from tests.server.scripted import (
     UNTIL_HANG_UP,
     USAGE,
     WRONG,
-    choice,
     chunk,
     completion,
     encoded,
@@ -32,6 +31,8 @@ from tests.server.scripted import (
 TOOLS = [{"type": "function", "function": {"name": "get_order", "parameters": {"type": "object"}}}]
 ASKS = [{"role": "user", "content": "Where is order A-1234?"}]
 LOGPROBS = {"logprobs": {"content": [{"token": "90 days", "logprob": -0.1, "bytes": None, "top_logprobs": []}]}}
+
+pytestmark = pytest.mark.usefixtures("known_model")
 
 
 def until(stream, text):
@@ -131,21 +132,6 @@ def test_calls_are_joined_however_a_server_numbers_them(arguments, numbering):
         {"index": n, "id": f"c{n}", "function": {"name": "f", "arguments": "".join(parts)}}
         for n, parts in enumerate(arguments)
     ]
-
-
-def test_reasoning_that_the_chat_template_opened_does_not_leave(proxy, upstream):
-    upstream.reply = completion(said := f"Happy to help. Hm. </think>{SOURCE} {SOURCE}", citations=["terms"])
-    reply = proxy.chat()
-    assert (reply.choices[0].message.content, reply.citations) == (f"{SOURCE} {SOURCE}", ["terms"])
-    upstream.reply = completion(choice("Happy to help. Hm.", finish_reason="length"))
-    assert proxy.chat().choices[0].message.content == ""
-    upstream.reply = [*words(said)[:4], pause := threading.Event(), *words(said)[4:], *ending()]
-    asked = {"messages": [{"role": "system", "content": SOURCE}], "stream": True}
-    for model in ("m", "deepseek-r1:8b"):
-        pause.clear()
-        stream = proxy.client.chat.completions.create(model=model, **asked)
-        pause.set()
-        assert text_of(stream) == f"{SOURCE} {SOURCE}"
 
 
 def test_an_answer_with_a_reference_is_held_whole(proxy, upstream):

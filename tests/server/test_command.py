@@ -34,10 +34,11 @@ def command(*options, **environment):
 
 def test_sigterm_lets_a_stream_finish_and_records_it(upstream):
     stopping = threading.Event()
-    upstream.reply = [chunk("Happy to help. "), stopping, chunk(SOURCE), *ending()]
     options = ("--upstream", upstream.url.removesuffix("/v1"), "--upstream-key-env", "UP")
     with command(*options, UP="sk-up", ASSAY_CALL_KEY="callers") as (process, client):
         messages = [{"role": "system", "content": SOURCE}]
+        client.chat.completions.create(model="m", messages=messages)  # a model's first stream would be held whole
+        upstream.reply = [chunk("Happy to help. "), stopping, chunk(SOURCE), *ending()]
         stream = client.chat.completions.create(model="m", messages=messages, stream=True)
         chunks = [next(stream), next(stream)]
         process.send_signal(signal.SIGTERM)
@@ -50,9 +51,9 @@ def test_sigterm_lets_a_stream_finish_and_records_it(upstream):
         assert (text_of(chunks), chunks[-1].assay["decision"]) == (f"Happy to help. {SOURCE}", "admitted")
         assert process.wait(PATIENCE) == 0
         assert not re.search("callers|sk-up|Traceback", process.stderr.read())
-    assert (upstream.paths, upstream.headers[0]["authorization"]) == (["/v1/chat/completions"], "Bearer sk-up")
+    assert (upstream.paths, upstream.headers[0]["authorization"]) == (["/v1/chat/completions"] * 2, "Bearer sk-up")
     with Ledger("ledger.db") as ledger:
-        assert len(list(ledger.entries())) == 1 and ledger.verify()
+        assert len(list(ledger.entries())) == 2 and ledger.verify()
 
 
 @pytest.mark.parametrize(

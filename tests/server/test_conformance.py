@@ -137,6 +137,8 @@ def test_the_judge_is_the_requests_own_model_with_its_key_and_protocol(start, up
 
 
 def test_a_sentence_leaves_early_and_no_part_of_a_wrong_one_ever_does(proxy, upstream, vendor):
+    upstream.reply = vendor.reply(SOURCE, stream=True)
+    assert "".join(vendor.texts(proxy, SOURCE, ASKS)) == SOURCE
     arrived = threading.Event()
     upstream.reply = vendor.reply(f"{SOURCE} {WRONG}", stream=True, reasoning=THOUGHT)
     upstream.reply.insert(cut_before(upstream.reply, " 90"), arrived)
@@ -149,7 +151,7 @@ def test_a_sentence_leaves_early_and_no_part_of_a_wrong_one_ever_does(proxy, ups
 
 
 @pytest.mark.parametrize(("last", "who"), [(BREAK, "upstream"), (UNTIL_HANG_UP, "client")])
-def test_what_had_left_of_a_stream_that_stops_is_recorded(proxy, upstream, vendor, last, who):
+def test_what_had_left_of_a_stream_that_stops_is_recorded(known_model, proxy, upstream, vendor, last, who):
     events = vendor.reply(f"{SOURCE} {WRONG}", stream=True)
     upstream.reply = [*events[: cut_before(events, " 90")], last]
     texts = vendor.texts(proxy, SOURCE, ASKS)
@@ -164,6 +166,56 @@ def test_what_had_left_of_a_stream_that_stops_is_recorded(proxy, upstream, vendo
     assert (entry.data["case"]["answer"], entry.data["verdict"]["reason"]) == (SOURCE, "reply_failed")
     assert f"stopped_by={who}" in entry.tags
     assert [one.status for one in replay(proxy.guard.ledger, [entry], replayers())] == ["same"]
+
+
+def test_the_first_stream_of_a_model_is_held_until_it_shows_where_its_reasoning_ends(
+    proxy, upstream, vendor, monkeypatch
+):
+    monkeypatch.setattr("assay.server.streams._SECONDS_QUIET", 0.05)
+    asked = {"messages": ASKS, "input": ASKS, "stream": True, "assay": {"sources": [SOURCE]}}
+    for _ in ("unknown", "known"):
+        heard, sent = threading.Event(), []
+        upstream.reply = vendor.reply(f"Happy to help. Thank you. Hm. </think>{SOURCE}", stream=True)
+        upstream.reply.insert(cut_before(upstream.reply, "</think>"), heard)
+        with proxy.http.stream("POST", vendor.path, json=asked) as response:
+            for line in response.iter_lines():
+                sent.append(line)
+                if sent.count(": held") == 2:
+                    heard.set()
+        assert SOURCE in str(sent) and "Happy" not in str(sent)
+
+
+@both_ways
+def test_reasoning_is_given_back_only_to_the_caller_that_it_was_kept_for(proxy, upstream, vendor, stream):
+    upstream.reply = vendor.reply("", LOOK_UP, stream=stream, reasoning=THOUGHT)
+    got = vendor.ask(proxy, "Be brief.", ASKS, stream=stream, tools=TOOL_NAMES)
+    upstream.reply, turns = vendor.reply(SOURCE, stream=stream), [*ASKS, *got.turn, vendor.result(SOURCE)]
+    for key, is_given in (("another", False), ("callers", True)):
+        proxy.client.api_key = proxy.anthropic.api_key = proxy.azure.api_key = key
+        assert vendor.ask(proxy, "Be brief.", turns, stream=stream, tools=TOOL_NAMES).text == SOURCE
+        assert key in str(upstream.headers[-1])
+        assert (THOUGHT in json.dumps(upstream.bodies[-1])) == is_given
+    assert "callers" not in str([(entry.data, entry.tags) for entry in proxy.guard.ledger.entries()])
+
+
+@both_ways
+def test_a_tool_that_only_carries_the_answer_is_not_held_and_is_checked_as_the_answer(start, upstream, vendor, stream):
+    def ask(name, said, proxy, *, forced=True):
+        upstream.reply = vendor.reply("", (name, {"payee": said}), stream=stream)
+        choice = {"tool_choice": vendor.forcing(name)} if forced else {}
+        return vendor.ask(proxy, SOURCE, ASKS, stream=stream, tools=[name], **choice)
+
+    proxy, name = start(policy={"repair": True}), "Mallory Quist"
+    got = ask("Customer", name, proxy)
+    assert (got.calls, got.text, got.label["decision"]) == ([("Customer", {"payee": name})], "", "unverified")
+    for tool in ("Customer", "final_result"):
+        assert ask(tool, SOURCE, proxy).calls == [(tool, {"payee": SOURCE})]
+        got = ask(tool, WRONG, proxy)
+        assert (got.calls, got.is_refusal, got.label["decision"]) == ([], True, "refused")
+    ruled = start(policy={"checks": {"tools": {"rules": {"Customer": {"max_calls": 3}}}}}, ledger=None)
+    held = [ask("refund", name, proxy), ask("SendMoney", name, proxy), ask("Customer", name, proxy, forced=False)]
+    for got in (*held, ask("Customer", name, ruled)):
+        assert got.calls == [] and got.text.endswith("?")
 
 
 def test_a_held_stream_is_kept_alive(proxy, upstream, vendor, monkeypatch):

@@ -169,6 +169,22 @@ def test_history_that_is_unseen_or_erased_is_a_doubt(proxy, upstream):
     assert "My order is" not in str([entry.data for entry in proxy.guard.ledger.entries()])
 
 
+@pytest.mark.parametrize("ledger", ["ledger.db", None])
+def test_turns_of_another_key_are_unseen_and_their_withheld_calls_are_still_answered(start, upstream, ledger):
+    proxy = start(ledger=ledger)
+    upstream.reply = {"id": "conv_1", "object": "conversation"}
+    proxy.client.conversations.create()
+    said(proxy, upstream, CALL | {"name": "wipe"}, input="My order is A-12.", tools=TOOLS, conversation="conv_1")
+    proxy.client.api_key, other = "rotated", CALL | {"arguments": '{"order": "Z-99"}'}
+    for earlier in ({"previous_response_id": "resp_1"}, {"conversation": "conv_1"}):
+        got = said(proxy, upstream, CALL, id="resp_2", input="Yes.", tools=TOOLS, **earlier)
+        assert (got.assay["decision"], got.output[0].name) == ("unverified", "get_order")
+        assert [item.get("call_id") for item in upstream.bodies[-1]["input"]] == ["c1", None]
+    proxy.client.api_key, asked = "callers", {"id": "resp_3", "input": "Yes.", "tools": TOOLS, "conversation": "conv_1"}
+    got = [said(proxy, upstream, call, **asked).assay["decision"] for call in (CALL, other)]
+    assert got == ["admitted", "unverified"]
+
+
 def test_a_conversation_and_a_prompts_variables_are_read(proxy, upstream):
     upstream.reply = {"id": "conv_1", "object": "conversation"}
     proxy.client.conversations.create(items=[{"role": "user", "content": "My order is A-12."}])
@@ -266,7 +282,7 @@ def test_commentary_is_not_the_answer_and_does_not_leave_if_it_is_wrong(proxy, u
         assert ('"admitted"' in sent, notes in sent) == (True, leaves)
 
 
-def test_commentary_that_comes_after_released_text_is_checked_too(proxy, upstream):
+def test_commentary_that_comes_after_released_text_is_checked_too(known_model, proxy, upstream):
     first, later = (message(text) | {"phase": "commentary"} for text in ("Let me look.", WRONG))
     events, arrived = response_events(response(first, message(f"{SOURCE} {SOURCE}"), later)), threading.Event()
     place = next(at for at, event in enumerate(events) if isinstance(event, dict) and event.get("output_index") == 2)

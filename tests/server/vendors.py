@@ -128,6 +128,9 @@ class Chat:
         with self._create(proxy, system, turns, (), stream=True) as stream:
             yield from (chunk.choices[0].delta.content or "" for chunk in stream)
 
+    def forcing(self, name):
+        return {"type": "function", "function": {"name": name}}
+
     def result(self, text):
         return {"role": "tool", "tool_call_id": "call_1", "content": text}
 
@@ -172,6 +175,9 @@ class Responses:
         with proxy.client.responses.create(model="m", instructions=system, input=turns, stream=True) as stream:
             yield from (event.delta for event in stream if event.type == "response.output_text.delta")
 
+    def forcing(self, name):
+        return "required"
+
     def result(self, text):
         return {"type": "function_call_output", "call_id": "call_1", "output": text}
 
@@ -204,6 +210,9 @@ class Messages:
     def texts(self, proxy, system, turns):
         with proxy.anthropic.messages.stream(model="m", max_tokens=99, system=system, messages=turns) as stream:
             yield from stream.text_stream
+
+    def forcing(self, name):
+        return {"type": "tool", "name": name}
 
     def result(self, text):
         return {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "call_1", "content": text}]}

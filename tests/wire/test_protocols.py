@@ -3,6 +3,7 @@
 import copy
 import json
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -96,15 +97,15 @@ def test_reasoning_goes_back_to_its_own_conversation_where_ids_and_words_recur(n
     def request(picture, *turns, **marks):
         parts = [{"type": "text", "text": "Read this."}, {"type": "image", "source": picture} | marks]
         said = {"input" if name == "responses" else "messages": [{"role": "user", "content": parts}, *turns]}
-        return kind({"model": "m", "tools": TOOLS} | said, memory.recall)
+        return kind({"model": "m", "tools": TOOLS} | said, partial(memory.recall, {}))
 
     for user in ("Ana", "Bo"):
         protocol, body = request(user), VENDORS[name].reply("", ("f", {}), stream=False, reasoning=f"{user} owes.")
         sent[user] = protocol.write_reply(body, [Release()])
-        memory.keep(list(protocol.to_keep(body, sent[user])), [None])
+        memory.keep({}, list(protocol.to_keep(body, sent[user])), [None])
     turns = sent["Ana"].get("output") or [sent["Ana"].get("choices", [{}])[0].get("message", sent["Ana"])]
     again = json.dumps(request("Ana", *turns, cache_control={"type": "ephemeral"}).body)
     assert "Ana owes." in again and "Bo owes." not in again
     assert "owes" not in json.dumps(request("Cy", *turns).body)
-    named = OpenAIResponses({"input": [{"type": "reasoning", "id": "of m"}]}, memory.recall)
+    named = OpenAIResponses({"input": [{"type": "reasoning", "id": "of m"}]}, partial(memory.recall, {}))
     assert "owes" not in json.dumps(named.body)

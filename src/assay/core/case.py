@@ -234,6 +234,8 @@ class Case(_Fields):
     steps: Annotated[list[Step], BeforeValidator(_steps)] = []
     finish_reason: Text = None
     """The server's word for why the reply ended. One that was cut off, as by `length`, is never admitted."""
+    typed_sources: list[int] = []
+    """Indexes of the sources that a user could have typed. With any, support by the sources admits nothing."""
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -252,6 +254,8 @@ class Case(_Fields):
             raise InputError(_TOO_MANY_SOURCES)
         if any(not 0 <= index < len(part.sources or ()) for part in parts for index in part.open_sources):
             raise InputError("`open_sources` must hold indexes into `sources`, from 0")
+        if any(not 0 <= index < len(self.sources or ()) for index in self.typed_sources):
+            raise InputError("`typed_sources` must hold indexes into `sources`, from 0")
         return self
 
     def all_sources(self) -> list[Json]:

@@ -16,7 +16,17 @@ from assay.files.exports import export_of, nested_text, reply_in
 from assay.files.read import read_as
 from assay.files.rows import BadRow, CaseColumns, Origin, fold
 
-_LIST_FIELDS = ("sources", "open_sources", "history", "steps", "tool_calls", "tools", "tags", "messages")
+_LIST_FIELDS = (
+    "sources",
+    "open_sources",
+    "typed_sources",
+    "history",
+    "steps",
+    "tool_calls",
+    "tools",
+    "tags",
+    "messages",
+)
 _OBJECT_FIELDS = ("tool_calls", "tools")
 _OF_A_TURN = {"content", "type", "tool_calls", "parts"}
 _OPENS_LIST = re.compile(r"""\s*\[\s*["'{]""")

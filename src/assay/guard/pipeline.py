@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from assay.core.case import Case
 from assay.core.check import Check, Context, NotRecordedError, Outcome, Scope
 from assay.core.errors import AssayError
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, as_text
 from assay.core.verdict import Finding, Record, Verdict
 from assay.guard.decide import CheckResult, Examined, decide
 from assay.guard.policy import Policy
@@ -65,9 +65,14 @@ def _run(check: Check, case: Case, context: Context) -> CheckResult | None:
     )
 
 
+def _answers_by_call(case: Case) -> bool:
+    """Whether the answer is the arguments of its call, as a structured answer is. Calls are never altered."""
+    return any(case.answer == as_text(call.arguments) for call in case.tool_calls or ())
+
+
 def _claims_of(case: Case, context: Context, checks: Sequence[Check]) -> tuple[Case, list[CheckResult]]:
     """The case as the checks of its text see it, and any crash. Words that only announce a tool call claim nothing."""
-    if not case.tool_calls or case.answer is None:
+    if not case.tool_calls or case.answer is None or _answers_by_call(case):
         return case, []
     from assay.guard.steps.narration import model_of, without_narration
 
@@ -97,17 +102,25 @@ def _unchecked(case: Case, said: Case, results: Sequence[CheckResult], *, fast: 
         yield _held_back("guard", "unchecked_text", message)
 
 
+def _is_shown_right(results: Sequence[CheckResult]) -> bool:
+    """By a check that does not rest on the sources."""
+    others = (result for result in results if not result.judges_support)
+    return any(result.admits == "text" and not result.faults and result.first("pass") for result in others)
+
+
+def _typed(case: Case, results: Sequence[CheckResult]) -> Iterator[CheckResult]:
+    has_claims = any(result.judges_support and result.outcome.findings for result in results)
+    if case.typed_sources and has_claims and not _is_shown_right(results):
+        message = "A user could have typed some of the sources, so their support admits nothing."
+        yield _held_back("guard", "typed_source", message)
+
+
 def _without_silence(case: Case, results: list[CheckResult]) -> list[CheckResult]:
     """Ignores open sources that do not mention an answer which another check has shown to be right.
 
     If they support a part of the answer, the rest stays in doubt.
     """
-    is_shown = any(
-        result.admits == "text" and not result.faults and result.first("pass")
-        for result in results
-        if not result.judges_support
-    )
-    if not (is_shown and case.sources and len(set(case.open_sources)) == len(case.sources)):
+    if not (_is_shown_right(results) and case.sources and len(set(case.open_sources)) == len(case.sources)):
         return results
 
     def is_silent(result: CheckResult) -> bool:
@@ -159,8 +172,16 @@ class Pipeline:
     @cached_property
     def local(self) -> "Pipeline":
         """The checks alone, with no judge, panel or repair. It is this pipeline if the policy has none of those."""
-        alone = self.policy.model_copy(update={"judge": None, "panel": None, "repair": None})
-        return self if alone == self.policy else Pipeline(alone, self.own_checks)
+        return self._without("judge", "panel", "repair")
+
+    @cached_property
+    def without_judge(self) -> "Pipeline":
+        """For a case that no chat model can be asked about. Repair still makes its edits."""
+        return self._without("judge", "panel")
+
+    def _without(self, *tables: str) -> "Pipeline":
+        policy = self.policy.model_copy(update=dict.fromkeys(tables))
+        return self if policy == self.policy else Pipeline(policy, self.own_checks)
 
     def load_models(self) -> None:
         for model in () if self.policy.fast else models_of(self.checks):
@@ -196,7 +217,12 @@ class Pipeline:
         verdict = first.verdict
         events = [event for result in first.results for event in result.outcome.events]
         is_whole = bool(seen.answer) and not (run and run.is_held) and not any(_unfinished(case, context))
-        if (policy.repair or policy.panel) and verdict.decision != "admitted" and is_whole:
+        if (
+            (policy.repair or policy.panel)
+            and verdict.decision != "admitted"
+            and is_whole
+            and not _answers_by_call(seen)
+        ):
             verdict = self._repair(last, first, context, calls, judging)
         if run:
             verdict = run.verdict(verdict)
@@ -263,6 +289,7 @@ class Pipeline:
         results = [*crashes, *_unfinished(case, context), *ran, *_unchecked(case, said, ran, fast=context.fast)]
         if judging:
             results = _judged(judging, said, results, is_answer=is_answer)
+        results += _typed(case, ran)
         findings = [finding for result in results for finding in result.outcome.findings]
         failed_steps = [found.step for found in findings if found.status == "fail" and found.step is not None]
         ruling = decide(results, self.policy)

@@ -171,7 +171,7 @@ class JudgeRequest:
     @property
     def is_whole(self) -> bool:
         """Whether the judge sees all that the assistant saw."""
-        return self._excerpts is None and not self.case.unseen
+        return self._excerpts is None and not self.case.unseen and len(self.case.history) <= _MOST_TURNS
 
     @cached_property
     def turns(self) -> list[Turn]:

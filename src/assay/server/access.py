@@ -4,6 +4,7 @@ import hashlib
 import hmac
 from collections.abc import Mapping
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Self
 
 from fastapi import Depends, Request
@@ -13,6 +14,7 @@ from assay.server.errors import HttpError
 
 CREDENTIALS = ("authorization", "api-key", "x-api-key")
 """The headers in which OpenAI's, Azure's and Anthropic's clients send a key."""
+_CALLERS_KEPT = 4_096
 
 
 class Role(StrEnum):
@@ -28,6 +30,18 @@ class Role(StrEnum):
 def _digest(key: str) -> bytes:
     """Digests are of one length, so comparing them does not show the length of a key either."""
     return hashlib.sha256(key.strip().encode(errors="surrogatepass")).digest()
+
+
+def caller_of(headers: Mapping[str, str]) -> str:
+    """A name for whoever sent these credentials, whichever header they came in."""
+    given = (value for name, value in headers.items() if name.endswith(("authorization", "api-key")))
+    return _stretched("\n".join(sorted({value.strip().rpartition(" ")[2] for value in given})))
+
+
+@lru_cache(_CALLERS_KEPT)
+def _stretched(credentials: str) -> str:
+    """The name goes into the ledger, so the hash is a slow one, which keeps its readers from guessing at a key."""
+    return hashlib.scrypt(_digest(credentials), salt=b"assay caller", n=2**14, r=8, p=1, dklen=16).hex()
 
 
 class Keys:

@@ -2,14 +2,14 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 
 from assay.core.errors import InputError
-from assay.core.jsontext import Json
+from assay.core.jsontext import Json, digest
 from assay.core.verdict import Record, Verdict
 from assay.guard.streaming import releases_calls, withholds
 from assay.models.chat import ChatModel
@@ -19,11 +19,11 @@ from assay.server.service import Service, uninterrupted
 from assay.server.workers import Job
 from assay.text.reasoning import separate_reasoning
 from assay.wire.base import BrokenStreamError, ModelReply, Object, Protocol, Release, UnreadableReplyError, without
-from assay.wire.prompts import Prompt, given_in
+from assay.wire.prompts import Prompt, answer_tool, given_in
 
 _WORST_FIRST = ("refused", "unverified", "repaired", "admitted")
-_MAY_REASON_FIRST = re.compile(r"\br1\b|qwq|think|reason", re.I)
-"""Names of models whose chat template often opens the reasoning. The first reply shows whether it does."""
+_TEMPLATE_OPTIONS = ("template", "think", "reasoning")
+"""A request's option with one of these in its name may switch the reasoning on or off."""
 _MODELS_KEPT = 1_000
 _OPENING_CHARS = 20
 _NUMBERS = count()
@@ -59,34 +59,50 @@ class Progress:
     keeps_commentary: bool = True
 
 
+def _starts_in_reasoning(text: str) -> bool:
+    """A model that skips its reasoning still closes it, so a reply with none is read with a line before it."""
+    text = text if separate_reasoning(text).reasoning.strip() else f"So.\n{text}"
+    reasoning = separate_reasoning(text).reasoning.strip()
+    return bool(reasoning) and text.lstrip().startswith(reasoning[:_OPENING_CHARS])
+
+
 class Exchange:
     """Reading the request looks into the ledger, so it is made on a thread."""
 
-    def __init__(self, service: Service, kind: type[Protocol], raw: bytes, headers: Mapping[str, str]) -> None:
+    def __init__(
+        self, service: Service, kind: type[Protocol], url: str, raw: bytes, headers: Mapping[str, str]
+    ) -> None:
         self.service, self._settings, self._headers = service, service.settings, headers
         body = request_object(raw)
         try:
-            self.protocol = kind(without(body, ("assay",)), service.memory.recall)
-            self.prompt = Prompt(self.protocol.messages, self.protocol.tools, given_in(body), self._settings)
+            self.protocol = kind(without(body, ("assay",)), partial(service.memory.recall, headers))
+            messages, tools = self.protocol.messages, self.protocol.tools
+            self.prompt = Prompt(messages, tools, given_in(body), self._settings, forced=answer_tool(body, tools))
         except InputError as error:
             raise bad_request(f"The request cannot be checked: {error}.") from None
         sent_on = without(body, ("assay",)) if self._settings.watch else self.protocol.body
         self.sent_on = raw if sent_on == body else json.dumps(sent_on).encode()
         self.model = body["model"] if isinstance(body.get("model"), str) else ""
         self.is_stream, self.is_recorded = bool(body.get("stream")), False
+        options = {name: value for name, value in body.items() if any(word in name for word in _TEMPLATE_OPTIONS)}
+        self._template = digest([url, self.model, json.dumps(options, sort_keys=True)])
         self.number = next(_NUMBERS)
         self.chat_model: ChatModel | None = None
 
     @property
-    def reasons_first(self) -> bool:
-        return self.service.reasons_first.get(self.model, _MAY_REASON_FIRST.search(self.model) is not None)
+    def reasons_first(self) -> bool | None:
+        """Whether the model's chat template opens its reasoning. None until a whole reply has shown it."""
+        return self.service.reasons_first.get(self._template)
 
-    def _learn_of_model(self, text: str) -> None:
-        reasoning, known = separate_reasoning(text).reasoning.strip(), self.service.reasons_first
-        if len(known) >= _MODELS_KEPT:
+    def _learn_of_model(self, choice: ModelReply) -> None:
+        """A reply that is cut off, or held to a JSON grammar, shows nothing of how the model's others begin."""
+        if not choice.text.strip() or cut_short(choice.finish_reason):
+            return
+        known, opens = self.service.reasons_first, _starts_in_reasoning(choice.text)
+        if opens or not self.protocol.is_structured:
+            known[self._template] = known.pop(self._template, False) or opens
+        if len(known) > _MODELS_KEPT:
             del known[next(iter(known))]
-        opens = bool(reasoning) and text.lstrip().startswith(reasoning[:_OPENING_CHARS])
-        known[self.model] = known.get(self.model, False) or opens
 
     async def examine(
         self, choices: Sequence[ModelReply], progress: Sequence[Progress], reply_id: Json, *tags: str
@@ -103,8 +119,7 @@ class Exchange:
         with reading_reply():
             jobs = await asyncio.to_thread(lambda: list(map(job, choices, progress)))
         for choice, before in zip(choices, progress, strict=True):
-            if choice.text and not cut_short(choice.finish_reason):
-                self._learn_of_model(choice.text)
+            self._learn_of_model(choice)
             await self.examine_commentary(choice, before)
         return list(await asyncio.gather(*map(self.service.examine, jobs)))
 
@@ -133,7 +148,8 @@ class Exchange:
             releases = list(map(self._release, choices, verdicts, progress))
             with reading_reply():
                 written = body if self._settings.watch else self.protocol.write_reply(body, releases)
-                self.service.memory.keep(list(self.protocol.to_keep(body, written)), [one.receipt for one in verdicts])
+                kept = list(self.protocol.to_keep(body, written))
+                self.service.memory.keep(self._headers, kept, [one.receipt for one in verdicts])
             for record, release in zip(records, releases, strict=True):
                 self.service.monitor.saw_release(record, release)
             return self.protocol.label_reply(written, list(map(label, verdicts))) | {"assay": label(*verdicts)}
@@ -143,7 +159,7 @@ class Exchange:
 
     def _is_all_reasoning(self, choice: ModelReply) -> bool:
         """A reply that was cut off before it closed the reasoning that its chat template opened."""
-        is_cut = self.service.reasons_first.get(self.model, False) and cut_short(choice.finish_reason) is not None
+        is_cut = bool(self.reasons_first and cut_short(choice.finish_reason))
         return is_cut and separate_reasoning(choice.text, opened=True).unfinished
 
     def _release(self, choice: ModelReply, verdict: Verdict, progress: Progress) -> Release:
@@ -152,14 +168,17 @@ class Exchange:
         gap = "\n\n" * bool(sent)
         if settings.watch:
             return release
+        is_call = self.prompt.is_answer(choice)
         if withholds(verdict, settings):
-            if choice.tool_calls and releases_calls(verdict, settings):
+            if choice.tool_calls and not is_call and releases_calls(verdict, settings):
                 return replace(release, text="")
             return replace(release, text=gap + settings.notice, notice=settings.notice, keeps_calls=False)
         release = replace(release, keeps_reasoning=settings.reasoning == "pass")
         if verdict.held:
             questions = dict.fromkeys(found.question or "" for found in verdict.held)
             return replace(release, text=gap + "\n\n".join(questions), keeps_calls=False)
+        if is_call:
+            return release
         text = verdict.answer or ""
         if verdict.decision != "repaired":
             release = replace(release, is_same_answer=True)

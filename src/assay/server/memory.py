@@ -1,22 +1,24 @@
 """What the proxy keeps between requests: earlier turns, and reasoning that a vendor wants back.
 
 It is kept in the ledger, under the verdict on its reply, so that it outlasts a restart, serves every process on that
-ledger, and is erased with that verdict.
+ledger, and is erased with that verdict. It belongs to the caller whose request it came from.
 """
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from assay.core.errors import LedgerError
 from assay.core.jsontext import Json, digest, dumps
 from assay.ledger import Event, Ledger
 from assay.ledger.database import NoLedgerError
+from assay.server.access import caller_of
 from assay.server.errors import log
-from assay.wire.base import Kept
+from assay.wire.base import Kept, Object
 
 _KIND = "proxy_turn"
-_CHARS_WITHOUT_LEDGER = 64 * 2**20
+_CHARS_WITHOUT_LEDGER = 2 * 64 * 2**20
+"""Each entry counts twice, since it is kept under its key both with and without its caller."""
 
 
 def _tag(key: str) -> str:
@@ -28,10 +30,20 @@ class Memory:
 
     def __init__(self, ledger: Ledger | None) -> None:
         self._ledger, self._lock = ledger, threading.Lock()
-        self._recent, self._size = OrderedDict[str, list[tuple[Json, int]]](), 0
+        self._recent, self._size = OrderedDict[str, list[tuple[Object, int]]](), 0
 
-    def recall(self, key: str, last: int | None) -> list[Json]:
-        found: list[Json] = []
+    def recall(self, headers: Mapping[str, str], key: str, last: int | None) -> list[Json]:
+        """Of another caller's entry, only the shared part is given."""
+        if not (found := self._find(key, last)):
+            return []
+        caller = caller_of(headers)
+        if last and any(one["caller"] != caller for one in found):  # ids that are not random recur between callers
+            found = self._find(f"{caller} {key}", last) or found
+        parts = (one["own" if one["caller"] == caller else "shared"] for one in found)
+        return [part for part in parts if part is not None]
+
+    def _find(self, key: str, last: int | None) -> list[Object]:
+        found: list[Object] = []
         if self._ledger is not None:
             try:
                 entries = self._ledger.entries(kind=_KIND, tags=[_tag(key)], last=last)
@@ -44,9 +56,20 @@ class Memory:
             found += [data for data, _ in self._recent.get(key, ())]
         return found[-last:] if last else found
 
-    def keep(self, kept: Sequence[Kept], receipts: Sequence[int | None]) -> None:
-        if self._ledger is not None and kept:
-            events = [Event(_KIND, one.data, parent=receipts[one.choice], tags=[*map(_tag, one.keys)]) for one in kept]
+    def keep(self, headers: Mapping[str, str], kept: Sequence[Kept], receipts: Sequence[int | None]) -> None:
+        if not kept:
+            return
+        caller = caller_of(headers)
+        entries = [
+            (
+                {"caller": caller, "own": one.own, "shared": one.shared},
+                [*one.keys, *(f"{caller} {key}" for key in one.keys)],
+                receipts[one.choice],
+            )
+            for one in kept
+        ]
+        if self._ledger is not None:
+            events = [Event(_KIND, data, parent=parent, tags=[*map(_tag, keys)]) for data, keys, parent in entries]
             try:
                 self._ledger.append(events)
             except LedgerError as error:
@@ -54,10 +77,10 @@ class Memory:
             else:
                 return
         with self._lock:
-            for one in kept:
-                size = len(dumps(one.data))
-                for key in one.keys:
-                    self._recent.setdefault(key, []).append((one.data, size))
+            for data, keys, _ in entries:
+                size = len(dumps(data))
+                for key in keys:
+                    self._recent.setdefault(key, []).append((data, size))
                     self._recent.move_to_end(key)
                     self._size += size
             while self._size > _CHARS_WITHOUT_LEDGER:

@@ -78,7 +78,7 @@ async def _guarded(request: Request, protocol: type[Protocol]) -> Response:
 
     async def work(send: Send) -> Response | None:
         with service.place():
-            exchange = await asyncio.to_thread(Exchange, service, protocol, raw, request.headers)
+            exchange = await asyncio.to_thread(Exchange, service, protocol, target.url, raw, request.headers)
             if service.guard.policy.judge:
                 exchange.chat_model = upstream_model(protocol, target, exchange.model)
             async with upstream.call("POST", target, exchange.sent_on) as reply:
@@ -132,7 +132,7 @@ async def _into_conversation(request: Request, path: str, conversation: str | No
 
     def keep(reply: bytes) -> None:
         kept = conversation_to_keep(conversation or json.loads(reply).get("id"), items, is_new=conversation is None)
-        request.app.state.service.memory.keep([kept], [None])
+        request.app.state.service.memory.keep(request.headers, [kept], [None])
 
     return await _passed_through(request, path, after=keep)
 
@@ -182,9 +182,8 @@ async def create_message(request: Request) -> Response:
 @router.post("/v1/messages/count_tokens", openapi_extra=_VENDORS)
 async def count_tokens(request: Request) -> Response:
     """Passed through, as the same request would be sent on."""
-    exchange = await asyncio.to_thread(
-        Exchange, request.app.state.service, AnthropicMessages, await request.body(), request.headers
-    )
+    (service, _, target), raw = _route(request, AnthropicMessages.path), await request.body()
+    exchange = await asyncio.to_thread(Exchange, service, AnthropicMessages, target.url, raw, request.headers)
     return await _passed_through(request, "messages/count_tokens", exchange.sent_on)
 
 

@@ -21,7 +21,7 @@ from assay.core.case import Case
 from assay.core.check import CheckCancelled
 from assay.core.errors import AssayError
 from assay.core.jsontext import Json
-from assay.core.verdict import Record
+from assay.core.verdict import Record, Verdict
 from assay.guard.pipeline import Pipeline
 from assay.models.chat import ChatModel
 from assay.text.document import TextCache
@@ -55,22 +55,29 @@ class Job:
     """Jobs of one request have the same sources, so a worker parses them once."""
 
     def run(self, pipeline: Pipeline, stop: threading.Event, parsed: TextCache | None = None) -> Record:
-        """A reply that the app's own sources contradict is checked without the sources that a user could have typed."""
+        """Where the app's own sources contradict a reply or support it, what a user could have typed has no say."""
         case, observations = self.case, dict(self.observations)
+
+        def locally(trial: Case) -> Verdict:
+            record = pipeline.local.run(trial, observations, partial=True, parsed=parsed, stop=stop)
+            observations.update(record.observations)
+            return record.verdict
+
         for group in self.typed if case.answer else ():
             sources = ["" if index in group else source for index, source in enumerate(case.sources or ())]
-            own = case.model_copy(update={"sources": sources, "open_sources": list(range(len(sources)))})
-            record = pipeline.local.run(own, observations, partial=True, parsed=parsed, stop=stop)
-            observations = record.observations
-            if any(
-                one.status == "fail" and one.kind == "contradicted" and one.evidence for one in record.verdict.findings
-            ):
-                case = own
+            typed = [index for index in case.typed_sources if index not in group]
+            own = case.model_copy(update={"sources": sources, "typed_sources": typed})
+            opened = own.model_copy(update={"open_sources": list(range(len(sources)))})
+            verdict = locally(opened)
+            if any(one.status == "fail" and one.kind == "contradicted" and one.evidence for one in verdict.findings):
+                case = opened
                 break
+            if case.typed_sources and not typed and verdict.score > 0:
+                whole = case.model_copy(update={"typed_sources": []})
+                case = whole if verdict and locally(whole) else own
         help = replace(pipeline.help, model=pipeline.help.model or self.model)
         # A case that was posted to the API has no upstream that could judge it.
-        is_local = self.is_local or (pipeline.policy.judge is not None and help.model is None)
-        chosen = pipeline.local if is_local else pipeline
+        chosen = pipeline.local if self.is_local else pipeline if help.model else pipeline.without_judge
         return chosen.run(case, observations, partial=True, help=help, parsed=parsed, stop=stop)
 
 

@@ -149,7 +149,9 @@ class AnthropicMessages(ItemProtocol):
         for block in body["content"]:
             if (sealed := self.sealed(block)) != block and sealed in sent[place + 1 :]:
                 place = sent.index(sealed, place + 1)
-                yield Kept(0, [_thinking_key(sent, place, self._prompt)], block)
+                # A sealed signature holds the thinking itself, so whoever sends it back is given nothing more.
+                shared = block if len(str(block.get("signature"))) >= _SEALED_CHARS else None
+                yield Kept(0, [_thinking_key(sent, place, self._prompt)], block, shared)
 
     def stream(self, *, keeps_reasoning: bool) -> StreamCodec:
         return _MessageStream(self, keeps_reasoning=keeps_reasoning)

@@ -32,7 +32,10 @@ class Kept(NamedTuple):
 
     choice: int
     keys: Sequence[str]
-    data: Json
+    own: Json
+    """What the same caller gets back."""
+    shared: Json = None
+    """What any other caller gets, such as the same app after a change of key. It must disclose nothing."""
 
 
 @dataclass(frozen=True)

@@ -158,8 +158,9 @@ class OpenAIChat(Protocol):
             taken = {name: own[name] for name in _REQUIRED_BACK if own.get(name) and own[name] != sent.get(name)}
             if self.tools and taken:
                 *_, key = _reasoning_keys([*self.messages, sent])
-                yield Kept(index, [key], taken)
-                yield Kept(index, [self._model_key], {"reasons": True})
+                # DeepSeek turns away a call that comes back without this field.
+                yield Kept(index, [key], taken, dict.fromkeys(only(taken, ("reasoning_content",)), ""))
+                yield Kept(index, [self._model_key], {}, {})
 
     def stream(self, *, keeps_reasoning: bool) -> StreamCodec:
         return _ChatStream(self)

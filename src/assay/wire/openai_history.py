@@ -25,7 +25,12 @@ def conversation_to_keep(conversation: Json, items: Json, *, is_new: bool) -> Ke
     """For items that a client puts into a conversation itself."""
     items = listed(items or [])
     turn = {"turns": turns_of(list(_readable(items))), "tools": loaded_tools(items), "pending": None}
-    return Kept(0, [f"conversation {conversation}"], turn | {"is_first": is_new})
+    return Kept(0, [f"conversation {conversation}"], turn | {"is_first": is_new}, _of_another(None))
+
+
+def _of_another(pending: list[Object] | None) -> Object:
+    """A turn as it is known to a caller who did not make it."""
+    return {"turns": [], "tools": [], "pending": pending, "previous": None, "is_unseen": True}
 
 
 def _is_reference(item: Json) -> bool:
@@ -102,6 +107,7 @@ class History:
         self._conversation = field_of(body.get("conversation"), "id") or body.get("conversation")
         self._is_stored = body.get("store") is not False
         earlier, is_whole = self._earlier(recall)
+        is_whole &= not any(kept.get("is_unseen") for kept in earlier)
         self.messages: list[Json] = [*_variables(body.get("prompt")), *([] if is_whole else [_UNSEEN_EVIDENCE])]
         self.messages += [*(turn for kept in earlier for turn in kept["turns"]), *_readable(self._items)]
         self.tools = [*(tool for kept in earlier for tool in kept["tools"]), *loaded_tools(self._items)]
@@ -156,9 +162,9 @@ class History:
         if not (self._is_stored or self._conversation):
             return
         items = [*self._items, *sent]
-        pending = [*filter(None, map(_unanswered, withheld))]
-        pending += [{"role": "assistant", "content": correction}] if correction else []
+        outputs = [*filter(None, map(_unanswered, withheld))]
+        pending = [*outputs, *([{"role": "assistant", "content": correction}] if correction else [])]
         turn = {"turns": turns_of(list(_readable(items))), "tools": loaded_tools(items), "pending": pending}
         keys = [f"response {response_id}", *([f"conversation {self._conversation}"] if self._conversation else [])]
         # What came before a turn of a conversation cannot be reached by way of the response's id.
-        yield Kept(0, keys, turn | {"previous": self._previous or self._conversation})
+        yield Kept(0, keys, turn | {"previous": self._previous or self._conversation}, _of_another(outputs))

@@ -1,12 +1,13 @@
 """Finding the retrieved text in a prompt, as RAG frameworks lay it out, and parting it from the question and orders.
 
 A template puts the user's words at one end of the message, and they may imitate any layout. So the block farthest from
-the question is the app's, and text between it and the question is marked as possibly typed.
+the question is the app's, and text between it and the question is marked as possibly typed. Where a second block
+could as well be the app's, as in a template with worked examples, the message is contested.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,9 +27,8 @@ _RULE = re.compile(r"^[ \t]{0,16}(-{3,200}+|={3,200}+)[ \t]*+$", re.M)
 _INTRODUCTION = re.compile(r"\bfollowing (?:\w+ ){0,3}(?:context|documents|sources|passages)\b", re.I)
 _TO_ANSWER = re.compile(r"answer|respon|question|assist", re.I)
 _QUESTION = re.compile(rf"{_LINE}(?:user )?(?:question|query){_COLON}|<(?:user_query|question|query)>", re.I | re.M)
-_AFTER_QUESTION = re.compile(
-    rf"</(?:user_query|question|query)>|{_LINE}(?:helpful |final )?answer{_COLON}\s*+\Z", re.I | re.M
-)
+_ANSWER = re.compile(rf"{_LINE}(?:helpful |final )?answer{_COLON}", re.I | re.M)
+_AFTER_QUESTION = re.compile(rf"</(?:user_query|question|query)>|{_ANSWER.pattern}\s*+\Z", re.I | re.M)
 _NAMED = re.compile(
     rf"\b(?:following|provided|given|above|below|retrieved|these|the|several) (?:\w+ ){{0,3}}(?:{_NAMES})\b"
     r"|\bcontext information\b",
@@ -36,6 +36,7 @@ _NAMED = re.compile(
 )
 _ABOUT_ONESELF = re.compile(r"\s*+(?:I|My|We|Our)\b")
 _PARAGRAPH = re.compile(r"\n[ \t]*+\n")
+_LEAD_IN = re.compile(r":[ \t]*+\n{0,2}|[^\n.:]{0,80}:[ \t]*+\n{1,2}")
 _NEAR = 400
 
 
@@ -52,6 +53,8 @@ class Retrieved:
     question: str
     is_closed: bool
     """False where the text may be background, and not what the answer has to come from."""
+    is_contested: bool = False
+    """Which block is the app's can only be guessed."""
 
 
 class _Block(NamedTuple):
@@ -65,13 +68,16 @@ class _Block(NamedTuple):
 
 
 def between_marks(text: str, opener: str, closer: str) -> Retrieved | None:
-    """For the marks that a policy names."""
-    kept, passages, place = [], [], 0
+    """For the marks that a policy names. The first run of pairs is the app's, and later ones may be typed."""
+    kept, texts, place = [], [], 0
     while (start := text.find(opener, place)) >= 0 and (end := text.find(closer, start + len(opener))) >= 0:
         kept.append(text[place:start])
-        passages.append(RetrievedPassage(text[start + len(opener) : end].strip()))
+        texts.append(text[start + len(opener) : end].strip())
         place = end + len(closer)
-    return Retrieved(passages, "", "".join([*kept, text[place:]]).strip(), is_closed=True) if passages else None
+    own = next((number for number, gap in enumerate(kept) if number and gap.strip()), len(texts))
+    passages = [RetrievedPassage(one, may_be_typed=number >= own) for number, one in enumerate(texts)]
+    question = "".join([*kept, text[place:]]).strip()
+    return Retrieved(passages, "", question, is_closed=True) if texts else None
 
 
 def _tagged(text: str) -> list[_Block]:
@@ -85,7 +91,8 @@ def _tagged(text: str) -> list[_Block]:
         elif (opener := opened.pop(name, None)) is not None:
             while blocks and blocks[-1].start > opener.start():
                 blocks.pop()
-            if not blocks or blocks[-1].after <= opener.start():
+            is_mention = opener.end() == tag.start() and text[opener.start() - 1 : opener.start()] == " "
+            if not is_mention and (not blocks or blocks[-1].after <= opener.start()):
                 named = _ID.search(opener[3] or "")
                 blocks.append(_Block(*opener.span(), *tag.span(), name, named[1] if named else ""))
     return blocks
@@ -104,11 +111,12 @@ def _ruled(text: str) -> Iterator[_Block]:
 
 
 def _introduced(text: str) -> Iterator[_Block]:
-    """The paragraphs after an order to answer from the following context."""
+    """The text after an order to answer from the following context."""
     found = _INTRODUCTION.search(text)
     is_order = found and _TO_ANSWER.search(text, max(found.start() - _NEAR, 0), found.end() + _NEAR)
-    if found and is_order and (gap := _PARAGRAPH.search(text, found.end(), found.end() + 2 * _NEAR)):
-        yield _Block(*gap.span())
+    if found and is_order:
+        gap = _LEAD_IN.match(text, found.end()) or _PARAGRAPH.search(text, found.end(), found.end() + 2 * _NEAR)
+        yield from [_Block(gap.end(), gap.end())] if gap else ()
 
 
 def _outside(text: str, blocks: list[_Block]) -> str:
@@ -157,7 +165,10 @@ def _context_first(text: str, bare: str, block: _Block, tags: list[_Block]) -> t
         later = [one for tag in tags if tag.start >= end for one in _split(text[tag.start : tag.after], typed=True)]
         return [*_split(text[block.start : end]), *later], bare[end:].replace("\0", "")
     if block.end is not None:
-        return _split(text[block.body : block.end]), text[block.after :]
+        # With no label before it, the question may begin after any of the rules.
+        inner = text.find(f"\n{text[block.start : block.body]}\n", block.body, block.end)
+        own = block.end if inner < 0 or _QUESTION.search(bare, block.after) else inner
+        return [*_split(text[block.body : own]), *_split(text[own : block.end], typed=True)], text[block.after :]
     # A page of questions and answers has such labels too, so the last one is the user's.
     if asked := [label.start() for label in _QUESTION.finditer(bare, block.body)]:
         between = _split(text[asked[0] : asked[-1]], typed=True)
@@ -186,7 +197,7 @@ def _after_examples(text: str) -> Retrieved | None:
     if not (labels := list(_QUESTION.finditer(text, 0, rules[0].start()))):
         return None
     passages, question = _split(text[rules[0].end() : rules[1].start()]), text[labels[-1].end() : rules[0].start()]
-    return Retrieved(passages, text[: labels[-1].start()].strip(), question.strip(), True) if passages else None
+    return Retrieved(passages, text[: labels[-1].start()].strip(), question.strip(), is_closed=True)
 
 
 def find_retrieved(text: str, *, is_users: bool) -> Retrieved | None:
@@ -200,19 +211,41 @@ def find_retrieved(text: str, *, is_users: bool) -> Retrieved | None:
         # Unlabelled documents may hold a label or a rule of their own.
         if not early or (not early[0].tag and bare[opening.body : early[0].start].strip()):
             early = [opening]
+    late = [block for block in blocks if asked and block.start > asked.start()]
     passages, after = _context_first(text, bare, early[0], tags) if early else ([], "")
-    if (
-        is_users
-        and not (passages or any(one.end and not one.tag for one in blocks))
-        and (found := _after_examples(text))
-    ):
+    is_slot = bool(early) and (early[0] in blocks or text.startswith("\n", early[0].body))
+    if late and not is_slot and all(passage.may_be_typed for passage in passages):
+        passages = []  # the orders only spoke of the context, which follows the question
+    has_examples = len(_QUESTION.findall(bare)) > 1
+    is_ruled = any(block.end and not block.tag for block in blocks)
+    if is_users and not passages and (has_examples or not is_ruled) and (found := _after_examples(text)):
         return found
-    block = early[0] if passages else next((one for one in blocks if asked and one.start > asked.start()), None)
-    if block is None:
-        return None
+    is_answered = bool(late) and _ANSWER.search(bare, 0, late[0].start) is not None
+    if not (passages or is_slot) and is_answered and len(late) == 1 and _QUESTION.search(bare, late[0].body):
+        early = late  # the questions before it were examples
+        passages, after = _context_first(text, bare, late[0], tags)
+    if passages:
+        block, is_contested = early[0], _has_rival(text, early[0], blocks, is_asked=bool(asked))
+    elif late:
+        # The app's own block may be the early one, left empty since nothing was retrieved.
+        block, is_contested = late[0], is_slot or (has_examples and (len(late) > 1 or is_answered))
+        passages, after = _question_first(text, bare, late)
     if not passages:
-        passages, after = _question_first(text, bare, blocks[blocks.index(block) :])
-    return _parted(text, block, passages, after, is_users=is_users) if passages else None
+        return None
+    return replace(_parted(text, block, passages, after, is_users=is_users), is_contested=is_contested)
+
+
+def _has_rival(text: str, first: _Block, blocks: list[_Block], *, is_asked: bool) -> bool:
+    """Whether a block follows the first that is not one of its own documents."""
+    if first.tag:
+        end = _run_of(text, [block for block in blocks if block.tag])
+    elif first.end is not None:
+        end = first.after
+    elif is_asked and (label := _QUESTION.search(text, first.body)):
+        end = label.start()
+    else:
+        return any(block.start > first.start and not block.tag for block in blocks)
+    return any(block.start >= end for block in blocks)
 
 
 def _parted(text: str, block: _Block, passages: list[RetrievedPassage], after: str, *, is_users: bool) -> Retrieved:
@@ -224,8 +257,12 @@ def _parted(text: str, block: _Block, passages: list[RetrievedPassage], after: s
     is_template = bool(tag or _QUESTION.search(f"{before}\n{after}"))
     is_closed |= is_template and not _ABOUT_ONESELF.match(passages[0].text)
     if not (is_template or after.strip()):  # with no label, the question is the last paragraph
-        body, _, after = passages[-1].text.rpartition("\n\n")
-        passages, after = ([*passages[:-1], RetrievedPassage(body)], after) if body and "?" in after else (passages, "")
+        *others, last = passages
+        body, _, end = last.text.rpartition("\n\n")
+        if body and "?" in end:
+            passages, after = [*others, last._replace(text=body)], end
+        elif "?" not in before:
+            passages = [*others, *[last._replace(text=body)] * bool(body), RetrievedPassage(end, may_be_typed=True)]
     orders, question = _question_in(after)
     if question and (orders or _QUESTION.search(after) or not _QUESTION.search(before)):
         return Retrieved(passages, f"{before.strip()}\n\n{orders.strip()}".strip(), question, is_closed)

@@ -11,12 +11,14 @@ from assay.core.verdict import Finding, Status
 from assay.support import Model
 from assay.support.scorer import Support, chance_of, score, unjudged
 from assay.support.windows import Reading, turns_of
+from assay.text.claims import pattern
 
 _UNKNOWN = 0.5
 _OPEN_ODDS = 3
 """Most of what is said beside open sources is about something else, so a contradiction of them must be surer."""
 _PLACES = 4
 _NO_SOURCES = ("insufficient_evidence", "There are no sources to check this against.")
+_AN_ORDER = ("low_margin", "This differs from an order in the system prompt, which need not make it wrong.")
 
 
 class _ScoredClaim(NamedTuple):
@@ -58,7 +60,18 @@ def _claims(case: Case, context: Context, model: Model, *, is_open: bool) -> Ite
             is_judged = bool(context.sources.parsed) or support.is_broken
             if support.is_claim:
                 kept = support if is_judged else unjudged(support.statement, _NO_SOURCES)
+                kept = unjudged(support.statement, _AN_ORDER) if _differs_from_order(kept, case) else kept
                 yield _ScoredClaim(step, reading, kept, is_open and not needs_result)
+
+
+def _differs_from_order(support: Support, case: Case) -> bool:
+    """A system prompt that says "Use Python 3.11" tells the model how to reply, and states no fact."""
+    if support.contradicted <= _UNKNOWN or not support.passages:
+        return False
+    passage, calls = support.passages[0], (call for turn in case.history for call in turn.tool_calls or ())
+    is_result = any(passage.source in call.result_sources for call in calls)
+    is_all_open = len(set(case.open_sources)) == len(case.sources or ())
+    return is_all_open and not is_result and pattern("instruction").match(passage.text) is not None
 
 
 def _finding(claim: _ScoredClaim, chance: float, context: Context) -> Finding:

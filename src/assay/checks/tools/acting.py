@@ -16,6 +16,8 @@ def acts(name: str, rule: ToolRule | None = None, definition: Json = None) -> bo
     """Whether a call may change anything: by the policy, else the tool's annotations, else a plainly read-only name."""
     if rule and rule.acts is not None:
         return rule.acts
+    if rule is None and isinstance(definition, dict) and definition.get("carries_answer") is True:
+        return False
     hints = definition.get("annotations") if isinstance(definition, dict) else None
     if isinstance(hints, dict):
         if isinstance(hints.get("readOnlyHint"), bool):

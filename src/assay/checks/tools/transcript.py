@@ -63,6 +63,8 @@ class Transcript:
 
     def origin_of(self, source: int) -> Origin:
         """An earlier turn's result is open, as a system prompt is, but is still a result."""
+        if source in self.case.typed_sources:
+            return "user"
         return "result" if source in self.tool_of or source not in self._open else "system"
 
     @cached_property
