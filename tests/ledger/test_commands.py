@@ -115,7 +115,7 @@ def test_a_whole_replay_misses_no_removed_entry(assay, location):
 @pytest.mark.usefixtures("checked")
 def test_redact(assay):
     result = assay("ledger", "redact", "1", "--why", "Request 12", "--format", "json")
-    assert json.loads(result.out) == {"erased": [1], "redaction": 3, "same_text": []}
+    assert json.loads(result.out) == {"erased": [1], "redaction": 3, "same_text": [], "files": {}}
     assert "already erased, by entry 3" in assay("ledger", "redact", "1", "--why", "Again").out
     shown = assay("ledger", "show", "--format", "json").out
     assert ("Alice" in shown, "Request 12" in shown) == (False, True)

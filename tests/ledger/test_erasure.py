@@ -1,4 +1,5 @@
 import hashlib
+import json
 import random
 import sqlite3
 from dataclasses import replace
@@ -132,3 +133,10 @@ def test_a_text_is_found_whole_however_it_is_spaced_and_wherever_it_is_kept(ledg
     expected = {"4111 1111 1111 1111": [0, 1, 2, 3, 5], "ann": [0], "ANN o'neil": [0], "卡号": [5], "-": [], "411": []}
     assert {text: ledger.plan_erasure(text=text).entries for text in expected} == expected
     assert ledger.plan_erasure([0]).copies == [1, 2, 3, 5]
+
+
+def test_a_text_is_found_in_json_that_a_text_holds(ledger):
+    ledger.append([Event("proxy_turn", {"arguments": json.dumps({"to": "José", "note": "Dear\nAnn 😀"})})])
+    assert [ledger.plan_erasure(text=text).entries for text in ("josé", "Dear Ann", "Ann 😀", "Bob")] == [[0]] * 3 + [
+        []
+    ]

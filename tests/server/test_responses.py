@@ -195,6 +195,19 @@ def test_a_conversation_and_a_prompts_variables_are_read(proxy, upstream):
     assert said(proxy, upstream, CALL, prompt=prompt, **asked).assay["decision"] == "admitted"
 
 
+def test_erasing_by_tag_takes_a_conversations_items_turns_and_reasoning(proxy, upstream):
+    for id, name in (("conv_1", "Ann"), ("conv_2", "Bob")):
+        upstream.reply = {"id": id, "object": "conversation"}
+        proxy.client.conversations.create(items=[{"role": "user", "content": f"I am {name}."}])
+        thought = {"type": "reasoning", "id": f"rs_{name}", "content": [{"text": f"{name} is asking."}], "summary": []}
+        asked = {"input": "Hello?", "conversation": id, "extra_body": {"assay": {"tags": [name]}}}
+        said(proxy, upstream, thought, message("Shall I look it up?"), id=f"resp_{name}", **asked)
+    ledger = proxy.guard.ledger
+    ledger.redact(ledger.plan_erasure(tags=["Ann"]).entries, why="asked")
+    kept = str([entry.data for entry in ledger.entries(kind="proxy_turn")])
+    assert ("Ann" in kept, "I am Bob." in kept, "Bob is asking." in kept) == (False, True, True)
+
+
 def test_the_turn_after_a_withheld_call_is_one_that_the_upstream_takes(proxy, upstream):
     got = said(proxy, upstream, THOUGHT, CALL | {"name": "wipe"}, tools=TOOLS)
     assert got.output[0].encrypted_content == "sealed"

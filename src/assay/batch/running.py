@@ -4,14 +4,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol
 
 from assay.batch.workers import Processes, Runner, WorkerTask, pack_job, run_each, take_task, unpack_reply
 from assay.core.case import Case
-from assay.core.errors import InputError, LedgerError
+from assay.core.errors import InputError
 from assay.core.jsontext import Json, dumps, ordered_digest
 from assay.core.verdict import Record, Verdict
-from assay.ledger import Entry
+from assay.ledger.events import Entry, intact_data
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -123,17 +124,57 @@ def _require_same_rules(data: dict[str, Json], pipeline: Runner) -> None:
         raise InputError(f"the batch was begun with another version of {changed}. Install that one, {_AFRESH}")
 
 
-def recorded(entries: Iterable[Entry], cases: Iterator[Case], pipeline: Runner) -> Iterator[tuple[Case, Verdict]]:
-    """Takes a case for each entry. Rows are matched by their place, so they need no ids, and may repeat."""
-    for number, entry in enumerate(entries, 1):
-        if (data := entry.data) is None:
-            raise LedgerError(f"entry {entry.index}: {entry.fault or 'it was erased'}; run `assay ledger verify`")
-        _require_same_rules(data, pipeline)
-        if (case := next(cases, None)) is None:
-            raise InputError(f"the input ends before case {number:,}, which the batch had. Restore it, {_AFRESH}")
-        if dumps(given := case.to_dict()) != dumps(data["case"]):
-            raise InputError(
-                f"case {number:,} differs in {_differences(data['case'], given)} from the batch's, entry {entry.index}:"
-                f" the input has changed. Restore the input, {_AFRESH}"
-            )
-        yield case, Verdict.model_validate(data["verdict"] | {"receipt": entry.index})
+class Resumption:
+    """Matches the rows of an input to a batch's verdicts by their place, so they need no ids, and may repeat.
+
+    The row of an erased verdict may still be in the input or not. The next verdict that is intact tells which.
+    """
+
+    def __init__(self, cases: Iterator[Case], pipeline: Runner) -> None:
+        self._cases, self._pipeline, self._ahead = cases, pipeline, deque[Case]()
+
+    def rest(self) -> Iterator[Case]:
+        """The cases that have not been matched."""
+        while self._ahead:
+            yield self._ahead.popleft()
+        yield from self._cases
+
+    def _place_of(self, case: Json, erased: int) -> int | None:
+        """How many rows stand before this case, if no more than `erased` do. The most wins: none is recorded again."""
+        self._ahead += islice(self._cases, max(0, erased + 1 - len(self._ahead)))
+        wanted, rows = dumps(case), enumerate(islice(self._ahead, erased + 1))
+        return max((place for place, row in rows if dumps(row.to_dict()) == wanted), default=None)
+
+    def likeness(self, entries: Iterator[Entry], is_same_name: bool) -> int | None:
+        """Which of `batch_keys` a batch would share, going by the first of its verdicts that is intact."""
+        for erased, entry in enumerate(entries):
+            if data := intact_data(entry):
+                if self._place_of(data["case"], erased) is None:
+                    return 2 if is_same_name else None
+                return 0 if is_same_name and data["policy"] == self._pipeline.stored_policy else 1
+        return 0 if is_same_name else None
+
+    def recorded(self, entries: Iterable[Entry], on_erased: Callable[[Case], None]) -> Iterator[tuple[Case, Verdict]]:
+        number = erased = 0
+        for entry in entries:
+            if (data := intact_data(entry)) is None:
+                erased += 1
+                continue
+            _require_same_rules(data, self._pipeline)
+            if (place := self._place_of(data["case"], erased)) is None:
+                raise self._changed(data["case"], entry.index, number, erased)
+            for _ in range(place):
+                on_erased(self._ahead.popleft())
+            number, erased = number + place + 1, 0
+            yield self._ahead.popleft(), Verdict.model_validate(data["verdict"] | {"receipt": entry.index})
+        for case in islice(self.rest(), erased):
+            on_erased(case)
+
+    def _changed(self, case: Json, index: int, matched: int, erased: int) -> InputError:
+        number = matched + erased + 1
+        if len(self._ahead) <= erased:
+            return InputError(f"the input ends before case {number:,}, which the batch had. Restore it, {_AFRESH}")
+        return InputError(
+            f"case {number:,} differs in {_differences(case, self._ahead[erased].to_dict())} from the batch's,"
+            f" entry {index}: the input has changed. Restore the input, {_AFRESH}"
+        )

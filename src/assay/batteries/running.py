@@ -63,7 +63,9 @@ class ModelSession:
         def ask(question: ModelQuestion) -> Reply:
             if failed:
                 return failed[0]
-            reply = self._cache.ask(self._model, question.messages, temperature=self._model.settings.temperature or 0)
+            asked = question.messages if isinstance(question.messages, str) else question.messages[-1]["content"]
+            temperature = self._model.settings.temperature or 0
+            reply = self._cache.ask(self._model, question.messages, question=asked, temperature=temperature)
             if reply.status in NO_REPLY:
                 failed.append(reply)
             advance()

@@ -136,7 +136,14 @@ def check(
 
     with guard, tally.progress(paths):
         cases = trail.cases(rows if form in _READ_BY_CI else readable(rows, paths))
-        checked = guard.stream(cases, workers=workers, cluster=cluster, batch=batch_name(paths), resume=resume)
+        checked = guard.stream(
+            cases,
+            workers=workers,
+            cluster=cluster,
+            batch=batch_name(paths),
+            resume=resume,
+            on_erased=lambda _: tally.leave_out(trail.leave_out()),
+        )
         checked = resumed(guard, checked) if resume else checked
         items = trail.items(tally.count(advice.watch(checked)), rules.breaker)
         with open_output(out) as output:

@@ -201,7 +201,7 @@ def compare(
     """
     from assay.compare.arms import endpoint, merged_model_settings, write_arms
     from assay.compare.ballots import fill_in, make_ballots
-    from assay.compare.comparison import CHECK_CRASHED, compare_pairs
+    from assay.compare.comparison import CHECK_CRASHED, compare_pairs, note_folder
     from assay.compare.pairs import read_prompts
     from assay.models.reply_cache import ReplyCache
     from assay.reports.compare import key_file, require_exportable, write_ballots
@@ -227,7 +227,8 @@ def compare(
     guard = Guard(policy=rules, ledger=None if no_ledger else ledger)
 
     with guard, progress("Replies and verdicts") as advance:
-        replies = ReplyCache(keep_in if prompts or judge_model else None, fresh=fresh, advance=advance)
+        note_folder(guard, folder := keep_in if prompts or judge_model else None)
+        replies = ReplyCache(folder, fresh=fresh, advance=advance)
         if prompts is None:
             pairs = _answered(names, columns)
         else:

@@ -39,6 +39,7 @@ from assay.reports.writers import DOCUMENTS, write_document
 if TYPE_CHECKING:
     from assay.audit.replay import Replay
     from assay.ledger import Entry, Ledger
+    from assay.ledger.erasure import ErasurePlan
 
 _RECEIPT = Formats(*PLAIN, in_a_file=Format.JSON)
 
@@ -329,11 +330,11 @@ def rotate_key(
         write_result(result, text, chosen(form, out), file)
 
 
-def _is_confirmed(log: "Ledger", entries: list[int], *, yes: bool) -> bool:
+def _is_confirmed(log: "Ledger", plan: "ErasurePlan", *, yes: bool) -> bool:
     from assay.reports.ledger import count_entries, write_erasure_preview
 
-    write_erasure_preview(map(log.entry, entries), sys.stderr)
-    question = f"Erase {count_entries(len(entries))} for good?"
+    write_erasure_preview(map(log.entry, plan.entries), plan.files, sys.stderr)
+    question = f"Erase {count_entries(len(plan.entries))}{' and those lines' * bool(plan.files)} for good?"
     return yes or (sys.stdin.isatty() and typer.confirm(question, err=True))
 
 
@@ -359,14 +360,14 @@ def redact(
     # The output is opened first, so that a path which cannot be written stops the command before it erases.
     with open_output(out) as file, open_ledger(ledger) as log:
         plan = log.plan_erasure(indexes or (), tags=tag or (), text=text)
-        if not (named := indexes or plan.entries):
+        if not ((named := indexes or plan.entries) or plan.files):
             raise InputError(f"no entry {'has that tag' if tag else 'holds that text'}, so nothing was erased")
-        if not (indexes or _is_confirmed(log, plan.entries, yes=yes)):
+        if not (indexes or _is_confirmed(log, plan, yes=yes)):
             raise InputError("nothing was erased; add --yes to erase the entries above")
-        erased = log.redact(named, why=why)
-        redaction = log.entry(erased[0] if erased else named[0]).erased_by
-        result = {"erased": erased, "redaction": redaction, "same_text": plan.copies}
-        write_result(result, describe_erasure(named[0], erased, redaction, plan.copies), chosen(form, out), file)
+        erased = log.redact(named, why=why, text=text)
+        redaction = log.entry((erased or named)[0]).erased_by if named else None
+        result = {"erased": erased, "redaction": redaction, "same_text": plan.copies, "files": plan.files}
+        write_result(result, describe_erasure(named, erased, redaction, plan), chosen(form, out), file)
 
 
 app = group(help="Read, prove, replay and erase what was recorded.", example="assay ledger verify")

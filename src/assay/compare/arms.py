@@ -138,7 +138,9 @@ class _Writer:
         model = self.models[side]
         if self.stopped is None:
             seed = int(digest([self.seed, model.settings.seed, prompt.id, attempt])[:7], 16)
-            reply = self.replies.ask(model, messages, purpose=side, seed=seed, tools=prompt.tools)
+            reply = self.replies.ask(
+                model, messages, purpose=side, question=prompt.question or "", seed=seed, tools=prompt.tools
+            )
             if reply.status not in NO_REPLY:
                 return _without_reasoning(reply)
             self.stopped = f"the {side} arm, on `{prompt.id}`: {self.replies.failure(model, reply)}"

@@ -226,7 +226,8 @@ def fill_in(ballots: Sequence[Mapping[str, Json]], judge: ModelLike, replies: Re
     def fill(ballot: Mapping[str, Json]) -> dict[str, Json]:
         parts = {name: quoted(ballot[name]) for name in ("prompt", "a", "b")}
         messages = fill_prompt(load_toml(__file__, "requests.toml")["judge"], **parts)
-        reply = replies.ask(model, messages, purpose=ballot["id"], temperature=model.settings.temperature or 0)
+        temperature = model.settings.temperature or 0
+        reply = replies.ask(model, messages, purpose=ballot["id"], question=ballot["prompt"], temperature=temperature)
         so_far = failures[:] = [*failures, reply] if reply.status in NO_REPLY else []
         if len(so_far) >= limit:
             raise ModelError(f"the judge: {replies.failure(model, reply)}")

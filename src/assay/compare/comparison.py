@@ -3,8 +3,10 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 
 from assay.audit.replay import Replayer, Rerun
 from assay.checks.style import Style
@@ -127,6 +129,21 @@ def _record(guard: Guard, data: Mapping[str, Json]) -> int | None:
         return None
 
 
+def note_folder(guard: Guard, folder: str | os.PathLike[str] | None) -> None:
+    """Tell the ledger where replies are about to be kept, so that an erasure reaches them even if the run stops."""
+    if guard.ledger is None or folder is None:
+        return
+    from assay.ledger.database import NoLedgerError
+    from assay.ledger.events import KEPT_FOLDER, Event
+
+    data = {"folder": str(Path(folder).resolve())}
+    with suppress(LedgerError):  # a ledger that cannot be written is reported with the verdicts
+        with suppress(NoLedgerError):
+            if any(entry.data == data for entry in guard.ledger.entries(kind=KEPT_FOLDER)):
+                return
+        guard.ledger.append([Event(KEPT_FOLDER, data)])
+
+
 def compare_pairs(
     pairs: list[Pair],
     *,
@@ -203,6 +220,7 @@ def compare(
     if detector is not None and not callable(detector):
         raise InputError(f"a detector is a function from a text to a number, not {type(detector).__name__}")
     guard, replies = guard or Guard(), ReplyCache(resume_in)
+    note_folder(guard, resume_in)
     judge = None if judge is None else as_chat_model(judge)
     arms: dict[Side, Arm | Rows] = {"old": old, "new": new}
     if isinstance(old, Arm) or isinstance(new, Arm) or prompts is not None:

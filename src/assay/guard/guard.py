@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import chain
@@ -40,6 +40,10 @@ def _as_case(case: CaseLike) -> Case:
 def _require_fields(fields: Mapping[str, Any]) -> None:
     if unknown := sorted(fields.keys() - Case.model_fields.keys() - {"messages"}):
         raise InputError(f"a case has no field `{unknown[0]}`. Its fields are: {', '.join(Case.model_fields)}")
+
+
+def _warn_of_erased(case: Case) -> None:
+    warnings.warn("a case was left out, since the verdict in its place was erased", LedgerWarning, stacklevel=4)
 
 
 class Guard:
@@ -133,10 +137,12 @@ class Guard:
         cluster: "str | Client | None" = None,
         batch: str | None = None,
         resume: bool = False,
+        on_erased: Callable[[Case], None] = _warn_of_erased,
     ) -> Iterator[tuple[Case, Verdict]]:
         """`check_many` in flat memory: each case with its verdict, as soon as that is recorded.
 
         Name the `batch` to be able to `resume` it: the verdicts that it has recorded then come from the ledger.
+        A case whose verdict was erased is left out, and given to `on_erased`.
         """
         self._require_panel_model()
         if resume and (self._location is None or batch is None):
@@ -146,13 +152,15 @@ class Guard:
         with ExitStack() as stack:
             ledger = self._ledger
             if self._location is not None and batch is not None and (first := next(read, None)):
-                from assay.batch.running import batch_keys, recorded
+                from assay.batch.running import Resumption, batch_keys
                 from assay.ledger.batches import BatchLedger
 
                 read = chain([first], read)
                 ledger = own = stack.enter_context(BatchLedger(self._location, batch_keys(batch, self.pipeline, first)))
                 if resume:
-                    yield from recorded(own.take_over(), read, self.pipeline)
+                    resumed = Resumption(read, self.pipeline)
+                    yield from resumed.recorded(own.take_over(resumed.likeness), on_erased)
+                    read = resumed.rest()
             for group in in_commits(stack.enter_context(closing(check_all(read)))):
                 yield from zip((record.case for record in group), self.record(group, ledger), strict=True)
 

@@ -107,6 +107,10 @@ class Database(ABC):
     def scrub(self) -> None:
         """Rid the store's files of deleted rows, as far as it can."""
 
+    def folder(self) -> Path | None:
+        """Where the store is, if it is a file."""
+        return None
+
     def damage(self, transaction: Transaction) -> str | None:
         """What the store's own check of its files finds, where it has one."""
         return None
@@ -256,6 +260,9 @@ class Sqlite(Database):
 
     def default_key_file(self, log_id: str) -> Path:
         return Path(f"{self._path.resolve()}.key")
+
+    def folder(self) -> Path:
+        return self._path.parent
 
     def damage(self, transaction: Transaction) -> str | None:
         report = transaction.value("PRAGMA integrity_check(1)")

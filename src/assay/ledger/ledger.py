@@ -21,6 +21,7 @@ from assay.ledger import erasure, receipts, search, tree
 from assay.ledger.database import SCHEMA_VERSION, Database, NoLedgerError, Transaction, database_at, migrate, version_of
 from assay.ledger.erasure import ErasurePlan
 from assay.ledger.events import KEY_ROTATION, REDACTION, SELF_MODEL, VERDICT, Entry, Event, SelfModel, Snapshot
+from assay.ledger.kept_files import KeptLines
 from assay.ledger.leaves import Sealed, seal, seal_record
 from assay.ledger.search import Query
 from assay.ledger.signed_notes import Checkpoint, ProofError, VerifierKey, encode
@@ -342,15 +343,23 @@ class Ledger:
         with self.transaction() as transaction:
             named = [_row(transaction, index).entry for index in indexes]
             named += _tagged(transaction, _listed(tags)) if tags else []
-            return erasure.plan(transaction, named + erasure.holding(transaction, [text] if text else []))
+            plan = erasure.plan(transaction, named + erasure.holding(transaction, [text] if text else []))
+            return replace(plan, files=KeptLines(transaction, self.database.folder(), plan.entries, text).count())
 
-    def redact(self, index: int | Iterable[int], *, why: str) -> list[int]:
-        """Erase one entry or several, with all that belongs to them, and log that. Returns what this call erased."""
+    def redact(self, index: int | Iterable[int], *, why: str, text: str | None = None) -> list[int]:
+        """Erase one entry or several, with all that belongs to them, and log that. Returns what this call erased.
+
+        The replies that Assay kept in files for these entries go too, and so does any that holds the `text`.
+        """
         if not why.strip():
             raise InputError("a redaction needs a reason, which is logged")
         indexes = list(index) if isinstance(index, Iterable) else [index]
+        # The files come first, since only the entries say which of their lines go.
+        with self.transaction() as transaction:
+            taken = erasure.taken_with(transaction, [_row(transaction, one).entry for one in indexes])
+            KeptLines(transaction, self.database.folder(), taken, text).erase()
         with self.transaction(write=True) as transaction:
-            erased = erasure.erase(transaction, [_row(transaction, one).entry for one in indexes], why)
+            erased = erasure.erase(transaction, taken, why)
         self._sign_quietly()
         try:
             self.database.scrub()

@@ -70,6 +70,12 @@ class Trail:
                 self._waiting.append(row[1:])
                 yield row[0]
 
+    def leave_out(self) -> str:
+        """The next row will get no verdict. Returns its place."""
+        row = next(row for row in self._waiting if not isinstance(row, BadRow))
+        self._waiting.remove(row)
+        return row[1]
+
     def items(self, checked: Iterable[tuple[Case, Verdict]], breaker: BreakerSettings) -> Iterator[Item]:
         for case, verdict in checked:
             while isinstance(row := self._waiting.popleft(), BadRow):

@@ -14,6 +14,7 @@ from assay.core.errors import InputError, counted, shortened
 from assay.core.jsontext import Json, as_text, dumps
 from assay.core.verdict import Verdict
 from assay.ledger import Entry
+from assay.ledger.erasure import ErasurePlan
 from assay.ledger.events import VERDICT
 from assay.ledger.receipts import ReceiptCheck
 from assay.ledger.signing import KEY_VARIABLE
@@ -121,11 +122,16 @@ def _gist(entry: Entry) -> str:
     return one_line(shortened(said or entry.fault or dumps(case or data), _LONGEST_GIST))
 
 
-def write_erasure_preview(entries: Iterable[Entry], out: TextIO) -> None:
-    """One line for each entry that an erasure would take."""
+def _kept_lines(files: dict[str, int]) -> list[str]:
+    return [f"{counted(lines, 'line')} of the replies kept in {one_line(file)}" for file, lines in files.items()]
+
+
+def write_erasure_preview(entries: Iterable[Entry], files: dict[str, int], out: TextIO) -> None:
+    """One line for each entry and file that an erasure would take."""
     for entry in entries:
         facts = [f"#{entry.index}", entry.time[:19], entry.kind, *map(_value, entry.tags), _gist(entry)]
         print("  ".join(facts), file=out)
+    out.writelines(f"{kept}\n" for kept in _kept_lines(files))
 
 
 def _numbers(indexes: Sequence[int]) -> str:
@@ -133,11 +139,12 @@ def _numbers(indexes: Sequence[int]) -> str:
     return " ".join(map(str, indexes[:_MOST_NUMBERS])) + f" and {more:,} more, which --format json lists" * (more > 0)
 
 
-def describe_erasure(asked: int, erased: list[int], redaction: int | None, copies: list[int]) -> str:
+def describe_erasure(asked: list[int], erased: list[int], redaction: int | None, plan: ErasurePlan) -> str:
+    lines = [f"Erased {kept}." for kept in _kept_lines(plan.files)]
     if not erased:
-        return f"Entry {asked} was already erased, by entry {redaction}."
-    lines = [f"Erased {count_entries(len(erased))} ({_numbers(erased)}), and logged that as entry {redaction}."]
-    if copies:
-        lines.append(f"Some of that text is still in {count_entries(len(copies))}: {_numbers(copies)}")
+        return "\n".join(lines) or f"Entry {asked[0]} was already erased, by entry {redaction}."
+    lines.insert(0, f"Erased {count_entries(len(erased))} ({_numbers(erased)}), and logged that as entry {redaction}.")
+    if plan.copies:
+        lines.append(f"Some of that text is still in {count_entries(len(plan.copies))}: {_numbers(plan.copies)}")
         lines.append("Erase those by number, or one text from everywhere with --text.")
     return "\n".join([*lines, "A source that other entries use stays until the last of them is erased."])

@@ -65,6 +65,7 @@ class Tally:
         self.decisions: Counter[str] = Counter()
         self.bad_rows = 0
         self.unrecorded = 0
+        self._erased = 0
         self._judged: Counter[str] = Counter()
         self._judge_faults: Counter[str] = Counter()
         self.errors = 0
@@ -74,6 +75,10 @@ class Tally:
     def reject(self, fault: str) -> None:
         self.bad_rows += 1
         complain(fault)
+
+    def leave_out(self, place: str) -> None:
+        self._erased += 1
+        complain(f"{place}: left out, since the verdict in its place was erased")
 
     def count(self, checked: Iterable[tuple[Case, Verdict]]) -> Iterator[tuple[Case, Verdict]]:
         for case, verdict in checked:
@@ -114,6 +119,7 @@ class Tally:
         order = ("admitted", "repaired", "refused", "unverified")
         counts = ", ".join(f"{self.decisions[name]:,} {name}" for name in order if self.decisions[name])
         unread = f" {self.bad_rows:,} could not be read." if self.bad_rows else ""
+        unread += f" {self._erased:,} left out as erased." if self._erased else ""
         return f"Checked {counted(total, 'case')}{': ' * bool(counts)}{counts}.{unread}{self._judge_summary()}"
 
 

@@ -12,11 +12,11 @@ from assay.core.errors import LedgerError
 from assay.core.jsontext import Json, digest, dumps
 from assay.ledger import Event, Ledger
 from assay.ledger.database import NoLedgerError
+from assay.ledger.events import TURN
 from assay.server.access import caller_of
 from assay.server.errors import log
 from assay.wire.base import Kept, Object
 
-_KIND = "proxy_turn"
 _CHARS_WITHOUT_LEDGER = 2 * 64 * 2**20
 """Each entry counts twice, since it is kept under its key both with and without its caller."""
 
@@ -46,7 +46,7 @@ class Memory:
         found: list[Object] = []
         if self._ledger is not None:
             try:
-                entries = self._ledger.entries(kind=_KIND, tags=[_tag(key)], last=last)
+                entries = self._ledger.entries(kind=TURN, tags=[_tag(key)], last=last)
                 found = [entry.data for entry in entries if entry.data and not entry.erased_by]
             except NoLedgerError:
                 found = []
@@ -69,7 +69,7 @@ class Memory:
             for one in kept
         ]
         if self._ledger is not None:
-            events = [Event(_KIND, data, parent=parent, tags=[*map(_tag, keys)]) for data, keys, parent in entries]
+            events = [Event(TURN, data, parent=parent, tags=[*map(_tag, keys)]) for data, keys, parent in entries]
             try:
                 self._ledger.append(events)
             except LedgerError as error:
