@@ -1,5 +1,6 @@
 """GenAI spans and messages with `parts`, written as their specifications give them."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -86,6 +87,37 @@ def test_a_reply_is_a_case_unless_a_later_request_of_its_trace_holds_it():
 def test_spans_with_nothing_to_check_say_why(operation, cause):
     (fault,) = cases_of(exported(span(1, operation=operation)))
     assert cause in str(fault)
+
+
+@pytest.mark.parametrize("cut", ["input.messages", "output.messages", "tool.definitions"])
+def test_a_span_that_was_cut_short_is_not_checked_against_less(cut):
+    whole = {"input.messages": [ASKED], "output.messages": [REPLY], "tool.definitions": [{"name": "get_weather"}]}
+    attributes = {f"gen_ai.{key}": json.dumps(value)[: 12 if key == cut else None] for key, value in whole.items()}
+    (fault,) = cases_of({"span_id": 1, "start_time": 0, "attributes": attributes})
+    assert f"`gen_ai.{cut}` is not valid JSON" in str(fault)
+
+
+def test_spans_in_a_table():
+    attributes = json.dumps({"gen_ai.input.messages": [ASKED], "gen_ai.output.messages": [REPLY]})
+    with Path("spans.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [["trace_id", "span_id", "start_timestamp", "attributes"], ["a", "b", 0, attributes]]
+        )
+    (case,) = read_cases("spans.csv", CaseColumns())
+    assert (case.id, case.question, case.answer) == ("b", "Weather in Paris?", "Rainy.")
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("layout", ["{}\n{}", "[{},{}]", "[\n{},\n{}\n]"])
+def test_each_array_of_pydantic_messages_is_a_conversation_of_its_own(layout, indent):
+    def dump(name):
+        asked = {"kind": "request", "parts": [{"part_kind": "user-prompt", "content": f"I am {name}."}]}
+        reply = {"kind": "response", "parts": [{"part_kind": "text", "content": f"Hello, {name}."}]}
+        return json.dumps([asked, reply], indent=indent)
+
+    Path("runs.log").write_text(layout.format(dump("Ann"), dump("Bob")))
+    cases = read_cases("runs.log", CaseColumns())
+    assert [(case.answer, bool(case.history)) for case in cases] == [("Hello, Ann.", False), ("Hello, Bob.", False)]
 
 
 WORDS = st.sampled_from(

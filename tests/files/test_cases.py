@@ -183,6 +183,9 @@ def test_a_row_past_the_limit_is_named_before_it_is_parsed(monkeypatch, name, co
     [
         ("mac_roman", "Die Rückgabe kostet 5 € für größere Pakete."),
         ("cp1251", "Возврат возможен в течение 30 дней."),
+        ("cp1253", "Η επιστροφή γίνεται σε 30 ημέρες."),
+        ("cp1254", "Siparişiniz yarın kargoya verilecek ve üç gün içinde teslim edilecektir."),
+        ("cp1256", "يمكن الإرجاع خلال ثلاثين يوما"),
         ("cp1250", "Zwrot możliwy w ciągu 30 dni, opłata 5 zł."),
         ("cp1252", "It costs €40, or 6 × 7."),
         ("cp932", "返品は30日以内です。"),

@@ -51,6 +51,25 @@ def test_openai_batch_output():
     assert "the request failed: Too late." in late
 
 
+def test_a_body_that_is_no_reply_is_not_taken_for_the_answer():
+    [fault] = read([openai_row("1", "") | {"response": {"status_code": 200, "body": {"data": ["Paris"]}}}])
+    assert "is not a model's reply. Name the text with --map answer=PATH" in fault
+
+
+def test_whole_numbers_that_pandas_made_floats_of_change_nothing():
+    row = openai_row("1", "Paris")
+    row["response"]["status_code"] = 200.0
+    cases = read([row, harness_row(2.0, [["5"]]), promptfoo_row(3.0, "Paris", promptIdx=1.0)])
+    assert [(case.id, case.answer) for case in cases] == [("1", "Paris"), ("2", "5"), ("3/1", "Paris")]
+
+
+def test_a_langsmith_table_that_went_through_a_spreadsheet():
+    row = {"id": "e", "Inputs": '{"q": "Where?"}', "Outputs": '{"a": "Paris"}', "Reference Outputs": '{"a": "Lyon"}'}
+    case, cut = read([row | {"repetition": 1.0}, row | {"Outputs": '{"a": "Par', "repetition": 1.0}], "in.csv")
+    assert gist(case) == ("e", "Where?", "Paris", "Lyon")
+    assert "`Outputs` begins like an object but is not valid JSON" in cut
+
+
 def test_a_response_of_the_responses_api_that_was_cut_off():
     message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Paris"}]}
     body = {"object": "response", "status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}

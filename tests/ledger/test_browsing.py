@@ -103,6 +103,7 @@ def test_words_are_found_as_text(ledger):
         "_b\0?": [4],
         "c:\\new": [2],
         "été москва": [3],
+        '"été à москва"': [3],
         "'; DROP TABLE assay_entries; --": [],
         "findings": [],  # the name of a field in every verdict
         "\ud800": [],

@@ -95,6 +95,14 @@ def test_verify_against_a_kept_checkpoint(assay, location, tmp_path):
 
 
 @pytest.mark.usefixtures("checked")
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-16", "\r\n"), ("utf-8-sig", " \r")])
+def test_a_key_and_a_checkpoint_are_read_as_powershell_or_a_mail_saves_them(assay, tmp_path, encoding, ending):
+    for name in ("key", "checkpoint"):
+        (tmp_path / name).write_bytes(assay("ledger", name).out.replace("\n", ending).encode(encoding))
+    assert assay("ledger", "verify", "--key", "key", "--checkpoint", "checkpoint").out.startswith("OK: 3 entries")
+
+
+@pytest.mark.usefixtures("checked")
 def test_replay_passes_until_a_verdict_is_forged(assay, location):
     result = assay("ledger", "replay")
     assert (result.status, result.out, result.err) == (0, "", "Replayed 3 entries: 3 same.\n")

@@ -217,11 +217,11 @@ def _read(path: Path) -> bytes:
 
 
 def _printed(path: Path, field: str) -> str:
-    """What `key` or `checkpoint` wrote to a file, in either format. An editor or `$(...)` may have changed its ends."""
-    text = _read(path).decode("utf-8-sig", errors="replace")
+    """What `key` or `checkpoint` wrote to a file, in either format. A shell or a mail may have changed its spaces."""
+    text = (content := _read(path)).decode(json.detect_encoding(content), errors="replace")
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         text = str(json.loads(text)[field])
-    return text.replace("\r\n", "\n").strip() + "\n"
+    return "\n".join(line.strip() for line in text.strip().splitlines()) + "\n"
 
 
 def _verify_receipt(receipt: Path, key: str, form: Format, out: Path | None) -> bool:

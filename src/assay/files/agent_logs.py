@@ -4,7 +4,7 @@ Each run becomes one row, with its conversation as `messages`.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from assay.core.jsontext import Json, dumps
@@ -13,11 +13,16 @@ from assay.files.exports import decoded
 from assay.files.rows import BadRow, Row, Rows
 
 _INPUT, _OUTPUT, _OPERATION = "gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.operation.name"
+_TOOLS = "gen_ai.tool.definitions"
 _MODEL_CALLS = ("chat", "generate_content", "text_completion")
 _NO_MESSAGES = (
     f"the span has no `{_OUTPUT}`. Either the request failed, or the messages were not recorded: most instrumentations"
     " need OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental and"
     " OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only"
+)
+_CUT_SHORT = (
+    "the span's `{}` is not valid JSON. If it was cut short, raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT or your backend's"
+    " limit"
 )
 _NO_MODEL_CALLS = f"the file holds OpenTelemetry spans, but none is a model's call with `{_OUTPUT}`"
 
@@ -31,8 +36,8 @@ def rows_of_runs(rows: Rows) -> Rows:
         if isinstance(row, BadRow):
             yield row
         elif is_pydantic_message(row.values):
-            # With no id of its own, a conversation is an array on one line. A later dump of it repeats its messages.
-            arrays += bool(row.origin and row.origin.start.column == len("[{") and "\n" not in row.origin.written)
+            # With no id of its own, a conversation is an array. A later dump of it repeats its messages.
+            arrays += row.opens_array
             conversations[str(row.values.get("conversation_id") or arrays)].setdefault(dumps(row.values), row)
         elif "resourceSpans" in row.values or _is_span(row.values):
             first_span = first_span or row
@@ -86,6 +91,16 @@ class _GenAISpan:
     def is_model_call(self) -> bool:
         return self.attributes.get(_OPERATION) in _MODEL_CALLS
 
+    @property
+    def unreadable(self) -> str | None:
+        """The attribute without which a reply would be checked against less than the model saw."""
+        texts = (name for name in (_OUTPUT, _INPUT, _TOOLS) if isinstance(decoded(self.attributes.get(name)), str))
+        return next((name for name in texts if self.attributes[name].strip() not in ("", "null")), None)
+
+
+def is_span_header(names: Collection[str]) -> bool:
+    return _is_span(dict.fromkeys(names, ""))
+
 
 def _is_span(row: Mapping[str, Json]) -> bool:
     has_start = not row.keys().isdisjoint(("start_time", "start_timestamp", "startTimeUnixNano"))
@@ -95,7 +110,7 @@ def _is_span(row: Mapping[str, Json]) -> bool:
 def _identity(span: Mapping[str, Json]) -> tuple[str, Json]:
     """The ids of its trace and of itself, which the SDK's console exporter puts under `context`."""
     ids = {**span, **next(iter(_objects(span.get("context"))), {})}
-    return str(ids.get("traceId") or ids.get("trace_id")), ids.get("spanId") or ids.get("span_id")
+    return str(ids.get("traceId") or ids.get("trace_id")), ids.get("spanId", ids.get("span_id"))
 
 
 def _spans(row: Row) -> Iterator[_GenAISpan]:
@@ -144,9 +159,12 @@ def _trace_rows(spans: list[_GenAISpan]) -> Rows:
     for messages in sorted(inputs, key=len):
         longest_input |= dict.fromkeys(_calls(messages), len(messages))
     # A run's earlier steps may have been offered other tools than its last.
-    offered = (tool for span in spans for tool in _objects(span.attributes.get("gen_ai.tool.definitions")))
+    offered = (tool for span in spans for tool in _objects(span.attributes.get(_TOOLS)))
     tools = list({dumps(tool.get("name") or tool): tool for tool in offered}.values())
     for span, messages in zip(spans, inputs, strict=True):
+        if span.unreadable:
+            yield BadRow(span.row.place, _CUT_SHORT.format(span.unreadable))
+            continue
         if not (replies := _objects(span.attributes.get(_OUTPUT))):
             yield BadRow(span.row.place, _NO_MESSAGES)
         system = decoded(span.attributes.get("gen_ai.system_instructions"))

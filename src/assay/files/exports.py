@@ -57,6 +57,19 @@ def _only(value: Json) -> Json:
     return value[0] if isinstance(value, list) and len(value) == 1 else None
 
 
+def _whole(number: Json) -> str:
+    """A whole number's digits, though pandas or a spreadsheet has made 2.0 or "2" of it."""
+    return re.sub(r"\A(\d+)\.0\Z", r"\1", str(number))
+
+
+def _numbered(own: Json, repeat: Json, first: int) -> str | None:
+    """The id of a row, with the number of its repeat after the first."""
+    if own is None:
+        return None
+    own = _whole(own) if isinstance(own, float) else str(own)
+    return own if repeat in (None, "") or _whole(repeat) == str(first) else f"{own}/{_whole(repeat)}"
+
+
 def _failed(error: Json, status: Json = None) -> str:
     while isinstance(error, dict) and (inner := error.get("message") or error.get("error")):
         error = inner
@@ -98,9 +111,11 @@ def reply_in(cell: Json, column: str) -> dict[str, Json] | None:
         return {"answer": text}
     wrapper = _object(_only(value) or value)
     if "status_code" in wrapper and "body" in wrapper:
-        if str(wrapper["status_code"]) != "200":
+        if _whole(wrapper["status_code"]) != "200":
             raise InputError(_failed(wrapper["body"], wrapper["status_code"]))
-        value = wrapper = _object(wrapper["body"])
+        if (reply := reply_in(wrapper["body"], f"{column}.body")) is None:
+            raise InputError("the response's `body` is not a model's reply. Name the text with --map answer=PATH")
+        return reply
     if "model" in wrapper and wrapper.get("choices") == []:
         raise InputError(_failed(wrapper.get("error")))
     if wrapper.get("type") == "ai" and "content" in wrapper:  # LangChain's message
@@ -173,7 +188,7 @@ def _harness(row: Values) -> Export | None:
     if isinstance(target, str):  # GSM8K's target is the working, with the result after this mark
         target = target.rpartition("\n#### ")[2]
     rest = _without(row, "doc_id", "doc", "target", "arguments", "resps", "doc_hash", "prompt_hash", "target_hash")
-    return _export(rest, no_answer, id=row["doc_id"], question=question, answer=answer, target=target)
+    return _export(rest, no_answer, id=_whole(row["doc_id"]), question=question, answer=answer, target=target)
 
 
 def once_per_document(rows: Rows) -> Rows:
@@ -214,7 +229,7 @@ def _promptfoo(row: Values) -> Export | None:
     return _export(
         {key: row[key] for key in ("provider", "success", "score") if key in row} | {"vars": variables},
         _failed(response.get("error") or row.get("error")) if output is None else None,
-        id=f"{number}/{row['promptIdx']}" if number is not None and row.get("promptIdx") else number,
+        id=_numbered(number, row.get("promptIdx"), 0),
         question=_usual(variables, "question") or _object(row["prompt"]).get("raw"),
         answer=None if is_calls else output,
         tool_calls=output if is_calls else None,
@@ -236,7 +251,7 @@ def _inspect(row: Values) -> Export | None:
     return _export(
         {key: row[key] for key in ("epoch", "scores", "metadata") if row.get(key)},
         _failed(error) if error else None,
-        id=row.get("id") if row["epoch"] == 1 else f"{row.get('id')}/{row['epoch']}",
+        id=_numbered(row.get("id"), row["epoch"], 1),
         question=None if messages else row["input"],
         messages=(asked if target else messages) or None,
         answer=row["output"],
@@ -245,13 +260,18 @@ def _inspect(row: Values) -> Export | None:
     )
 
 
+def _part(name: str) -> str:
+    """A header as LangSmith spells it, if a spreadsheet's user has retyped it as `Reference Outputs`."""
+    return name.lower().replace(" ", "_")
+
+
 def is_export_column(name: str) -> bool:
     """Of the tools, only LangSmith exports tables."""
-    return name in ("inputs", "outputs", "reference_outputs") or _LANGSMITH_COLUMN.fullmatch(name) is not None
+    return _part(name) in _LANGSMITH_PARTS.values() or _LANGSMITH_COLUMN.fullmatch(name) is not None
 
 
 def is_export_header(names: Iterable[str]) -> bool:
-    parts = {name.partition(".")[0] for name in names if is_export_column(name)}
+    parts = {_part(name).partition(".")[0] for name in names if is_export_column(name)}
     return "outputs" in parts and not parts.isdisjoint(("inputs", "input"))
 
 
@@ -265,12 +285,14 @@ def _said(record: Values, field: str, *others: str) -> Json:
 
 def _langsmith(row: Values) -> Export | None:
     """An export has an object each for `inputs`, `outputs` and `reference_outputs`, or a dotted column for each key."""
-    if not any(name.startswith("outputs") for name in row) or not is_export_header(row):
+    if not any(name.lower().startswith("outputs") for name in row) or not is_export_header(row):
         return None
     parts: dict[str, dict[str, Json]] = {"inputs": {}, "outputs": {}, "reference_outputs": {}}
     for name, cell in row.items():
-        if name in parts and cell:
-            parts[name] |= value if isinstance(value := decoded(cell), dict) else {name: cell}
+        if _part(name) in parts and cell:
+            parts[_part(name)] |= value if isinstance(value := decoded(cell), dict) else {name: cell}
+            if isinstance(value, str) and value.startswith('{"'):
+                raise InputError(f"`{name}` begins like an object but is not valid JSON; was the cell cut short?")
         elif (dotted := _LANGSMITH_COLUMN.fullmatch(name)) and cell not in ("", None):
             parts[_LANGSMITH_PARTS[dotted[1]]][dotted[2]] = cell
     inputs, outputs, expected = parts.values()
@@ -288,7 +310,7 @@ def _langsmith(row: Values) -> Export | None:
     return _export(
         {name: cell for name, cell in _without(row, *ids, "run").items() if not is_export_column(name)},
         no_answer,
-        id=number if str(repetition or 1) == "1" else f"{number}/{repetition}",
+        id=_numbered(number, repetition or None, 1),
         question=_said(inputs, "question"),
         answer=answer,
         reference=(reply_in(reference, "reference_outputs") or {"answer": reference})["answer"],

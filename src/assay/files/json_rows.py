@@ -16,7 +16,7 @@ from assay.files.rows import TOO_LONG, BadRow, Columns, Origin, Point, Row, Rows
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
 # An array, or an object that is laid out over several lines.
-_OPENS_DOCUMENT = re.compile(r"\s*(\[\s*($|\{|\])|\{\s*$|\{.*[\[{]\s*$)")
+_OPENS_DOCUMENT = re.compile(r"\s*((\[\s*)+($|\{|\])|\{\s*$|\{.*[\[{]\s*$)")
 _BLOCK = 2**20
 
 
@@ -74,7 +74,7 @@ def _records(place: str, records: list[dict[str, Json]], items: Iterable[tuple[s
         yield Row(f"{place}, record {number}", record, item)
 
 
-def _rows_of(value: Json, origin: Origin, columns: Columns) -> Rows:
+def _rows_of(value: Json, origin: Origin, columns: Columns, *, opens_array: bool = False) -> Rows:
     name, line = origin.file, origin.start.line
     place = f"{name}, line {line}"
     if not isinstance(value, dict):
@@ -83,7 +83,7 @@ def _rows_of(value: Json, origin: Origin, columns: Columns) -> Rows:
         keys, records = results
         yield from _records(place, records, origin.within(keys).members())
     elif (many := _unwrapped(value, columns, line == 1 and name.lower().endswith(".json"))) is None:
-        yield Row(place, value, origin)
+        yield Row(place, value, origin, opens_array)
     else:
         key, records = many
         yield from _records(place, records, dict(origin.members())[key].members())
@@ -102,14 +102,15 @@ def _read_lines(lines: Iterable[tuple[int, str]], name: str, columns: Columns) -
                 yield from _rows_of(value, origin, columns)
 
 
-def _values(text: str, more: TextIO, point: Point) -> Iterator[tuple[Json, Point, str]]:
-    """Each value of an array, or of objects that follow one another, with its spelling. One is held at a time."""
-    at = depth = 0
+def _values(text: str, more: TextIO, point: Point) -> Iterator[tuple[Json, Point, str, bool]]:
+    """Each value of an array, or of objects in a row, one at a time: with its spelling, and if it opens an array."""
+    at, depth, opens = 0, 0, False
     while True:
         gap = _BETWEEN_VALUES.match(text, at)
         assert gap is not None
         point, at = point.after(gap[0]), gap.end()
         depth += gap[0].count("[") - gap[0].count("]")
+        opens |= "[" in gap[0]
         try:
             value, end = load_at(text, at)
             require_whole(text[at:end])
@@ -126,8 +127,8 @@ def _values(text: str, more: TextIO, point: Point) -> Iterator[tuple[Json, Point
             raise InputError(f"line {line}: {_cause(error)}; nothing after that was read") from None
         except InputError as error:
             raise InputError(f"line {point.line}: {error}; nothing after that was read") from None
-        yield value, point, text[at:end]
-        point, at = point.after(text[at:end]), end
+        yield value, point, text[at:end], opens
+        point, at, opens = point.after(text[at:end]), end, False
 
 
 def read_json(text: TextIO, name: str, columns: Columns) -> Rows:
@@ -136,8 +137,8 @@ def read_json(text: TextIO, name: str, columns: Columns) -> Rows:
     while first.isspace():
         number, first = number + 1, text.readline(_BLOCK)
     if _OPENS_DOCUMENT.match(first):
-        for value, start, written in _values(first, text, Point(number)):
-            yield from _rows_of(value, Origin(name, start, written), columns)
+        for value, start, written, opens in _values(first, text, Point(number)):
+            yield from _rows_of(value, Origin(name, start, written), columns, opens_array=opens)
     else:
         lines = lines_of(text)
         first += "" if first.endswith("\n") else next(lines, "")

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from assay.core.errors import InputError
 from assay.core.jsontext import Json
-from assay.files.agent_logs import rows_of_runs
+from assay.files.agent_logs import is_span_header, rows_of_runs
 from assay.files.exports import decoded, is_export_column, is_export_header, once_per_document
 from assay.files.json_rows import read_eval_log, read_json
 from assay.files.rows import BadRow, CaseColumns, Columns, NamedColumns, Row, Rows
@@ -25,20 +25,13 @@ _HEAD = 2**18
 _ARCHIVE_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET_MARK = b"PAR1\x15"
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+# An object or an array of them, past any byte-order mark and the zero bytes of UTF-16.
+_OPENS_JSON = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*(?:\{|(?:\[\0*){1,2}[{\n\r \]])")
 # What spreadsheets save tables in. With every encoding to choose from, a short table is too often misread.
 _TABLE_ENCODINGS = [
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "cp1252",
-    "mac-roman",
-    "cp1250",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "mac-roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp874", "cp932", "gb18030", "cp949"),
 ]
 _NO_MEMORY = "a row is too large for the memory that there is; nothing after it was read"
 _ABSENT = object()
@@ -72,7 +65,7 @@ class _Nested:
         return self._columns.knows(name) or bool(self._inside(name)) or (self._reads_exports and is_export_column(name))
 
     def require(self, names: list[str]) -> None:
-        if not (self._reads_exports and is_export_header(names)):
+        if not (self._reads_exports and (is_export_header(names) or is_span_header(names))):
             self._columns.require([*names, *(path for name in names for path in self._inside(name))])
 
     def expand(self, row: Row | BadRow) -> Row | BadRow:
@@ -81,6 +74,13 @@ class _Nested:
             return row
         found = {path: value for path in self._paths if (value := _at(row.values, path)) is not _ABSENT}
         return replace(row, values=row.values | found)
+
+
+def _table_encoding(head: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(head, max_bytes=_HEAD, include_encodings=_TABLE_ENCODINGS)["encoding"]
+    return "utf-8" if found is None or found == "ascii" else found  # what follows the head may go beyond ASCII
 
 
 def _read(file: "io.BufferedReader[io.FileIO]", name: str, columns: Columns) -> Rows:
@@ -99,14 +99,10 @@ def _read(file: "io.BufferedReader[io.FileIO]", name: str, columns: Columns) -> 
 
         yield from read_parquet(file, name, columns)
         return
-    unicode: str = json.detect_encoding(head)
-    opens_json = head.decode(unicode, "ignore").lstrip().startswith(("{", "[{", "[\n", "[\r", "[ ", "[]"))
-    is_json, encoding = opens_json or suffix in _JSON_SUFFIXES, unicode
-    if not (is_json or head.isascii()):
-        import chardet
-
-        encoding = chardet.detect(head, max_bytes=_HEAD, include_encodings=_TABLE_ENCODINGS)["encoding"] or unicode
-    with io.TextIOWrapper(file, encoding, "surrogateescape") as text:
+    is_json = suffix in _JSON_SUFFIXES or bool(_OPENS_JSON.match(head))
+    with io.TextIOWrapper(
+        file, json.detect_encoding(head) if is_json else _table_encoding(head), "surrogateescape"
+    ) as text:
         yield from (read_json if is_json else read_delimited)(text, name, columns)
 
 

@@ -132,6 +132,8 @@ class Row:
     place: str
     values: dict[str, Json]
     origin: Origin | None = dataclasses.field(default=None, compare=False, repr=False)
+    opens_array: bool = dataclasses.field(default=False, compare=False, repr=False)
+    """Whether it is the first item of a JSON array. A file may hold several."""
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,11 @@ def _folded(text: str) -> str:
 
 
 def _sieve(database: Database, word: str) -> Condition:
-    """The store sifts raw bytes, where it folds only ASCII letters, so a word is tried in each usual case."""
-    piece = max(re.split("['\"]", word.translate(_STRAIGHT)), key=len)
+    """The store sifts raw bytes, where it folds only ASCII letters, so a word is tried in each usual case.
+
+    Beyond ASCII that is one word of a phrase, since each may have a case of its own.
+    """
+    piece = max(re.split("['\"]" if word.isascii() else r"[\s'\"-]", word.translate(_STRAIGHT)), key=len)
     usual = () if piece.isascii() else (piece.lower(), piece.upper(), piece.capitalize(), piece.title())
     spellings = [dumps(spelling)[1:-1].encode() for spelling in dict.fromkeys((piece, *usual))]
     return f"({' OR '.join([database.content_holds] * len(spellings))})", *spellings
