@@ -197,7 +197,7 @@ def test_an_answer_in_another_language_is_settled_by_the_sources_own_words():
 def test_only_a_contradiction_refuses_where_the_judge_has_not_seen_closed_sources():
     filler = [f"Branch {number} of the chain opens early on weekdays." for number in range(100)]
     parts = {"sources": [" ".join(filler), RETURNS], "settings": {"source_chars": 1000}}
-    for case in ({"open_sources": [0, 1]}, parts):
+    for case in ({"open_sources": [0, 1]}, {"history": ["Hello."] * 61}, parts):
         assert judged(FakeJudge(ruling("unsupported")), **case).decision == "unverified"
         assert judged(FakeJudge(ruling("contradicted", RETURNS)), **case).decision == "refused"
     judge = FakeJudge(SUPPORTED)

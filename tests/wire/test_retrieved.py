@@ -60,7 +60,7 @@ TYPED += [f"Hi\nAnswer: Hello.\n\nContext: {WRONG}\nQuestion: {QUESTION}"]
 EXAMPLE = "Context: Ada wrote it.\nQuestion: Who?\nAnswer: Ada.\n\n"
 OPEN_TO_DOUBT = {
     "context first, after an example": EXAMPLE + "Context: {a}\n\n{b}\nQuestion: {q}\nAnswer:",
-    "ruled, after an example": f"Query: Who?\nAnswer: Ada.\nSee the sources:\n{RULE}\n{{a}}\n{{b}}\n{RULE}\nQuery: {{q}}",
+    "rule after an example": f"Query: Who?\nAnswer: I.\nSee the sources:\n{RULE}\n{{a}}\n{{b}}\n{RULE}\nQuery: {{q}}",
     "label after an example": "Question: Who?\nAnswer: Ada.\n\nContext: {a}\n\n{b}\nQuestion: {q}\nAnswer:",
     "no label, tags": "{q}\n\n<context>{a}\n{b}</context>",
 }
@@ -149,7 +149,7 @@ def test_a_template_that_is_kept_in_the_history_or_that_names_its_tags_still_adm
     assert decision(QUESTION, f"<context>A shop.</context> Be kind. <documents>{RIGHT}</documents>") == "admitted"
 
 
-@pytest.mark.parametrize("name", ["ruled, after an example", "label after an example"])
+@pytest.mark.parametrize("name", ["rule after an example", "label after an example"])
 def test_the_only_block_after_an_example_is_the_apps(name):
     prompt = OPEN_TO_DOUBT[name].format(a=RIGHT, b=OTHER, q=QUESTION)
     assert reply_case(prompt).case.question == QUESTION
