@@ -200,8 +200,8 @@ def test_reasoning_is_given_back_only_to_the_caller_that_it_was_kept_for(proxy, 
 
 @both_ways
 def test_a_tool_that_only_carries_the_answer_is_not_held_and_is_checked_as_the_answer(start, upstream, vendor, stream):
-    def ask(name, said, proxy, *, forced=True):
-        upstream.reply = vendor.reply("", (name, {"payee": said}), stream=stream)
+    def ask(name, said, proxy, *, forced=True, field="payee"):
+        upstream.reply = vendor.reply("", (name, {field: said}), stream=stream)
         choice = {"tool_choice": vendor.forcing(name)} if forced else {}
         return vendor.ask(proxy, SOURCE, ASKS, stream=stream, tools=[name], **choice)
 
@@ -209,6 +209,7 @@ def test_a_tool_that_only_carries_the_answer_is_not_held_and_is_checked_as_the_a
     got = ask("Customer", name, proxy)
     assert (got.calls, got.text, got.label["decision"]) == ([("Customer", {"payee": name})], "", "unverified")
     for tool in ("Customer", "final_result"):
+        assert ask(tool, "Z-9999", proxy, field="order").calls == [(tool, {"order": "Z-9999"})]
         assert ask(tool, SOURCE, proxy).calls == [(tool, {"payee": SOURCE})]
         got = ask(tool, WRONG, proxy)
         assert (got.calls, got.is_refusal, got.label["decision"]) == ([], True, "refused")

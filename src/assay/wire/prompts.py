@@ -17,7 +17,6 @@ from assay.wire.retrieved import Retrieved, between_marks, find_retrieved
 
 _GIVEN = ("sources", "reference", "id", "tags")
 _CLASS_NAME = re.compile(r"[A-Z]+[a-z][A-Za-z0-9]*")
-_CARRIES_ANSWER = {"carries_answer": True}
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,10 @@ class Prompt:
         said = {"answer": choice.text or (None if calls else ""), "tool_calls": calls, "tools": choice.tools}
         if self.is_answer(choice):
             said["answer"] = as_text((Case(tool_calls=calls).tool_calls or [])[0].arguments)
-            said |= {"tools": [tool | _CARRIES_ANSWER for tool in choice.tools or ()]} if self._forced else {}
+            name = _name_of(choice.tool_calls[0])
+            said["tools"] = choice.tools and [
+                tool | {"carries_answer": True} if _name_of(tool) == name else tool for tool in listed(choice.tools)
+            ]
         said |= {"finish_reason": choice.finish_reason} if cut_short(choice.finish_reason) else {}
         return self._case(turns_of(list(choice.hosted)), said, is_structured=self.is_answer(choice))
 

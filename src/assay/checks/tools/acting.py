@@ -16,15 +16,18 @@ def acts(name: str, rule: ToolRule | None = None, definition: Json = None) -> bo
     """Whether a call may change anything: by the policy, else the tool's annotations, else a plainly read-only name."""
     if rule and rule.acts is not None:
         return rule.acts
-    if rule is None and isinstance(definition, dict) and definition.get("carries_answer") is True:
-        return False
     hints = definition.get("annotations") if isinstance(definition, dict) else None
     if isinstance(hints, dict):
         if isinstance(hints.get("readOnlyHint"), bool):
             return not hints["readOnlyHint"]
         if hints.get("destructiveHint") is True:
             return True
-    return not (_only_reads(name) or name.startswith(OUTPUT_TOOL))
+    return not (_only_reads(name) or name.startswith(OUTPUT_TOOL) or carries_answer(rule, definition))
+
+
+def carries_answer(rule: ToolRule | None, definition: Json) -> bool:
+    """The proxy marks a tool whose arguments are a structured answer. A rule for it shows that it is more than that."""
+    return rule is None and isinstance(definition, dict) and definition.get("carries_answer") is True
 
 
 def _only_reads(name: str) -> bool:

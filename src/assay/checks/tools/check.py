@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from assay.checks.tools.acting import action_of, acts, is_trusted, question_for
+from assay.checks.tools.acting import action_of, acts, carries_answer, is_trusted, question_for
 from assay.checks.tools.calls import Call, CallFinding, definitions_of, read_calls, schemas_of
 from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspelt_rules, source_rule
 from assay.core.case import Case, ToolCall
@@ -150,7 +150,11 @@ class Tools(Check):
                 if not rule or rule.confirm is False:
                     yield from consent.unasked(call, definitions.get(call.name))
         settled = compared if self.trace else {call.index for call in calls}
-        yield from trace(transcript, calls, self.rules, settled, consent.agreed_turns)
+        # An answer's values, such as the numbers of the sources that it cites, may be the model's own.
+        is_answer = all(carries_answer(self.rules.get(call.name), definitions.get(call.name)) for call in calls)
+        for found in trace(transcript, calls, self.rules, settled, consent.agreed_turns):
+            is_spared = is_answer and found.status == "fail"
+            yield found.model_copy(update={"status": "undecided", "exact": False}) if is_spared else found
 
     def _held(self, call: Call, findings: list[Finding], consent: "Consent") -> list[Finding]:
         """A doubt holds a call that acts. The user's yes lifts it, unless the doubt is about a policy's rule."""
