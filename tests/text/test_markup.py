@@ -70,3 +70,11 @@ def test_every_place_leads_back_into_the_text(text):
 def test_a_letter_in_a_fence_claims_nothing_by_its_greeting_and_signature():
     found = claims("```\nDear Sam,\nYou have 30 days.\nBest,\nAcme\n```")
     assert [claim.text for claim in found] == ["You have 30 days."]
+
+
+@pytest.mark.parametrize(
+    ("body", "is_prose"),
+    [("Total = 40", True), ("Net price = $40", True), ("total = 40", False), ("Total = f(40)", False)],
+)
+def test_a_labelled_figure_in_a_plain_fence_is_prose(body, is_prose):
+    assert [fence.is_prose for fence in fences(f"```\n{body}\n```")] == [is_prose]

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import assay
 from assay.core.digits import ungrouped
 from assay.maths import evaluate, parse
+from assay.text.facts.match import may_be_same
 from assay.text.facts.numbers import decimal_at, decimal_mark, write_number
 from assay.text.facts.reader import read_facts
 
@@ -58,3 +60,36 @@ def test_a_space_between_two_numbers_groups_nothing(text):
 def test_a_count_before_a_size_keeps_both_readings():
     (fact,) = read_facts("Take 2 500 mg tablets.")
     assert (fact.value, fact.other) == (2500, 500)
+
+
+def test_digits_after_a_noun_may_be_its_label_and_another_number():
+    (fact,) = read_facts("Lift 2 150 kg at most.")
+    assert (fact.value, [(part.text, part.value) for part in fact.parts]) == (2150, [("2", 2), ("150 kg", 150)])
+    matched = [may_be_same(fact, *read_facts(text)) for text in ("2", "150 kg", "2150 kg", "150 g", "2 kg")]
+    assert matched == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    "text", ["There are 1 234 boxes.", "1 234 boxes", "It costs $1 234.", "Room 2 050", "Room 2\u00a0150"]
+)
+def test_other_grouped_digits_are_one_number(text):
+    assert [fact.parts for fact in read_facts(text)] == [()]
+
+
+@pytest.mark.parametrize(
+    ("answer", "source", "is_refused"),
+    [
+        ("Room 2 seats 150 people.", "Room 1 seats 80 people and room 2 150 people.", False),
+        ("The depot holds 1 234 boxes.", "The depot holds 1234 boxes.", False),
+        ("The depot holds 1 234 boxes.", "The depot holds 1243 boxes.", True),
+    ],
+)
+def test_an_ambiguous_space_refuses_nothing_that_it_may_mean(answer, source, is_refused):
+    assert (assay.check(answer, sources=[source], fast=True).decision == "refused") == is_refused
+
+
+def test_a_call_may_take_either_of_two_numbers_that_stand_together():
+    fields = {"room": {"type": "integer"}, "people": {"type": "integer"}}
+    tools = [{"name": "book", "parameters": {"type": "object", "properties": fields}}]
+    calls = [{"name": "book", "arguments": {"room": 2, "people": 150}}]
+    assert assay.check(None, question="Book room 2 150 people are coming.", tools=tools, tool_calls=calls, fast=True)

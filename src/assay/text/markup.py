@@ -15,6 +15,7 @@ _CODE_SIGN = re.compile(
       | ^\s*(?:\$\ |>>>|//|\#!|"[^"]*":)""".replace(" ?", r"\ ?"),
     re.VERBOSE,
 )
+_LABELLED_FIGURE = re.compile(r"^(\W*[A-Z][a-z]+(?: [A-Za-z]+)*) +=(?= [$€£]?\d)")  # "Total = 40" is no assignment
 _SENTENCE_SIGN = re.compile(r"[.!?:。！？][\"”')*]*\s*$|^\W*[A-ZÀ-Þ][^A-Z].*\s|^\s*(?:[-*•|]|\d+[.)]) |[぀-鿿]")
 _INLINE_CODE = re.compile(
     r"(?<!`)(?P<ticks>`{1,3})[^`\n]+(?P=ticks)"
@@ -59,7 +60,8 @@ def fences(text: str) -> Iterator[Fence]:
 
 def _looks_like_prose(body: str) -> bool:
     lines = [line for line in body.splitlines() if any(map(str.isalnum, line))]
-    prose = sum(len(line) for line in lines if _SENTENCE_SIGN.search(line[:400]) and not _CODE_SIGN.search(line[:400]))
+    starts = ((_LABELLED_FIGURE.sub(r"\1:", line[:400]), len(line)) for line in lines)
+    prose = sum(length for start, length in starts if _SENTENCE_SIGN.search(start) and not _CODE_SIGN.search(start))
     return 2 * prose >= sum(map(len, lines))
 
 

@@ -7,7 +7,7 @@ from assay.core.limits import MAX_EXPRESSION_CHARS
 from assay.core.verdict import Span
 from assay.text.markup import blank, blank_matches, fences
 
-MATH, BOX, BOLD = 1, 2, 4
+MATH, BOX, BOLD, HEADING = 1, 2, 4, 8
 
 _ENVIRONMENT = r"\{(?:align|aligned|equation|gather|eqnarray|split)\*?\}"
 _MARKUP = re.compile(
@@ -237,13 +237,15 @@ class _Flattener:
         opens = not found.start() and mark.endswith(".") and mark != "1."
         return opens and f"\n{int(mark[:-1]) + 1}." not in self._source
 
-    def _heading(self, _: re.Match[str], /) -> str:
+    def _heading(self, found: re.Match[str], /) -> str:
+        self._style |= HEADING if "#" in found[0] else 0
         return ""
 
     def _gap(self, _: re.Match[str]) -> str:
         return " "
 
     def _line(self, found: re.Match[str]) -> str:
+        self._style &= ~HEADING
         if self._source.startswith(("\n", "\r\n"), found.end()) and not self._braces:
             self._style &= BOX  # no maths or emphasis runs past a paragraph
             self._in_list = self._in_dollars = False

@@ -162,3 +162,16 @@ PIECES = [
 def test_any_text_gets_findings_inside_itself(answer):
     for found in findings(answer, question="Do loans last three weeks?") or ():
         assert 0 <= found.span[0] < found.span[1] <= len(answer)
+
+
+@pytest.mark.parametrize(
+    ("quoted", "status"),
+    [
+        ("150 people at the very most", "undecided"),
+        ("2150 people at the very most", "pass"),
+        ("160 people at the very most", "fail"),
+    ],
+)
+def test_digits_with_a_space_between_them_may_be_two_numbers(quoted, status):
+    sources = ["Room 1 seats 80 and room 2 150 people at the very most."]
+    assert [one.status for one in findings(f'The guide says "{quoted}".', sources)] == [status]

@@ -123,3 +123,18 @@ def test_no_right_answer_to_a_word_problem_is_refused(shared, shared_rows):
     right = [row for name in files for row in shared_rows(name) if row["right"]]
     assert right
     assert [row["id"] for row in right if status(row["question"], row["answer"]) == "fail"] == []
+
+
+@pytest.mark.parametrize(
+    ("earlier", "is_silent"),
+    [
+        ("Let a + b mean twice the sum.", True),
+        ('In this puzzle "+" joins digits.', True),
+        ("From now on + means times.", True),
+        ("Let a * b mean twice the sum.", False),
+        ("What is 1 + 1?", False),
+    ],
+)
+def test_it_is_silent_about_a_sign_that_an_earlier_turn_may_have_defined(earlier, is_silent):
+    case = Case(question="What is 2 + 3?", answer="10", history=[{"role": "user", "content": earlier}])
+    assert (Witness().run(case, Context()) is None) == is_silent

@@ -327,6 +327,7 @@ def _pieces(target: CitationTarget) -> Iterator[Passage]:
 _ALIKE = 60
 _NEARLY_THE_SAME = 88
 _LANGUAGE_SAMPLE = 2_000
+_SPACE_IN_DIGITS = re.compile(r"(?<=\d) (?=[1-9]\d\d)")
 
 
 class QuotationJudge:
@@ -371,10 +372,22 @@ class QuotationJudge:
             return fault("quote_drops_negation", message, span, [sources.evidence(twisted)], whole)
         if not (quotation.attributed and targets) and any(self._conversation.matches(runs)):
             return None
+        if self._is_found_with_numbers_apart(quotation):
+            message = "The quotation is in a source only if digits with a space between them are two numbers."
+            return finding("undecided", "quote_unchecked", message, span)
         if like := sources.likest(runs, _ALIKE if quotation.certain else _NEARLY_THE_SAME):
             message = f'The quotation is not word for word: the source says "{sources.text(like)}".'
             return fault("quote_altered", message, span, [sources.evidence(like)], sources.text(like))
         return self._absent(quotation) if quotation.certain else None
+
+    @cached_property
+    def _numbers_apart(self) -> SourceWords:
+        texts = (_SPACE_IN_DIGITS.subn("\t", str(target.content)) for target in self._targets)
+        return SourceWords([CitationTarget(index, text) for index, (text, spaces) in enumerate(texts) if spaces])
+
+    def _is_found_with_numbers_apart(self, quotation: Quotation) -> bool:
+        """The "150 people" of "room 2 150 people"."""
+        return any(self._numbers_apart.matches(runs_of(_SPACE_IN_DIGITS.sub("\t", quotation.text))))
 
     def _honest(self, quotation: Quotation, matches: Iterable[WordRuns]) -> WordRuns | None:
         for match in matches:

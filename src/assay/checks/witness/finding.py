@@ -1,5 +1,6 @@
 """The witness's finding, with the correction that it offers and the event that it leaves for the ledger."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ from assay.text.facts.reader import read_fact
 
 # As in `reference`: which value is the answer was a judgement.
 _UNCERTAIN_SCORE = -0.6
+# A sign between letters, in quotation marks or among words may be given a new meaning there.
+_SPOKEN_OF = re.compile(r"""\b[a-z] ?([+*×/÷^%!]| - ) ?[a-z]\b|["'`“‘(]([-+*×/÷^%!])["'`”’)]|[a-z] ([+*×÷^%]) [a-z]""")
 _STATUS: dict[bool | None, tuple[Status, str]] = {
     True: ("pass", "matches_computation"),
     False: ("fail", "wrong_answer"),
@@ -74,7 +77,9 @@ def check_answer(case: Case, context: Context, timeout: float, started: float) -
         return symbolic.result_of(context.observe("symbolic", task, lambda: symbolic.attempt(task, timeout)))
 
     question, earlier = case.question or "", said_before(case)
-    if bases_in(earlier) or moduli_in(earlier):  # the question may not mean what it says alone
+    defined = (sign for found in _SPOKEN_OF.findall(earlier) for sign in found if sign)
+    if bases_in(earlier) or moduli_in(earlier) or any(sign in question for sign in defined):
+        # The question may not mean what it says alone.
         return None
     try:
         problem = solve(question, run)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import date
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 from assay.core.verdict import Span
 
@@ -48,6 +48,8 @@ class Quantity:
     unit: Unit | None = None
     other: Fraction | None = None
     """The less likely reading of an ambiguous spelling: 1234 for "1.234", 1.234 for "1,234"."""
+    parts: tuple["Quantity", ...] = ()
+    """The two numbers that it may be instead, with a space between them: 2 and 150 for "room 2 150 people"."""
     high: Fraction | None = None
     bound: Bound = "exactly"
     ordinal: bool = False
@@ -140,5 +142,8 @@ def moved(fact: Fact, offset: int) -> Fact:
     """The fact of a part of a text, as a fact of the whole in which that part starts at `offset`."""
     span = (fact.span[0] + offset, fact.span[1] + offset)
     if isinstance(fact, Quantity):
-        return replace(fact, span=span, number_span=(fact.number_span[0] + offset, fact.number_span[1] + offset))
+        parts = tuple(cast(Quantity, moved(part, offset)) for part in fact.parts)
+        return replace(
+            fact, span=span, number_span=(fact.number_span[0] + offset, fact.number_span[1] + offset), parts=parts
+        )
     return replace(fact, span=span)

@@ -86,9 +86,11 @@ def same(one: Fact, other: Fact) -> bool:
 
 
 def may_be_same(one: Fact, other: Fact) -> bool:
-    """Whether some reading makes them the same: "1.234" as 1234, or "1 KB" as 1,024 bytes."""
+    """Whether some reading makes them the same: "1.234" as 1234, "room 2 150" as two numbers, 1 KB as 1,024 bytes."""
     if not (isinstance(one, Quantity) and isinstance(other, Quantity)):
         return same(one, other)
+    if any(may_be_same(part, rival) for whole, rival in ((one, other), (other, one)) for part in whole.parts):
+        return True
     return any(
         (theirs, other.high) in _converted(replace(one, value=ours), other)
         for ours in (one.value, one.other)

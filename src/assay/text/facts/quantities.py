@@ -8,6 +8,7 @@ from typing import cast
 from assay.text.facts import Bound, Quantity, Unit, numbers, units
 from assay.text.facts.numbers import VULGAR, DecimalMark, Numeral, digits_at
 from assay.text.lexicon import DASH, END, LETTER, SPACE, WORDS, any_of, split_words, word_before, word_set, words_before
+from assay.text.words import word_list
 
 
 def _bounds(side: str) -> dict[str, Bound]:
@@ -26,6 +27,7 @@ _FEET = re.compile(r"['’′] ?(\d\d?)(?:[\"”″]|'')")
 _NEXT_PART = re.compile(r",? and |,? |")
 _RANGE = re.compile(rf"{SPACE}?{DASH}{SPACE}?|[ -](?:to|bis|à|(and))[ -]")
 _SHORT_YEARS = re.compile(rf"[12]\d{{3}}{DASH}\d\d")
+_TWO_NUMBERS = re.compile(r"(\d{1,3}) (?=[1-9]\d\d(?![\d/]))")
 _YEAR = re.compile(r"[12]\d{3}")
 _SIGN_WORD = re.compile(r"(?i)(?<!\w)(?:minus|negative) \Z")
 # Sizes that are written one after the other to make one amount, as in "5 ft 10 in".
@@ -217,6 +219,15 @@ def _bound(text: str, before: list[str], end: int) -> Bound:
     return _BOUNDS_AFTER.get(after[1], "at_least") if after else "exactly"
 
 
+def _parts(text: str, amount: _Amount, before: list[str], decimal: DecimalMark | None) -> tuple[Quantity, ...]:
+    """A number that follows a noun may be its label, and the digits after the space another number."""
+    pair = _TWO_NUMBERS.match(text, amount.start, amount.number.end)
+    if not pair or not before or not before[-1].isalpha() or before[-1] in word_list("function"):
+        return ()
+    label = Quantity(pair.span(1), pair[1], Fraction(pair[1]), Fraction(1), pair.span(1))
+    return (label, second) if (second := quantity_at(text, pair.end(), decimal, pair.end())) else ()
+
+
 def quantity_at(text: str, start: int, decimal: DecimalMark | None = None, floor: int = 0) -> Quantity | None:
     """The quantity whose currency or number is at `start`. Its sign is looked for no further back than `floor`."""
     low = _amount(text, start, decimal, floor)
@@ -233,6 +244,7 @@ def quantity_at(text: str, start: int, decimal: DecimalMark | None = None, floor
         number_span=(low.number_start, last.number.end),
         unit=low.unit,
         other=number.other and number.other * low.scale,
+        parts=_parts(text, low, before, decimal),
         high=high.value if high else None,
         bound=_bound(text, before, last.end),
         ordinal=number.ordinal,
