@@ -82,7 +82,10 @@ def decide(results: Sequence[CheckResult], policy: Policy) -> Ruling:
     if doubt := next((result.doubt for result in results if result.doubt), None):
         return Ruling("unverified", doubt.code, score)
     if score < policy.admit_at or any(result.first("fail") for result in results):
-        return Ruling("unverified", "low_margin", score)
+        doubts = (
+            found.code for found in weakest.outcome.findings if found.status == "undecided" and not weakest.decisive
+        )
+        return Ruling("unverified", next(doubts, "low_margin"), score)
     admitting = next((result for _, result in scored if result.decisive), None)
     if admitting is None:
         return Ruling("unverified", "insufficient_evidence", score)

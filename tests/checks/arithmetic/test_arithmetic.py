@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import assay
 from assay.checks.arithmetic import Arithmetic
 from assay.core.case import Case
 from assay.core.check import Context
@@ -113,3 +114,50 @@ def test_any_text_gives_spans_inside_it(pieces):
 
 def test_many_blank_lines_within_an_equality_are_read_once():
     assert faults(answer="2 + 2" + "\n" * 10**5 + "= 5")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        (None, "Tu as écrit 7 × 8 = 54, mais ce calcul ne tient pas."),
+        (None, "Un error muy común es pensar que 7 × 8 = 54."),
+        (None, "你写的是 7 × 8 = 54，这是错的。"),
+        (None, "Öğrenci 7 × 8 = 54 yazmış ama bu doğru değil."),
+        (None, "Ученик написал 7 × 8 = 54, и это ошибка."),
+        ("Ist das richtig, und ist 7 × 8 = 54?", "Du schreibst 7 × 8 = 54."),
+        ("Solve 2x + 1 = 9.", "x = 3: 2(3) + 1 = 9. x = 4: 2(4) + 1 = 9. So x = 4."),
+        ("Solve 2x + 1 = 9.", "Try 3: 2 × 3 + 1 = 9. Too small. The answer is 4."),
+        ("Which number squared is 49?", "6 × 6 = 49\n7 × 7 = 49\nIt is 7."),
+        ("Which pair adds to 10?", "3 + 5 = 10\n4 + 6 = 10\nSo 4 and 6."),
+    ],
+)
+def test_an_equality_that_may_be_quoted_or_tried_is_a_doubt(question, answer):
+    assert [(one.status, one.code) for one in findings(question=question, answer=answer)] == [
+        ("undecided", "doubtful_equality")
+    ]
+
+
+@pytest.mark.parametrize(
+    "answer", ["Du hast „7 × 8 = 54“ geschrieben.", "Vous avez noté « 7 × 8 = 54 ».", "「7 × 8 = 54」"]
+)
+def test_an_equality_in_any_quotation_marks_is_not_faulted(answer):
+    assert not faults(answer=answer)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "x = 3. Check: 2(3) + 1 = 9. So x = 3.",
+        "Insgesamt sind es 7 × 8 = 54 Äpfel.",
+        "Er hat 7 × 8 = 54 Äpfel in seinem großen Korb. Danach sind es 54 + 6 = 60.",
+        "Total cost: 7 × 8 = 54 dollars per box shipped.",
+        "6 × 6 = 49\n7 × 7 = 49\n49 + 1 = 51",
+    ],
+)
+def test_an_equality_that_the_writer_stands_by_is_faulted(answer):
+    assert faults(question="Solve 2x + 1 = 9.", answer=answer)
+
+
+def test_a_doubtful_equality_keeps_an_answer_from_being_admitted():
+    verdict = assay.check("6 × 6 = 49\n7 × 7 = 49\nThe answer is 7.", reference="7", only=["reference", "arithmetic"])
+    assert (verdict.decision, verdict.reason) == ("unverified", "doubtful_equality")

@@ -8,6 +8,8 @@ from assay.core.check import Check, Context, Outcome
 
 # Plain text with no sign and at most one number holds no equality, and need not wait for the readers to load.
 _MAY_EQUATE = re.compile(r"[=\\]|[^\x00-\x7f]|\d\D++\d")
+# A false equality that may be disowned does not refuse the answer, and keeps it from being admitted.
+_DOUBTFUL_SCORE = -0.2
 
 
 class Arithmetic(Check):
@@ -24,4 +26,5 @@ class Arithmetic(Check):
         from assay.text.facts.numbers import said_before
 
         findings = audit(f"{said_before(case)}\n{case.question or ''}", case.texts())
-        return Outcome(findings) if findings else None
+        score = _DOUBTFUL_SCORE if any(finding.code == "doubtful_equality" for finding in findings) else None
+        return Outcome(findings, score) if findings else None

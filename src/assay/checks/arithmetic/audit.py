@@ -1,7 +1,9 @@
 """Goes through the equalities of a case in order, and reports the first false one that the writer lets stand."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from assay.checks.arithmetic.equalities import Equality, Side, find_chains
 from assay.checks.arithmetic.errors import Mistake, false_steps
@@ -12,6 +14,7 @@ from assay.core.verdict import Finding, Span, Status
 from assay.text.plain import PlainText, flatten_lines
 
 _EQUATION_REACH = 400
+_MAX_TRIALS = 32
 _SPELLINGS = {"×": "*", r"\times": "*", r"\cdot": "*", "·": "*", "÷": "/", r"\div": "/", "−": "-"}
 
 
@@ -45,15 +48,18 @@ class _Suspect:
     said: Span
     chain: Span
     calculation: tuple[object, ...] = ()
+    trial: tuple[object, ...] = ()
 
     @property
     def place(self) -> Span:
         start, end = (0, 0) if self.part.is_note else self.chain
         return self.part.offset + start, self.part.offset + end
 
-    def finding(self) -> Finding:
+    def finding(self, doubt: str | None) -> Finding:
         mistake, quote = self.mistake, self.part.quote
         said = quote(self.said[0], max(self.said[1], mistake.span[1]))
+        if doubt:
+            return self.part.finding("undecided", "doubtful_equality", f'"{said}" is false, but {doubt}.', mistake.span)
         verb = "should be" if mistake.fits else "comes to"
         right = f"{quote(*mistake.span)} {verb} {clipped(mistake.expected)}".rstrip(".")
         expected = mistake.expected if mistake.fits else None
@@ -67,6 +73,12 @@ def _calculation(side: Side) -> tuple[object, ...]:
     )
 
 
+def _trial(equality: Equality) -> tuple[object, ...]:
+    """Equal for one formula that is held against one result with different numbers in it."""
+    signs = tuple(None if token.number else token.text for token in equality.left.tokens)
+    return signs, _calculation(equality.right)
+
+
 def _ends_right(chain: list[Equality]) -> bool:
     """Whether a chain comes back to the value that it began with, and so corrects a mistake on the way."""
     sides = [side for side in (chain[0].left, *(equality.right for equality in chain)) if side.value() is not None]
@@ -77,6 +89,7 @@ class _Audit:
     def __init__(self, around: Surroundings) -> None:
         self._around = around
         self._held: list[tuple[Side, int]] = []
+        self._trials: dict[tuple[object, ...], list[tuple[object, ...]]] = defaultdict(list)
         self._too_large: Finding | None = None
         self._suspects: list[_Suspect] = []
 
@@ -96,10 +109,12 @@ class _Audit:
             whole = chain[0].left.span[0], chain[-1].right.span[1]
             for equality in chain:
                 result = judge(equality, around, 0 if part.is_note else part.offset)
+                if result:
+                    self._trials[_trial(equality)].append(_calculation(equality.left))
                 if isinstance(result, Mistake):
                     if not _ends_right(chain):
                         said = equality.left.span[0], equality.right.span[1]
-                        yield _Suspect(part, result, said, whole, _calculation(equality.left))
+                        yield _Suspect(part, result, said, whole, _calculation(equality.left), _trial(equality))
                 elif result:
                     self._held.append((equality.left, part.offset + (0 if part.is_note else whole[0])))
                 else:
@@ -120,9 +135,20 @@ class _Audit:
             if value is None or not self._around.is_corrected(end, value, suspect.part.quote(*suspect.mistake.span)):
                 yield suspect
 
+    def _doubt(self, suspect: _Suspect) -> str | None:
+        """Why the writer may not stand by it, though no known word says so."""
+        wrong, own = suspect.part.quote(*suspect.mistake.span), suspect.calculation
+        others = self._trials.get(suspect.trial, [])[:_MAX_TRIALS]
+        changes = [len({pair for pair in zip(own, other, strict=True) if pair[0] != pair[1]}) for other in others]
+        is_varied = 1 in changes or (any(changes) and self._around.is_asked_for(wrong))
+        if (is_varied and len(own) > 1) or self._around.may_be_tried(*suspect.place, wrong):
+            return "it may be a candidate that is tried and dropped"
+        return "it may be quoted as an error" if self._around.may_be_quoted(*suspect.place, wrong) else None
+
     def findings(self) -> list[Finding]:
-        if self._suspects and (first := next(self._standing(), None)):
-            return [first.finding()]
+        found = [suspect.finding(self._doubt(suspect)) for suspect in islice(self._standing(), _MAX_TRIALS)]
+        if found:
+            return [next((finding for finding in found if finding.exact), found[0])]
         count = len(self._held)
         message = "The equality that was read holds." if count == 1 else f"The {count} equalities that were read hold."
         held = Finding(check="arithmetic", status="pass", code="equalities_hold", exact=True, message=message)

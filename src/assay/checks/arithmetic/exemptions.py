@@ -14,14 +14,22 @@ from assay.text.facts.units import convertible, read_unit
 from assay.text.lexicon import any_of, split_words, word_before, word_set
 from assay.text.sentences import sentence_ends
 from assay.text.stance import is_negation
+from assay.text.words import UNSPACED, language_of
 
-_REACH = 240
+_REACH, _FAR = 240, 1_000
 _TELLING = 10  # a smaller whole number may well turn up by chance
 _MAX_MODULI = 16
 _CLAUSE_END = re.compile(r"[,;]\s|\bthen\b|\bso\b")
-_OPENING_QUOTE = re.compile(r"""(?<!["']:)(?<!["']: )(?<!\[)(?<!", )["“'‘]\Z""")  # but not that of a JSON string
-_CLOSING_QUOTE = re.compile(r"[.,]?[\"”'’]")
+_OPENING_QUOTE = re.compile(
+    r"""(?<!["']:)(?<!["']: )(?<!\[)(?<!", )["“„'‘‚«»「『]\Z"""
+)  # but not that of a JSON string
+_CLOSING_QUOTE = re.compile(r"[.,]?\s?[\"”“'’‘»«」』]")
 _ASKED_OR_REJECTED = re.compile(r"[ \w]{0,24}\?|[ ,:(—–-]*(?:no|false|wrong)\b(?! \w)", re.IGNORECASE)
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|(?<![\\\w])[^\W\d]{{2,}}")
+# A few words before an equality only name the quantity, and a few after it only give the unit.
+_LONG_LEAD = 5
+_REMARK = re.compile(r"[,;:.!(，；。—–] ?[^\W\d]|(?:[^\W\d]{2,} ){2}[^\W\d]{2}")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _PROSE = re.compile(r"(?<![\\\w])[^\W\d]{2,}")
 
 
@@ -77,6 +85,30 @@ class Surroundings:
             return True
         sentence = lead + " " + _split(after)[0]
         return bool(cue_pattern("other_meanings").search(sentence)) or self.mentions("retracts", start, end)
+
+    def may_be_quoted(self, start: int, end: int, wrong: str) -> bool:
+        """Only English shows whether a writer stands by an equality. Elsewhere, any remark on it may disown it."""
+        lead, trail = self.lead(start), self.trail(end)
+        language = language_of(f"{lead} {trail}") or language_of(f"{self._question[-_REACH:]} {self.text[:_FAR]}")
+        if language == "en" or (language is None and "".join(_WORD.findall(lead + trail)).isascii()):
+            return False
+        number = rf"(?<![\d.,]){re.escape(wrong)}(?![.,]?\d)"
+        if re.search(rf"{number}[^\d\n]{{0,20}}?[-+−*×·/÷] ?\d|[-+−*×·/÷] ?{number}", self.text[end : end + _FAR]):
+            return False  # the working goes on from it
+        is_remarked = len(_WORD.findall(lead)) >= _LONG_LEAD or _REMARK.search(trail)
+        return bool(is_remarked or (_WORD.search(lead) and re.search(number, self._question)))
+
+    def is_asked_for(self, number: str) -> bool:
+        return number in _NUMBER.findall(self._question[-_FAR:])
+
+    def may_be_tried(self, start: int, end: int, target: str) -> bool:
+        """Whether numbers are put into an equation that has this right side, and the text ends on another number."""
+        equation = rf"(?<![A-Za-z])[a-z][-+−*/^²³\d (){{}}]{{1,40}}(?<![a-z] )= ?{re.escape(target)}(?![.,]?\d)"
+        last = _NUMBER.findall(self.text, max(end, len(self.text) - _REACH))[-1:]
+        is_dropped = last and last[0] not in _NUMBER.findall(self.text, start, end)
+        return bool(
+            is_dropped and re.search(equation, f"{self._question[-_FAR:]} {self.text[max(start - _FAR, 0) : start]}")
+        )
 
     @cached_property
     def _corrections(self) -> dict[Fraction, int]:
