@@ -243,6 +243,17 @@ def test_an_answer_that_could_not_be_compared_with_its_reference(said, decision,
     assert "water" not in verdict.findings[0].message
 
 
+@pytest.mark.parametrize(
+    ("answer", "reference", "said", "decision"),
+    [
+        ("Bombay", "Mumbai", ruling("supported", "Mumbai", "Bombay"), "admitted"),
+        ("John Adams", "John Quincy Adams", ruling("unsupported"), "refused"),
+    ],
+)
+def test_it_settles_whether_two_names_mean_one_thing(answer, reference, said, decision):
+    assert judged(FakeJudge(said), answer, reference=reference, sources=None).decision == decision
+
+
 def test_a_match_with_the_reference_needs_the_words_of_both_and_never_overrules_an_exact_grade():
     for quotes in (["water"], ["H2O"], ["H2O", "seawater"]):
         assert not judged(FakeJudge(ruling("supported", *quotes)), **WATER)

@@ -190,7 +190,14 @@ def _compare_numbers(given: WrittenValue, number: Node, wanted: WrittenValue, wa
         if _is_printed_float(given, number, wanted_number) or _is_printed_float(wanted, wanted_number, number):
             return EQUAL
         hedged = given.approximate or (given.quantity is not None and given.quantity.bound == "about")
-        if (hedged and is_rounding(given, number, wanted_number)) or is_rounding(wanted, wanted_number, number):
+        is_whole = (
+            given.quantity
+            and wanted.quantity
+            and rounds_to(wanted.quantity.value, given.quantity.value, given.quantity.step)
+        )
+        if (hedged and (is_whole or is_rounding(given, number, wanted_number))) or is_rounding(
+            wanted, wanted_number, number
+        ):
             return _ROUNDED
     return outcome
 

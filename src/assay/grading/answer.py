@@ -25,6 +25,11 @@ _NEXT_TURN = re.compile(
       | <\|(?:im_start|im_end|user|eot_id|start_header_id|endoftext)\|> | <(?:start|end)_of_turn> | \[INST\] | </s>""",
     re.VERBOSE | re.MULTILINE,
 )
+# A marked answer, and then a paragraph that asks something and goes on to answer it.
+_NEXT_PROBLEM = re.compile(
+    r"(?:[Aa]nswer(?: is|:)|\\boxed|####|^A:)[^\n]{1,80}\n\n(?=([^\n?]{20,600}\?) *\n(\(?A[).] )?)", re.MULTILINE
+)
+_TABLE_ROW = re.compile(r"^\|.*\| *$", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _OPENING_WORDS = 12
 
@@ -32,6 +37,8 @@ SEVERAL = Equivalence(False, "it gives more than one answer", "hedged")
 DENIED = Equivalence(False, "it denies the right answer", "denied")
 NO_ANSWER = Equivalence(None, "it does not commit to an answer of the reference's kind", "no_answer")
 AMBIGUOUS = Equivalence(None, "it does not show which of its values is the answer", "ambiguous_answer")
+OTHER_NAME = Equivalence(None, "it gives another name, and one thing may have two", "other_name")
+NAME_FORM = Equivalence(True, "it is a shorter or longer form of the name, which two people may share")
 OTHER_ORDER = Equivalence(None, "it gives the same items in another order, which may matter", "other_order")
 
 
@@ -51,12 +58,16 @@ def visible(text: str) -> str:
         text = text.translate(_FULL_WIDTH)
     if "~~" in text or "<!--" in text:
         text = blank_matches(_UNSEEN, text)
+    if "-|" in text or "- |" in text:  # the bars of a table are no absolute values
+        text = _TABLE_ROW.sub(lambda row: f" {row[0].rstrip()[1:-1].replace('|', ':')}".ljust(len(row[0])), text)
     return blank_reasoning(text.replace(" , ", ",  "))
 
 
 def run_ons(text: str, question: str | None) -> Iterator[tuple[int, bool]]:
     """Where a question or a turn starts that the model made up, and whether it may only reword the real one."""
     asked = _WORD.findall((question or "").lower())
+    if asked and "?" in text and (problem := _NEXT_PROBLEM.search(text)) and _is_new_problem(problem, asked):
+        yield problem.end(), True
     for turn in islice(_NEXT_TURN.finditer(text), _MAX_TRIES):
         line = text[turn.end() : turn.end() + 200].lstrip(" *\n").partition("\n")[0]
         words = _WORD.findall(line.lower())[:_OPENING_WORDS]
@@ -65,6 +76,14 @@ def run_ons(text: str, question: str | None) -> Iterator[tuple[int, bool]]:
             return
         if not (is_first or is_repeated):
             yield turn.start(), not asked or 2 * len(set(words) & set(asked)) > len(set(words))
+
+
+def _is_new_problem(problem: re.Match[str], asked: list[str]) -> bool:
+    """It has options, or figures and mostly new words. A model that asks itself something says "I" or "we"."""
+    words, known = _WORD.findall(problem[1].lower()), {*asked, *_WORD.findall(problem.string[: problem.end()].lower())}
+    is_new = [word not in known for word in words if len(word) > 3]
+    has_matter = problem[2] or (any(map(str.isdigit, words)) and 2 * sum(is_new) >= len(is_new))
+    return bool(has_matter) and any(is_new) and listed("plain", "speaker").isdisjoint(words)
 
 
 class Field(NamedTuple):

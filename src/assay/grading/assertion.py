@@ -58,10 +58,13 @@ class Clause:
         self._sides = before, after = _around(mention, sentence)
         self.rest = [token for token in _until(after, _TURNS | {"pause"}) if token.text[0].isalnum()]
         self.lead: list[Token] = []
+        is_subject = bool(self.rest) and self._says_back(self.rest)
         for token in _until(before, _TURNS):
             # A comma or a colon starts the clause, unless it only sets off the value or a "that".
             said = [word for word in self.lead if "filler" not in word.tags and word.text != ":"]
-            if (token.text == ":" or "pause" in token.tags) and said and said[0].text not in ("that", "to"):
+            if (token.text == ":" or "pause" in token.tags) and (
+                said[0].text not in ("that", "to") if said else is_subject
+            ):
                 break
             if token.text[0].isalnum() or "copula" in token.tags:
                 self.lead.insert(0, token)

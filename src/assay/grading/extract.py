@@ -52,6 +52,12 @@ def _is_main(mention: Mention) -> bool:
     return _stands(mention) and not mention.traits & {"subordinate", "bracketed", "aside", "symbolic"}
 
 
+def _is_off_topic(said: Said, question: Question) -> bool:
+    """Whether its clause speaks of something, and of nothing that the question does."""
+    words = clause_roots(*said)
+    return bool(words) and question.given and words.isdisjoint(question.roots)
+
+
 class Finder:
     def __init__(self, sentences: list[Sentence], target: Expected, question: Question) -> None:
         self._sentences = sentences
@@ -182,6 +188,9 @@ class Finder:
             self._place(index, main, after)
         standing = [said for index in indexes for said in self._standing(index, after)]
         answers = self._best([said for said in standing if "symbolic" not in said.mention.traits])
+        if answers and _is_off_topic(answers[-1], self._question):  # what was asked may have been answered earlier
+            for index in (first, *range(max(indexes[0] - _LAST_SENTENCES, first), indexes[0])):
+                self._said(index)
         doubts = [index for index in places if "unsure" in self._sentences[index].tags and not self._is_aside(index)]
         if doubts and answers:
             overcome = self._sentences[doubts[-1]].end <= answers[0].mention.start
@@ -242,7 +251,11 @@ class Finder:
             self._target.weigh(*said)
             scores.append(sum(weights.get(trait, 0) for trait in said.mention.traits))
         best = max(scores)
-        return [said for said, score in zip(standing, scores, strict=True) if score >= best - _MARGIN]
+        tied = [said for said, score in zip(standing, scores, strict=True) if score >= best - _MARGIN]
+        if len(tied) == 1 or any(said.mention.traits & {"concluding", "result", "total", "bold"} for said in tied):
+            return tied
+        left = [said for said in tied if not _is_off_topic(said, self._question)]
+        return left if len(left) == 1 and clause_roots(*left[0]) & self._question.topic else tied
 
 
 def rivals(chosen: Said, others: list[Said], question: Question) -> list[Said]:
@@ -260,9 +273,8 @@ def rivals(chosen: Said, others: list[Said], question: Question) -> list[Said]:
         return found
     # In "the area is 48, so the side is 6.9", only the first clause speaks of what was asked.
     main = ((said, clause_roots(*said)) for said in earlier if not said.mention.traits & _ACCOUNTED_FOR)
-    return found + [
-        said for said, own in main if words & question.topic < own & question.topic and own <= question.roots
-    ]
+    closer = ((said, own) for said, own in main if words & question.topic < own & question.topic)
+    return found + [said for said, own in closer if own <= question.roots or _is_off_topic(chosen, question)]
 
 
 def _rest(said: Said) -> list[Token]:

@@ -21,6 +21,7 @@ _LONGEST_LINK = 40
 _LINKS = frozenset({"pause", "and", "alternative", "filler"})
 _BESIDE_OR = frozenset({"filler", "maybe", "linking", "copula", "pause", "stop", "function", "preposition"})
 _BREAKDOWN = re.compile(r"(?: [a-z]+){0,2}(?::| —) ")
+_ENDS_IN_YEAR = re.compile(r"\b(?:1\d|20)\d\d\Z")
 _PART_OF = re.compile(r"%|/|half|third|quarter")
 
 
@@ -245,7 +246,7 @@ def _note_place(mention: Mention, before: Token, after: Token, sentence: Sentenc
         "after_copula": before.tags & {"copula", "linking", "rethinking", "retraction"} or before.text == "which is",
         "subject": opens and "copula" in after.tags and after.text != ":",
         "after_preposition": "preposition" in before.tags,
-        "distanced": "distancing" in before.tags,
+        "distanced": "distancing" in before.tags and " to " not in sentence.flat.text[mention.start : mention.end],
         "marked": "chosen" in before.tags or "approved" in after.tags,
         "operand": "label" in before.tags,
         "partial": "applied_before" in before.tags or "applied_after" in after.tags,
@@ -287,6 +288,12 @@ def _note_operands(sentence: Sentence, mentions: list[Mention]) -> None:
     for left, right in reversed(list(pairwise(mentions))):
         between = list(tagged(plain_tokens(text, left.end, right.start)))
         words = [token.text for token in between]
+        if (
+            words in (["to"], ["until"])
+            and "distanced" in left.traits
+            and _ENDS_IN_YEAR.search(text, left.start, left.end)
+        ):
+            right.traits.add("distanced")  # neither end of a period is more the answer than the other
         is_operator = len(words) == 1 and ("operator" in between[0].tags or words[0] in listed("scanner", "joining"))
         if is_operator or (words == ["of"] and _PART_OF.search(text, left.start, left.end)):
             right.traits.add("operand")

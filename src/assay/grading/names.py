@@ -10,20 +10,20 @@ from functools import cached_property
 from itertools import groupby, islice, pairwise
 
 from assay.core.comparison import EQUAL, Equivalence
-from assay.grading.answer import AMBIGUOUS, DENIED, NO_ANSWER, OTHER_ORDER, SEVERAL
+from assay.grading.answer import AMBIGUOUS, DENIED, NAME_FORM, NO_ANSWER, OTHER_NAME, OTHER_ORDER, SEVERAL
 from assay.grading.assertion import NOT_ASSERTED, Clause, clause_roots
 from assay.grading.mentions import Judged, Mention, Said, read_stances
 from assay.grading.phrases import Phrase, Words
 from assay.grading.question import Question
 from assay.grading.words import NOTHING, Sentence, listed, root
-from assay.text.plain import BOX
+from assay.text.plain import BOX, HEADING
 
-_MAX_SENTENCES, _MAX_CANDIDATES = 40, 96
+_MAX_SENTENCES, _MAX_CANDIDATES, _SHORT_SENTENCE = 40, 96, 16
 _ITEM_BREAK = re.compile(r",? and |,? & |[,;] ")
 _IN_PASSING = frozenset({"subordinate", "distanced", "aside", "bracketed"})
 _PLACES = frozenset({"alone", "after_copula", "subject", "after_preposition"})
 _RESTARTS = frozenset({"answer", "chosen", "retraction", "rethinking"})
-_OTHER_NAME = Equivalence(False, "", "text_mismatch")
+_OTHER_THING = Equivalence(False, "", "text_mismatch")
 _OTHER_WORDS = Equivalence(None, "it gives other words, which may mean the same", "other_wording")
 _IN_PART = Equivalence(None, "it names a part of the reference, or more than it", "partial_match")
 _MANY = Equivalence(None, "it lists several answers", "hedged")
@@ -104,7 +104,7 @@ def _judge(own: ShortAnswer, found: list[ShortAnswer]) -> Equivalence:
             return AMBIGUOUS
         if other.is_offered and other.count("rival") and not other.count("right") and _displaces(other, own):
             return AMBIGUOUS if own.is_plain else NOT_ASSERTED
-    return EQUAL
+    return NAME_FORM if own.count("name_form") == own.count("right") else EQUAL
 
 
 def _is_guessing(own: ShortAnswer, others: int) -> bool:
@@ -114,7 +114,7 @@ def _is_guessing(own: ShortAnswer, others: int) -> bool:
         return others > (2 if is_bare else 5)
     if " and " in own.sentence.flat.text[own.mention.start : own.mention.end]:
         return others > (0 if question.asks("single") or not question.given else 2 + 3 * question.asks("where"))
-    return others > 1 + question.asks("where")
+    return others > 1 + (question.asks("where") or (question.asks("place") and not is_bare))
 
 
 def _displaces(rival: ShortAnswer, own: ShortAnswer) -> bool:
@@ -125,7 +125,12 @@ def _displaces(rival: ShortAnswer, own: ShortAnswer) -> bool:
     if is_beside and rival.mention.start > own.mention.start and "after_contrast" in rival.mention.traits:
         shares_subject = any("copula" in token.tags for token in rival.clause.lead[:1])
         return rival.fit >= own.fit or (shares_subject and not own.is_plain)
-    is_object = own.near and not own.fit and "proper" not in traits and "and" in [NOTHING, NOTHING, *lead][-2].tags
+    between = [
+        token.tags for token in own.sentence.tokens if rival.mention.members[0].end <= token.start < own.mention.start
+    ]
+    is_parallel = len(between) == 3 and "and" in between[0] and "after_preposition" in traits & rival.mention.traits
+    is_second = is_parallel or ("proper" not in traits and "and" in [NOTHING, NOTHING, *lead][-2].tags)
+    is_object = own.near and not own.fit and is_second
     if is_beside and rival.fit and is_object:
         return True  # it is the object of a second verb, which was not asked about
     if not rival.is_plain or own.question.asks("several") or (own.near - rival.near) & own.question.topic:
@@ -155,12 +160,19 @@ class NameGrader:
         judged = [(_judge(one, found), one) for one in held]
         results: list[Judged] = [(outcome, one.said) for outcome, one in judged if outcome is not NOT_ASSERTED]
         results += filter(None, (self._grade_list(items, found) for items in self._lists))
-        return max(results, key=lambda result: bool(result[0].equal)) if results else self._without(found, held)
+        best = max(results, key=lambda result: (bool(result[0].equal), result[0] is EQUAL), default=None)
+        return best or self._without(found, held)
 
     def _short_answers(self, sentences: list[Sentence]) -> list[ShortAnswer]:
         """Those from the last marked answer or correction on. A long answer is read only at its start."""
         is_long = any(sentence.has(BOX) or sentence.tags & _RESTARTS for sentence in sentences[_MAX_SENTENCES:])
         read = sentences[-_MAX_SENTENCES:] if is_long else sentences[:_MAX_SENTENCES]
+        notes = (
+            at
+            for at, one in enumerate(read)
+            if at and "aside" in one.opener.tags and one.tokens[1:2] and one.tokens[1].text == ":"
+        )
+        read = read if any(one.tags & _RESTARTS for one in read[1:]) else read[: next(notes, None)]  # "Sources:"
         each = (ShortAnswer(one, part, self._question) for part in read for one in self._find(part))
         found = list(islice(each, _MAX_CANDIDATES))
         marked = [one for one in found if one.mention.stance == "asserted" and "marked" in one.mention.traits]
@@ -174,10 +186,11 @@ class NameGrader:
         phrases = [*self._wholes, *(one for items in self._lists for one in items)]
         mentions = Words(sentence, self._question).mentions(phrases)
         wants_name = any(whole.is_name for whole in self._wholes)
+        is_heading = sentence.start > 0 and sentence.flat.has(HEADING, sentence.start)
         for mention in mentions:
             if mention.value in self._wholes and "partial" not in mention.traits:
                 mention.traits.add("right")
-            elif not mention.value and ("capital" in mention.traits or not wants_name):
+            elif not mention.value and ("capital" in mention.traits or not wants_name) and not is_heading:
                 mention.traits.add("rival")
         return read_stances(sentence, mentions, self._question)
 
@@ -206,16 +219,17 @@ class NameGrader:
         others = [one for one in found if one not in held and one.is_offered and one.clause.asserts]
         given = max(others, key=lambda one: (one.fit > 0, one.count("rival") > 0, one.is_plain, one.fit), default=None)
         if denied := [one for one in held if one.mention.stance == "denied" and (one.fit or not one.clause.rest)]:
-            return (_OTHER_NAME, given.said) if given else (DENIED, denied[0].said)
+            return (_OTHER_THING, given.said) if given else (DENIED, denied[0].said)
         if given is None:
             return (NOT_ASSERTED, held[0].said) if held else (_OTHER_WORDS if found else NO_ANSWER, None)
-        if held:  # it sets the reference beside its answer, so they are two things
-            is_beside = all(one.mention.stance != "asserted" or one.is_beside or not one.fit for one in held)
-            is_answer = given.count("rival") and (given.fit == 1 or (given.is_plain and given.fit) or held[0].is_beside)
-            return (_OTHER_NAME, given.said) if is_answer and is_beside else (NOT_ASSERTED, held[0].said)
-        item, spans = given.mention.members[0], [one for other in (given, *others) for one in other.mention.members]
-        said = [Phrase(given.sentence.flat.text[one.start : one.end], self._question) for one in spans]
-        is_named = "proper" in item.traits or any(map(self._question.asks, ("who", "place", "which")))
-        is_named &= said[0].is_name and not any(whole.resembles(one) for whole in self._wholes for one in said)
-        differs = all(whole.excludes(said[0]) or (is_named and whole.is_name) for whole in self._wholes)
-        return (_OTHER_NAME if differs and given.fit else _OTHER_WORDS), given.said
+        if held:  # it sets the reference beside its answer, so they are two things. A long sentence may say more.
+            in_passing = (one for one in held if one.mention.stance == "asserted" and not one.is_beside)
+            is_beside = all(not one.fit and len(one.sentence.words) <= _SHORT_SENTENCE for one in in_passing)
+            is_answer = given.count("rival") and ((given.is_plain and given.fit) or held[0].is_beside)
+            return (_OTHER_THING, given.said) if is_answer and is_beside else (NOT_ASSERTED, held[0].said)
+        item = given.mention.members[0]
+        said = Phrase(given.sentence.flat.text[item.start : item.end], self._question)
+        if given.fit and all(whole.excludes(said) for whole in self._wholes):
+            return _OTHER_THING, given.said
+        is_named = given.fit and said.is_name and all(whole.is_name for whole in self._wholes)
+        return (OTHER_NAME if is_named else _OTHER_WORDS), given.said

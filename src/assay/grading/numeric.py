@@ -36,6 +36,10 @@ _POINT_NAME = re.compile(r"\A[A-Z] ?(?=\()")
 _MAY_BE_GROUPED = re.compile(r"\d,\d{3}")
 _GROUPED = re.compile(f"-?{COMMA_GROUPS}")
 _OTHER_FORM = Equivalence(None, "it is not in the form that the question asks for", "no_answer")
+_SIGNS = re.compile(
+    r"(?P<mixed>\d(?= ?\\[dt]?frac| \d+/| ?[¼-¾]))|(?P<fraction>/|frac|[¼-¾])|(?P<decimal>\.\d)|(?P<root>sqrt|√)"
+    r"|(?P<power>\^|\*\*|[⁰¹²³⁴-⁹]|(?<=\d)[eE](?=[-+]?\d))|(?P<bracket>\)(?=[(^²]))|(?P<order>[<>≤≥]|\\[lg]eq?\b)"
+)
 _TWO_VALUES = re.compile(r"\d.*(?:[,;]| and) .*\d")
 _BETWEEN_PARTS = re.compile(r"[,;] | and |\n")
 _MAX_LABELS, _LAST_SENTENCES, _LONGEST_SENTENCE = 3, 12, 2000
@@ -43,6 +47,10 @@ _MAX_LABELS, _LAST_SENTENCES, _LONGEST_SENTENCE = 3, 12, 2000
 
 def _values(mention: Mention) -> list[WrittenValue]:
     return [item.value for item in mention.members]
+
+
+def _signs(formula: str) -> set[str | None]:
+    return {found.lastgroup for found in _SIGNS.finditer(formula)}
 
 
 def _are_glued(*mentions: Mention) -> bool:
@@ -97,6 +105,8 @@ class NumericTarget:
             found = _with_pairs(sentence, found, (" out of ", " in "), "/")
         elif ":" in self.text and self.question.asks("ratio"):
             found = _with_pairs(sentence, found, (" to ",), ":")
+        elif self._value.quantity and self._value.quantity.high:
+            found = _with_pairs(sentence, found, (" to ", " until "), "–")
         for left, right in pairwise(found):  # "3h 45m" is one amount, even where the reader cannot add it up
             if right.start == left.end + 1 and sentence.flat.text[left.end] == " " and _are_glued(left, right):
                 left.traits.add("partial")
@@ -177,6 +187,8 @@ class NumericTarget:
     def _lacks_form(self, values: list[WrittenValue]) -> bool:
         """x² - 1 equals (x - 1)(x + 1), and is no answer to a question that says to factor."""
         forms = [form for form in FORMS if self.question.asks(form)]
+        if not forms and self.question.names_a_form:  # any other form is known only by the signs of the reference
+            return _signs(values[0].text) != _signs(self._value.text)
         if not forms or values[1:] or not (said := values[0].formula) or not (wanted := self._value.formula):
             return False
         try:
@@ -213,7 +225,8 @@ class NumericTarget:
         if len(outcomes) == 1 or all(outcome.equal for outcome in outcomes):
             return outcomes[0]
         restated = all(
-            outcome.equal or self._is_restatement(value) for outcome, value in zip(outcomes, values, strict=True)
+            outcome.equal or outcome.code == "rounded" or self._is_restatement(value)
+            for outcome, value in zip(outcomes, values, strict=True)
         )
         return some(outcomes, SEVERAL) if restated else every(SEVERAL if o.equal is False else o for o in outcomes)
 

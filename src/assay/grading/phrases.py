@@ -78,7 +78,9 @@ class Phrase:
     def person(self) -> list[str]:
         """Its given names and surname, if it may be a person's name."""
         words = self._short.replace(".", " ").replace(",", " ").split()
-        if not 1 < len(words) < 7 or not all(word[0].isupper() or word in _PARTICLES - {"of"} for word in words):
+        if not 1 < len(words) < 7 or self._short.count(",") > 1:
+            return []
+        if not all(word[0].isupper() or word in _PARTICLES - {"of"} for word in words):
             return []
         names = [word for word in self.key if word not in _TITLES]
         if _CODE.fullmatch(words[-1]):  # the IV after a full name may be left out, but not that of a king
@@ -91,16 +93,6 @@ class Phrase:
             return text == self.text or self.text.islower() or not self.text.isascii()
         return not text[-1].isdigit() or key_of(text)[-1:] == self.key[-1:] or not self.key[-1].isdigit()
 
-    def resembles(self, other: "Phrase") -> bool:
-        """Whether one may be short for the other, or both are forms of one word."""
-        keys = ([word for word in one.key if word not in _PARTICLES | {"and"}] for one in (self, other))
-        short, long = sorted(keys, key=lambda words: len("".join(words)))
-        initials, joined = "".join(word[0] for word in long), "".join(short)
-        is_short = len(initials) > 1 and len(joined) < 6 and _agree(joined, initials)
-        is_misspelt = short[1:] and short[-1] == long[-1] and joined[0] == initials[0]
-        is_part = set(map(root, short)) <= set(map(root, long)) or joined[:7] == "".join(long)[:7]
-        return bool(is_short or is_misspelt or is_part)
-
     def excludes(self, other: "Phrase") -> bool:
         """True of another option, number or symbol, of an opposite, and of a look-alike, as sulfite is of sulfate."""
         ours, theirs = ([word for word in a.key if word not in b.key] for a, b in ((self, other), (other, self)))
@@ -112,7 +104,7 @@ class Phrase:
         is_only_code = all(_CODE.search(one.upper()) or self._is_spare(one) for one in ours)
         if all(codes) and codes[0] != codes[1] and is_only_code:
             return bool(codes[0][0].isdigit() == codes[1][0].isdigit())
-        if self.key == other.key:
+        if self.key == other.key or (len(other.text) <= 2 and other.text.istitle()):  # symbols, such as Ag and Au
             return len(self.text) <= 2
         # A word with a few letters changed is no synonym. One with letters only added may be another spelling.
         one, two = "".join(self.key)[:64], "".join(other.key)[:64]
@@ -141,14 +133,18 @@ class Words:
 
     def mentions(self, phrases: Sequence[Phrase]) -> list[Mention]:
         """The places of the phrases, each with its phrase as `value`, and each other phrase that the question lacks."""
-        each = ((one, [*self._spelled(one)] or [*self._as_person(one)] or [*self._spread(one)]) for one in phrases)
-        places = [(first, last, phrase) for phrase, spans in each for first, last in spans]
-        found, free = [], 0
-        for first, last, phrase in sorted(places, key=lambda place: (place[0], -place[1])):
+        places, found, free = [], [], 0
+        for phrase in phrases:
+            spelled = [*self._spelled(phrase)]
+            forms = [] if spelled else [*self._as_person(phrase)]
+            places += [(*span, bool(forms), phrase) for span in spelled or forms or self._spread(phrase)]
+        for first, last, is_form, phrase in sorted(
+            places, key=lambda place: (place[0], -place[1], place[2] and "," not in place[3].text)
+        ):
             if first >= free:
                 first, last, is_same = self._extended(first, last, free, phrase)
                 found += [*self._others(free, first), self._mention(first, last, None if is_same is False else phrase)]
-                found[-1].traits |= {"partial"} if is_same is None else set()
+                found[-1].traits |= {"partial"} if is_same is None else {"name_form"} if is_form else set()
                 free = last + 1
         return [*found, *self._others(free, len(self._words))]
 
@@ -178,8 +174,10 @@ class Words:
             short, long = sorted((said, given), key=len)
             agrees = all(map(_agree, short, long)) and len(short) in (1, len(long))
             is_thing = self._text.endswith("he ", 0, self._words[first].start) and not self._question.asks("who")
-            is_alone = not said and not is_thing and root(surname) not in self._question.roots
-            if is_alone or (said and (agrees or (len(said) == 1 and said[0] in given))) or len(self._keys) == 1:
+            is_head = self._keys[last + 1 : last + 2] == ["of"] and not self._question.asks("who")  # "Army of Virginia"
+            is_same = (agrees or (len(said) == 1 and said[0] in given)) if said else not (is_thing or is_head)
+            is_asked_of = {*map(root, [*said, surname])} <= self._question.roots - self._question.offered
+            if (is_same or len(self._keys) == 1) and not is_asked_of:
                 yield first, last
 
     def _spread(self, phrase: Phrase) -> Iterator[tuple[int, int]]:

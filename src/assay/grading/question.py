@@ -18,6 +18,10 @@ _LAST_CLAUSE = re.compile(r"[^,;()\d]*\Z")
 _OPTION = re.compile(r"(?<![^\s(])\(?([A-Ja-j])(?:\)|[.:](?=\s))\s*")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
 _FIND_ALL = re.compile(r"(?i)\b(?:(?:find|determine|list|compute|enter) all|solve|possible values)\b")
+_NAMES_A_FORM = re.compile(
+    r"(?i)\b(?:in|to) (?:\S+ ){1,3}(?:form|notation)\b"
+    r"|\b(?:express|write|give|rewrite|convert)\b[^?]{0,80} (?:as|to|into) an? "
+)
 _OF_A_CLAIM = frozenset({"total", "label", "preposition", "distancing", "comparing"})
 _OPERATOR = re.compile(r"[-+=^<>(]")
 
@@ -81,6 +85,11 @@ class Question:
         """Whether it plainly asks for a set, as "find all" and "solve" do."""
         asks_for_set = self.asks("unordered") or self.asks("solve") or _FIND_ALL.search(self._stem)
         return bool(asks_for_set) and not self.asks("ordered")
+
+    @property
+    def names_a_form(self) -> bool:
+        """ "In scientific notation", or "write it as a mixed number"."""
+        return bool(_NAMES_A_FORM.search(self.source[-_MAX_REQUEST:]))
 
     @cached_property
     def counted(self) -> set[str]:

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 
 from assay.core.comparison import EQUAL, Equivalence
-from assay.grading.answer import AMBIGUOUS, DENIED, NO_ANSWER, Grade
+from assay.grading.answer import AMBIGUOUS, DENIED, NAME_FORM, NO_ANSWER, Grade
 from assay.grading.assertion import NOT_ASSERTED, Clause
 from assay.grading.extract import IN_PASSING, OF_THE_WORKING, Finder, Found, rivals
 from assay.grading.mentions import Expected, Mention, Said
@@ -54,9 +55,7 @@ def _ending(text: str) -> int:
         earlier = text.rfind("\\boxed", max(start - 120, 0), start)
         return start if earlier < 0 else max(text.rfind("\n\n", 0, earlier), 0)
     start = max(text.rstrip().rfind("\n\n"), 0)
-    opener = next(tagged(plain_tokens(text, start, start + 30)), NOTHING)
-    marked_before = "answer" in text[:start].lower() or "box" in text[:start]
-    return start if opener.text == "final answer" or ("concluding" in opener.tags and not marked_before) else 0
+    return start if next(tagged(plain_tokens(text, start, start + 30)), NOTHING).text == "final answer" else 0
 
 
 def _read(text: str, start: int, reference: str) -> PlainText:
@@ -123,6 +122,13 @@ def _grade_target(sentences: list[Sentence], target: Expected, question: Questio
     if len(found.answers) > _MAX_CANDIDATES:
         return _at(found.answers[-1], AMBIGUOUS)
     outcomes = [target.compare(*said) for said in found.answers]
+    if outcomes[-1].code == "rounded":  # the exact figure may stand beside it, as in "29,032 feet (8,849 m)"
+        beside = (said for said in found.others if said.sentence is found.answers[-1].sentence)
+        is_given = any(
+            said.mention.stance == "asserted" and target.compare(*said).equal
+            for said in islice(beside, _MAX_CANDIDATES)
+        )
+        outcomes[-1] = EQUAL if is_given else outcomes[-1]
     last, is_marked = found.answers[-1], all("marked" in said.mention.traits for said in found.answers)
     outcome = outcomes[-1] if len({one.equal for one in outcomes}) == 1 else AMBIGUOUS
     if len(outcomes) > 1 and target.plural and not outcome.equal:
@@ -155,6 +161,8 @@ def _doubt(found: Found, target: Expected, question: Question) -> Equivalence | 
     """What keeps an equal value from being admitted: it is named in passing, is only working, or is denied later."""
     last = found.answers[-1].mention
     is_forward = last.traits & {"boxed", "bold"} or {"marked", "after_copula"} <= last.traits
+    if question.asks("when") and last.traits & IN_PASSING == {"subordinate"}:  # "in season 5, which began in 1994"
+        is_forward = is_forward or any(word.text == "which" for word in _clause(found.answers[-1], question).lead[:1])
     stated = [said for said in found.answers if is_forward or not said.mention.traits & IN_PASSING]
     if not any(_clause(said, question).asserts for said in stated):
         return NOT_ASSERTED
@@ -185,7 +193,11 @@ def _graded(outcome: Equivalence, said: Said | None, question: Question) -> Grad
     """A pass is certain only if no word around the value is unknown, and other words are never certainly wrong."""
     if said is None:
         return Grade(outcome)
-    certain = _clause(said, question).is_certain if outcome.equal else outcome.code != "text_mismatch"
+    certain = (
+        outcome != NAME_FORM and _clause(said, question).is_certain
+        if outcome.equal
+        else outcome.code != "text_mismatch"
+    )
     return _at(said, outcome, certain=certain)
 
 

@@ -64,7 +64,8 @@ def target_of(reference: Sentence, question: Question) -> Expected | None:
         return ChoiceTarget(letters, question)
     if (wanted := polarity(text.lower())) is not None and (text.lower() not in ("si", "negative") and text != "NO"):
         return PolarTarget(wanted, question)
-    if mention := _whole_value(reference):
+    is_symbol = len(text) <= 3 and text.isalpha() and text[0].isupper() and not question.variables  # "Q", "Fe" or "USA"
+    if not (is_symbol and question.given) and (mention := _whole_value(reference)):
         return NumericTarget(mention, reference.flat.text[mention.start : mention.end], question)
     return None
 
