@@ -37,7 +37,7 @@ def test_sigterm_lets_a_stream_finish_and_records_it(upstream):
     options = ("--upstream", upstream.url.removesuffix("/v1"), "--upstream-key-env", "UP")
     with command(*options, UP="sk-up", ASSAY_CALL_KEY="callers") as (process, client):
         messages = [{"role": "system", "content": SOURCE}]
-        client.chat.completions.create(model="m", messages=messages)  # a model's first stream would be held whole
+        client.chat.completions.create(model="m", messages=messages)  # a first stream would hold the courtesy
         upstream.reply = [chunk("Happy to help. "), stopping, chunk(SOURCE), *ending()]
         stream = client.chat.completions.create(model="m", messages=messages, stream=True)
         chunks = [next(stream), next(stream)]

@@ -137,8 +137,6 @@ def test_the_judge_is_the_requests_own_model_with_its_key_and_protocol(start, up
 
 
 def test_a_sentence_leaves_early_and_no_part_of_a_wrong_one_ever_does(proxy, upstream, vendor):
-    upstream.reply = vendor.reply(SOURCE, stream=True)
-    assert "".join(vendor.texts(proxy, SOURCE, ASKS)) == SOURCE
     arrived = threading.Event()
     upstream.reply = vendor.reply(f"{SOURCE} {WRONG}", stream=True, reasoning=THOUGHT)
     upstream.reply.insert(cut_before(upstream.reply, " 90"), arrived)
@@ -151,7 +149,7 @@ def test_a_sentence_leaves_early_and_no_part_of_a_wrong_one_ever_does(proxy, ups
 
 
 @pytest.mark.parametrize(("last", "who"), [(BREAK, "upstream"), (UNTIL_HANG_UP, "client")])
-def test_what_had_left_of_a_stream_that_stops_is_recorded(known_model, proxy, upstream, vendor, last, who):
+def test_what_had_left_of_a_stream_that_stops_is_recorded(proxy, upstream, vendor, last, who):
     events = vendor.reply(f"{SOURCE} {WRONG}", stream=True)
     upstream.reply = [*events[: cut_before(events, " 90")], last]
     texts = vendor.texts(proxy, SOURCE, ASKS)

@@ -23,13 +23,14 @@ def test_reasoning_that_the_chat_template_opened_does_not_leave(proxy, upstream)
 
 
 def test_what_one_reply_shows_holds_only_for_its_model_and_its_options(proxy, upstream):
-    def pieces(said=f"{SOURCE} {WRONG}", ended="stop", model="m", **options):
+    def pieces(said=f"Happy to help. {WRONG}", ended="stop", model="m", **options):
         upstream.reply = [*words(said), *ending(ended)]
         body = {"assay": {"sources": [SOURCE]}} | options
         return text_of(proxy.client.chat.completions.create(model=model, messages=ASKS, stream=True, extra_body=body))
 
-    early = f"{SOURCE}\n\n{NOTICE}"
+    early = f"Happy to help.\n\n{NOTICE}"
     assert [pieces(ended="length"), pieces(), pieces()] == [NOTICE, NOTICE, early]
+    assert pieces(f"{SOURCE} Happy to help. {WRONG}", model="new") == f"{SOURCE}\n\n{NOTICE}"
     assert pieces(chat_template_kwargs={"thinking": True}) == NOTICE
     pieces("{}", model="json", response_format={"type": "json_object"})
     pieces(f"\n</think>{SOURCE}", model="skips")

@@ -45,18 +45,26 @@ def _setting(text: str) -> list[tuple[str, str]]:
     return [(statement.role, statement.label) for statement in read if statement.span[1] > len(text)]
 
 
+def _first_unsupported(text: str, verdict: Verdict, checks: set[str]) -> int | None:
+    """Where the first statement begins that none of these checks passed."""
+    passed = [one.span for one in verdict.findings if one.span and one.status == "pass" and one.check in checks]
+    spans = (statement.span for statement in statements(text))
+    return next((start for start, end in spans if not any(low < end and start < high for low, high in passed)), None)
+
+
 class Stream:
     """One reply's text. It runs no check itself: `next_step` says what to check, and `release` takes the verdict.
 
-    `reasons_first` is for a model whose chat template opens its reasoning, so that the reply begins inside it.
+    `reasons_first` is for a model whose chat template opens its reasoning, so that the reply begins inside it. While
+    that is unknown (None), any sentence may be reasoning, and only those that the sources support leave early.
     """
 
-    def __init__(self, pipeline: Pipeline, *, whole: bool = False, reasons_first: bool = False) -> None:
+    def __init__(self, pipeline: Pipeline, *, whole: bool = False, reasons_first: bool | None = False) -> None:
         self._checks, self._policy = pipeline.checks, pipeline.policy
         self._asks_again = pipeline.local is not pipeline
         # Released text can be neither repaired nor kept back for want of a receipt.
         self.is_held = whole or self._policy.repair is not None or self._policy.require_receipt
-        self._splitter = ReasoningSplitter(opened=reasons_first)
+        self._splitter, self._may_be_reasoning = ReasoningSplitter(opened=bool(reasons_first)), reasons_first is None
         self._text, self._length = io.StringIO(newline=""), 0
         self._sentences = SentenceEnds(need_not_wait=lambda line: not claims(line))
         self._ends: list[int] = []
@@ -89,6 +97,9 @@ class Stream:
             return ""
         clear = self._clear_part(verdict, is_read=any(check.judges_support for check in ran))
         step = self._slice(self._context, self._checked)
+        if self._may_be_reasoning:
+            starts = (clear, _first_unsupported(step, verdict, {check.name for check in ran if check.judges_support}))
+            clear = min((start for start in starts if start is not None), default=None)
         limit = self._checked if clear is None else self._context + min(sentence_at(step, (clear, clear + 1))[0], clear)
         end = max((end for end in self._ends if end <= limit), default=self._released)
         # More text may clear a sentence, as reasons do a bare "Yes." Each try waits for twice as much as the last.

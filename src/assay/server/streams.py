@@ -93,9 +93,9 @@ class StreamedReply:
         with reading_reply():
             for index, text in self._codec.take(event):
                 if index not in self._choices:
-                    reasons_first = self._exchange.reasons_first
-                    is_held = reasons_first is None or self._exchange.protocol.is_structured or self._settings.watch
-                    stream = Stream(self._service.guard.pipeline, whole=is_held, reasons_first=bool(reasons_first))
+                    exchange = self._exchange
+                    is_held = exchange.protocol.is_structured or self._settings.watch
+                    stream = Stream(self._service.guard.pipeline, whole=is_held, reasons_first=exchange.reasons_first)
                     self._choices[index] = stream, Progress()
                     opening += self._codec.opening(index) if not self._settings.watch else ""
                 self._choices[index][0].add(text)
