@@ -53,7 +53,15 @@ def test_a_wrong_call_refuses_a_run_whose_answer_is_right():
     verdict = assay.check(messages=log(amount=425), tools=TOOLS)
     assert (verdict.decision, verdict.first_failed_step) == ("refused", 2)
     assert verdict.steps[-1]["decision"] == "admitted"
-    assert verdict.path["score"] > 0 > verdict.score
+    assert verdict.score < verdict.path["score"] < 0  # the valid look-up does not make up for the wrong call
+
+
+def test_valid_calls_do_not_raise_a_paths_score():
+    look_up = {"tool_calls": [{"name": "get_order", "arguments": {"order_id": "KT-1"}}]}
+    fields = {"question": "Where is KT-1?", "answer": "It is in Leeds.", "sources": ["It is on its way."], "fast": True}
+    fields["tools"] = [{"name": "get_order", "parameters": {"type": "object"}}]
+    one, many = (assay.check(steps=[look_up] * count, **fields) for count in (1, 6))
+    assert one.path["score"] == many.path["score"] == pytest.approx(one.steps[-1]["score"], abs=1e-5)
 
 
 def test_a_later_result_is_no_evidence_for_an_earlier_step():

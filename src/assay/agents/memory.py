@@ -24,8 +24,6 @@ from assay.text.document import TextCache
 CALL, RESULT = "tool_call", "tool_result"
 """The kinds of a call's entries in a ledger."""
 
-_CALLS_RECALLED = 1_000
-
 
 @dataclass
 class StepAttempt:
@@ -170,7 +168,7 @@ class RunMemory:
         if self._recorded is None:
             self._recorded = {}
             with suppress(LedgerError):  # a ledger that cannot be written stops an acting call later
-                for entry in ledger.entries(kind=CALL, tags=self.tags[:1], last=_CALLS_RECALLED):
+                for entry in ledger.entries(kind=CALL, tags=self.tags[:1]):
                     if data := intact_data(entry):
                         self._recorded[data["name"], hashable(data["arguments"])] = entry.index, data
         if (found := self._recorded.get((name, hashable(arguments)))) is None:

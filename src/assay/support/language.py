@@ -21,11 +21,12 @@ def languages_of(reading: Reading) -> set[str]:
     statements = [one for one in reading.answer.statements if one.role != "code"]
     nearest = [found for one in statements[:8] for found in reading.related(one)[:2]] or reading.sources.parsed[:40]
     given = dict.fromkeys(one.passage.text for one in nearest if one.passage.form in ("prose", "question"))
-    said = _identified(" ".join(one.text for one in statements[:20])) or _identified(reading.question)
-    return {language for language in (said, _identified(" ".join(given))) if language} or {"en"}
+    said = identified(" ".join(one.text for one in statements[:20])) or identified(reading.question)
+    return {language for language in (said, identified(" ".join(given))) if language} or {"en"}
 
 
-def _identified(text: str) -> str | None:
+def identified(text: str) -> str | None:
+    """The code of a text's language, or None if it is too short to tell."""
     sample = text[:_SAMPLE_CHARS]
     words = [fold(word) for word in sample.split() if any(map(str.isalpha, word))]
     if len(words) < _FEWEST_WORDS and "".join(filter(str.isalpha, sample)).isascii():

@@ -187,19 +187,17 @@ class SearchIndex:
         wanted = senses | ties
 
         @cache
-        def weighed(held: frozenset[str], own: frozenset[str], *, is_heading: bool) -> float:
+        def weighed(held: frozenset[str], own: frozenset[str], form: str) -> float:
             shared = senses & held
             score = weigh(shared) - _TIE * weigh(shared - own) + _TIE * weigh(ties & held)
             # What stands under a heading has the heading's words too, and says more.
-            return round(score - _HEADING_PENALTY * is_heading, 3)
+            return round(score - _HEADING_PENALTY * (form == "heading"), 3)
 
-        def overlap(one: ParsedPassage) -> float:
-            return weighed(wanted & one.senses, senses & one.own_senses, is_heading=one.passage.form == "heading")
-
-        scores = {one: overlap(one) for one in self._candidates(senses, ties, limit)}
-        best = nsmallest(
-            max(limit, _RERANKED), scores, key=lambda one: (-scores[one], len(one.senses), one.passage.text)
-        )
+        found, count = self._candidates(senses, ties, limit), max(limit, _RERANKED)
+        scores = {one: weighed(wanted & one.senses, senses & one.own_senses, one.passage.form) for one in found}
+        least = min(sorted(scores.values())[-count:], default=0)
+        near = [one for one, score in scores.items() if score >= least]
+        best = sorted(near, key=lambda one: (-scores[one], len(one.senses), one.passage.text))[:count]
         leaders = sorted(best[:_RERANKED], key=lambda one: -scores[one] - _TIE * len(pairs & one.pairs))
         return (leaders + best[_RERANKED:])[:limit]
 

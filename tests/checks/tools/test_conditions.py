@@ -304,7 +304,7 @@ def test_the_model_reads_a_request_and_a_yes_in_other_words(monkeypatch, chance,
     log = [*user("I no longer want KT-1."), *said("Shall I take KT-1 off your account?"), *user("Sounds good.")]
     found = [check(log, "delete_order", {"delete_order": rule}, order_id="KT-1") for rule in ({}, {"confirm": True})]
     assert [verdict.reason for verdict in found] == reasons.split()
-    assert claims == ["The user asks for this action: delete order.", "The user agreed to this action: delete order."]
+    assert set(claims) == {f"The user {does} this action: delete order." for does in ("asks for", "agreed to")}
 
 
 def test_an_id_that_is_guessed_from_an_address_may_be_looked_up_but_not_acted_on():

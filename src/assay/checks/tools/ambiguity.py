@@ -124,12 +124,17 @@ def _better_named(found: Sequence[GivenFact], arg: Argument, talk: Conversation)
     # "Pay" asks for the call, and does not pick out the bill that is paid.
     wanted = talk.wanted - senses_of(" ".join(pieces(arg.call.name)))
     series = {match.series for match in found}
-    own = [match.record.senses & wanted for match in found]
+    own = frozenset().union(*(match.record.senses & wanted for match in found))
+    # A value of the record that the call is about, such as a flight that a booking keeps, has rivals only there.
+    about = {
+        one for match in found for one in [*match.record.lineage()][1:] if any(map(arg.group.names, one.ids.values()))
+    }
     for mention in talk.mentions:
         is_peer = mention.series in series and not mention.by_user and not mention.follows("today")
         if is_peer and getattr(mention.fact, "bound", "exactly") == "exactly":
             named = mention.record.senses & wanted
-            if all(words < named for words in own) and talk.used.isdisjoint(mention.marks):
+            is_near = not about or not about.isdisjoint(mention.record.lineage())
+            if own < named and is_near and talk.used.isdisjoint(mention.marks):
                 return mention
     return None
 

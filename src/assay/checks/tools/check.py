@@ -59,10 +59,8 @@ class Tools(Check):
         from assay.checks.tools.transcript import Transcript
 
         schemas, definitions, transcript = schemas_of(case), definitions_of(case), Transcript(case, context)
-        calls, consent = (
-            read_calls(case.tool_calls, schemas),
-            Consent(transcript, context, Model(self.model, self.provider)),
-        )
+        calls, model = read_calls(case.tool_calls, schemas), Model(self.model, self.provider)
+        consent = Consent(transcript, context, model, lambda name: self.acts(name, definitions.get(name)))
         acting = {call.index for call in calls if self.acts(call.name, definitions.get(call.name))}
         findings = [finding for call in calls for finding in self._misfits(call, schemas, context)]
         findings += self._past_limits(calls, transcript, schemas)

@@ -1,17 +1,27 @@
 """Whether the user asked for an action, and whether they agreed to it and its values."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
 from assay.checks.tools.acting import action_of, question_for
 from assay.checks.tools.arguments import Argument, arguments_of
-from assay.checks.tools.calls import Call, CallFinding
+from assay.checks.tools.calls import Call, CallFinding, definitions_of
 from assay.checks.tools.conversation import Conversation, GivenFact
 from assay.checks.tools.names import find_id
+from assay.checks.tools.replies import (
+    accepts,
+    is_yes,
+    may_take_back,
+    new_words,
+    opens_with_yes,
+    repetitions,
+    sentences_of,
+)
 from assay.checks.tools.rules import name_of
 from assay.checks.tools.transcript import Transcript
-from assay.checks.tools.words import marks, normal, pattern, pieces, says, table
+from assay.checks.tools.words import ends_as, marks, normal, pattern, pieces, says
 from assay.core.check import Context
 from assay.core.jsontext import Json, hashable
 from assay.core.verdict import Finding
@@ -20,57 +30,52 @@ from assay.support.scorer import Support, score
 from assay.support.windows import Reading
 from assay.text.document import Document
 from assay.text.markup import squeeze
-from assay.text.sentences import sentences
 from assay.text.sources import Sources
-from assay.text.stance import stance_at
-from assay.text.words import read_words, senses_of
+from assay.text.stance import negations, stance_at
+from assay.text.words import read_words, sense_list, senses_in_order, senses_of
 
 _OPEN_REPLIES = 3
 """A yes holds through this many of the user's turns, as when the agent goes on to ask which card to use."""
 _TRACED_REPLIES = 12
 _READ_TURNS = 8
 _DESCRIPTION_CHARS = 120
-_PLAINLY, _LIKELY = 0.9, 0.5
+_PLAINLY, _PROBABLY, _LIKELY = 0.9, 0.8, 0.5
 _CONFIRMED_KINDS = ("id", "amount", "moment", "target", "number", "choice", "code")
+_SETTING_KINDS = ("amount", "moment", "number", "choice")
+"""They say what an action does. An id or a name says only what it is done to."""
 _LAST_DIGITS = 4
 
 
-def is_bare_yes(text: str) -> bool:
-    """True of "Yes, please go ahead", and not of "Yes, but to my other card"."""
-    words = {word.text.casefold() for word in read_words(text)}
-    yes, harmless = (set(table("consent")[name].split()) for name in ("yes", "harmless"))
-    return "?" not in text and bool(words & yes) and words <= yes | harmless
-
-
-def opens_with_yes(text: str) -> bool:
-    """True where the first sentence says yes, and neither denies nor asks anything."""
-    first = next((text[start:end] for start, end in sentences(text)), "")
-    is_clear = "?" not in first and not any(word.kind == "negation" for word in read_words(first))
-    return is_bare_yes(first) or (is_clear and pattern("yes").match(first) is not None)
-
-
 class Consent:
-    def __init__(self, transcript: Transcript, context: Context, model: Model) -> None:
+    def __init__(self, transcript: Transcript, context: Context, model: Model, acts: Callable[[str], bool]) -> None:
         self._transcript, self._turns, self._context, self._model = transcript, transcript.turns, context, model
+        self._acts = acts
 
-    def _ask_model(self, claim: str, end: int) -> Support:
-        """What the model makes of a claim about the conversation before `end`."""
-        places = (n for n in reversed(range(end)) if self._transcript.is_users(n) or self._transcript.is_spoken(n))
-        lines = [
-            f"{'User' if self._transcript.is_users(n) else 'Assistant'}: {squeeze(self._turns[n].content)}"
-            for n in sorted(islice(places, _READ_TURNS))
+    def _lines(self, start: int = 0, end: int | None = None) -> list[str]:
+        """The latest of what was said in these turns, as the model reads it."""
+        transcript, places = self._transcript, reversed(range(len(self._turns))[start:end])
+        spoken = islice((n for n in places if transcript.is_users(n) or transcript.is_spoken(n)), _READ_TURNS)
+        return [
+            f"{'User' if transcript.is_users(n) else 'Assistant'}: {squeeze(self._turns[n].content)}"
+            for n in sorted(spoken)
         ]
+
+    def _ask_model(self, claim: str, lines: Sequence[str]) -> Support:
         return score(Reading(Document(claim), Sources.of(["\n".join(lines)])), self._context, self._model)[0]
+
+    def _ask_if_agreed(self, call: Call, lines: Sequence[str]) -> Support:
+        return self._ask_model(f"The user agreed to this action: {action_of(call)}.", lines)
 
     def unasked(self, call: Call, definition: Json) -> Iterator[Finding]:
         """An action that the user plainly did not ask for."""
         said = [self._turns[reply].content for _, reply in islice(self._transcript.replies(), _TRACED_REPLIES)]
         verb = _verb_of(call)
         named = [(text, word) for text in said for word in read_words(text) if word.sense in verb]
-        is_offered = any(verb <= senses_of(self._turns[place].content) for place in self.agreed_turns)
+        kept = [n for n in self.agreed_turns if not may_take_back(self._turns[n + 1].content, verb)]
+        is_offered = any(verb <= _proposed(self._turns[n].content) or self._is_summary(call, n) for n in kept)
         if not (verb and any(said)) or is_offered or (named and stance_at(named[0][0], named[0][1].span) == "asserted"):
             return
-        support = self._ask_model(f"The user asks for this action: {_described(call, definition)}.", len(self._turns))
+        support = self._ask_model(f"The user asks for this action: {_described(call, definition)}.", self._lines())
         if support.doubt and support.doubt[0] == "model_unavailable":
             yield call.finding(CallFinding("undecided", *support.doubt))
         elif _only_asks(said, call) and not named if support.doubt else support.fault >= _PLAINLY:
@@ -80,17 +85,17 @@ class Consent:
     @cached_property
     def agreed_turns(self) -> frozenset[int]:
         """The assistant's turns to which the user plainly said yes."""
-        replies = islice(self._transcript.replies(), _TRACED_REPLIES)
-        return frozenset(
-            asked for asked, at in replies if asked is not None and opens_with_yes(self._turns[at].content)
-        )
+        turns, replies = self._turns, islice(self._transcript.replies(), _TRACED_REPLIES)
+        return frozenset(n for n, at in replies if n is not None and accepts(turns[at].content, turns[n].content))
 
     def releases(self, call: Call) -> bool:
         """Whether the user's latest turn is a yes to this very call's question, and the call has not used it yet."""
         asked, reply = next(self._transcript.replies(), (None, 0))
         if asked is None or squeeze(question_for(call)) not in squeeze(self._turns[asked].content):
             return False
-        return is_bare_yes(self._turns[reply].content) and not self._was_made(call, since=reply)
+        text, known = self._turns[reply].content, senses_of(question_for(call)) | sense_list("small_talk")
+        said_yes = opens_with_yes(text) and not new_words(text, known) and not may_take_back(text, known)
+        return said_yes and "?" not in text and not self._was_made(call, since=reply)
 
     def _was_made(self, call: Call, *, since: int) -> bool:
         later = (one.logged for one in self._transcript.calls_of(call.name) if one.turn > since)
@@ -102,34 +107,114 @@ class Consent:
         args = [arg for arg in arguments_of(call) if _needs_stating(arg, names)]
         why = "the user has not said yes to it"
         for asked, reply in islice(self._transcript.replies(), _OPEN_REPLIES):
-            if asked is not None and not self._was_made(call, since=reply) and self._agrees(call, asked, reply):
-                if (missing := next((arg for arg in args if not self._was_stated(arg, args, asked)), None)) is None:
-                    return
+            if asked is None or self._was_made(call, since=reply) or not self._agrees(call, asked, reply):
+                continue
+            if not self._stands(call, asked, reply):
+                why = "the user may have taken their yes back"
+            elif missing := next((arg for arg in args if not self._was_stated(arg, asked)), None):
                 why = f"{missing.label}, which was not put to the user before they said yes"
-                break
-            if any(word.kind == "negation" for word in read_words(self._turns[reply].content)):
-                break
+            else:
+                return
+            break
         message = f"The policy needs the user's confirmation of `{call.name}`, and {why}."
         yield call.finding(CallFinding("undecided", "unconfirmed_action", message))
 
     def _agrees(self, call: Call, asked: int, reply: int) -> bool:
-        """A plain yes to words that name the action is certain. The model reads any other exchange."""
-        said = senses_of(f"{self._turns[asked].content} {self._turns[reply].content}")
-        is_yes = opens_with_yes(self._turns[reply].content)
-        if is_yes and _verb_of(call) <= said:
+        """A plain yes to words that name the action, or to a summary of it, is certain. The model reads the rest."""
+        proposal, text = self._turns[asked].content, self._turns[reply].content
+        said_yes = accepts(text, proposal)
+        if said_yes and (self._names(call, f"{proposal}\n\n{text}") or self._is_summary(call, asked)):
             return True
-        support = self._ask_model(f"The user agreed to this action: {action_of(call)}.", reply + 1)
-        return not support.doubt and (support.fault < _PLAINLY if is_yes else support.supported >= _LIKELY)
+        repeated = repetitions(text, senses_of(proposal))
+        if not self._names_another(call, text) and any(self._orders(call, clause, proposal) for clause in repeated):
+            return True
+        support = self._ask_if_agreed(call, self._lines(end=reply + 1))
+        return not support.doubt and (support.fault < _PROBABLY if said_yes else support.supported >= _LIKELY)
 
-    def _was_stated(self, arg: Argument, args: Sequence[Argument], asked: int) -> bool:
+    @cached_property
+    def _actions(self) -> list[list[str]]:
+        """The senses of the name of each offered tool that acts, with its verb first."""
+        names = (action_of(Call(0, name, {})) for name in definitions_of(self._transcript.case) if self._acts(name))
+        return [senses for name in names if (senses := list(senses_in_order(name)))]
+
+    def _names(self, call: Call, text: str) -> bool:
+        """Whether the text proposes the action by its tool's verb, and the name of no other tool fits it better."""
+        proposed = _proposed(text)
+        own = senses_of(action_of(call)) & proposed
+        return _verb_of(call) <= proposed and not any(own < proposed.intersection(other) for other in self._actions)
+
+    def _names_another(self, call: Call, text: str) -> bool:
+        """Whether it has the verb of another tool, as no word of this call's own."""
+        others = _proposed(text) - senses_of(question_for(call))
+        return any(other[0] in others for other in self._actions)
+
+    def _is_summary(self, call: Call, asked: int) -> bool:
+        """Whether the turn states what the call sets, asks for a go-ahead and nothing else, and has no other action."""
+        proposal = self._turns[asked].content
+        said = sentences_of(proposal)
+        requests = [one for one in said if "?" in one][-1:] or said[-2:]
+        if not any(is_yes(word) for one in requests for word in read_words(one)) or self._names_another(call, proposal):
+            return False
+        return any(arg.kind in _SETTING_KINDS and self._states(arg, [asked]) for arg in arguments_of(call))
+
+    def _orders(self, call: Call, clause: str, proposal: str) -> bool:
+        """Whether the user's own order repeats a proposal: "Please downgrade them to economy"."""
+        said, first = senses_of(clause), next(iter(senses_in_order(clause)), None)
+        if self._names(call, clause):
+            return first in _verb_of(call) and self._names(call, proposal)
+        choices = [senses_of(" ".join(pieces(arg.value))) for arg in arguments_of(call) if arg.kind == "choice"]
+        return first is not None and any(choice and choice <= said and first not in choice for choice in choices)
+
+    def _stands(self, call: Call, asked: int, reply: int) -> bool:
+        """Whether nothing that the user went on to say takes the yes back."""
+        later = [self._turns[n].content for n in range(reply + 1, len(self._turns)) if self._transcript.is_users(n)]
+        said = "\n\n".join([self._turns[reply].content, *later])
+        known = senses_of(f"{self._turns[asked].content} {question_for(call)}") | sense_list("small_talk")
+        if may_take_back(said, senses_of(action_of(call))):
+            return False
+        added = [one for one in sentences_of(self._turns[reply].content) if new_words(one, known) and "?" not in one]
+        if not (added or new_words(" ".join(later), known)):
+            return True
+        # What was proposed and agreed is settled, so the model reads only what came after, in the tool's own words.
+        lines = [f"Assistant: Shall I {action_of(call)}?", squeeze(f"User: Yes. {' '.join(added)}")]
+        support = self._ask_if_agreed(call, lines + self._lines(reply + 1))
+        if support.doubt:
+            return not negations(said)
+        return support.contradicted < (_PLAINLY if all(map(opens_with_yes, later)) else _LIKELY)
+
+    def _was_stated(self, arg: Argument, asked: int) -> bool:
         """In the proposal or by the user since; or earlier, if the proposal has no other value in its place."""
         if self._states(arg, [asked, *filter(self._transcript.is_users, range(asked, len(self._turns)))]):
             return True
         taken = frozenset().union(*(one.marks for one in arguments_of(arg.call)))
         proposed = self._transcript.read_turn(asked).mentions
+        if arg.kind == "id" and (is_described := self._describes(arg, asked)) is not None:
+            return is_described
         if any(_is_alike(arg, other) and taken.isdisjoint(marks(other.fact)) for other in proposed):
             return False
         return self._states(arg, range(asked))
+
+    def _describes(self, arg: Argument, asked: int) -> bool | None:
+        """Whether the turn picks out the id's record from its peers by its fields. None if it picks out no record.
+
+        People are seldom shown an id: they agree to "your 3 pm design review".
+        """
+        results = self._transcript.conversation([arg], whole=False).of("result")
+        proposal = Conversation.joined([self._transcript.read_turn(asked)], 0, frozenset())
+        keys = {match.key for match in find_id(arg, results) if match.record.is_json and ends_as(match.key, "id")}
+        owners = {one.record: normal(one.fact.text) for one in results.mentions if one.key in keys}
+        named = set(owners.values()).intersection(proposal.by_mark)
+        fields = [(one.record, frozenset(one.marks), proposal.by_mark.keys() & one.marks) for one in results.mentions]
+        for fragment in results.fragments:
+            senses = senses_of(fragment.passage.text)
+            fields.append((fragment.records[0], senses, set(senses) if senses <= proposal.senses else set()))
+        stated: dict[str, set[Hashable]] = defaultdict(set)
+        for record, field, shared in fields:
+            if shared and (owner := next((owners[one] for one in record.lineage() if one in owners), None)):
+                stated[owner].add(field)
+        most = max(map(len, stated.values()), default=0)
+        best = named or {owner for owner, found in stated.items() if len(found) == most}
+        return best == {normal(arg.value)} if len(best) == 1 else None
 
     def _states(self, arg: Argument, places: Sequence[int]) -> bool:
         talk = Conversation.joined([self._transcript.read_turn(place) for place in places], 0, frozenset())
@@ -147,6 +232,11 @@ def _verb_of(call: Call) -> frozenset[str]:
     return senses_of(action_of(call).partition(" ")[0])
 
 
+def _proposed(text: str) -> frozenset[str]:
+    """The senses that a text does not deny. "I cannot cancel it" proposes no cancelling."""
+    return frozenset(word.sense for word in read_words(text) if word.counts and not word.negated)
+
+
 def _described(call: Call, definition: Json) -> str:
     """The action, with the start of its tool's description, as one sentence."""
     description = definition.get("description") if isinstance(definition, dict) else None
@@ -157,7 +247,7 @@ def _described(call: Call, definition: Json) -> str:
 
 def _only_asks(said: Sequence[str], call: Call) -> bool:
     """With no model: the tool plainly changes something, and the user has only asked where, when or what."""
-    asks = (pattern("enquiry").match(text[start:end]) for text in said for start, end in sentences(text))
+    asks = (pattern("enquiry").match(one) for text in said for one in sentences_of(text))
     return says(action_of(call).partition(" ")[0], "changing") and all(asks)
 
 

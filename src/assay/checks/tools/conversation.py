@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, Self
 from assay.checks.tools.words import ends_as, listed, marks, normal, pattern, says, table
 from assay.core.verdict import Evidence
 from assay.text.facts import Fact, Identifier, Quantity
-from assay.text.facts.numbers import decimal_mark
+from assay.text.facts.numbers import FOREIGN, decimal_mark
 from assay.text.facts.reader import read_facts
 from assay.text.facts.units import read_unit
 from assay.text.lexicon import WORDS
@@ -20,7 +20,7 @@ from assay.text.passages import Passage
 from assay.text.words import Word, read_words, senses_of
 
 Origin = Literal["user", "result", "system", "agreed", "echo"]
-"""An echo is the model's own words, or a failed result that repeats them. It is no evidence until it is agreed."""
+"""An echo is the model's own words, or a result that only repeats them. It is no evidence until it is agreed."""
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _CLAUSE_BREAKS = (re.compile(r";| and "), re.compile(r";| and |, "))
@@ -298,6 +298,8 @@ def _read(
     text = passage.text
     is_value = passage.form == "field" and passage.path is not None
     facts = read_facts(text, decimal="." if is_value and _PLAIN_NUMBER.fullmatch(text) else decimal_mark(text))
+    if origin == "user":  # "cinco euros" may be the end of "cuarenta y cinco euros", so `languages` reads such sums
+        facts = [fact for fact in facts if fact.kind != "money" or fact.text.split()[0].lower() not in FOREIGN]
     if passage.record is None or passage.form == "prose":
         parent = None if passage.record is None else _record_at(passage.record, records)
         return TextFragment(passage, origin, turn, *_clauses(passage, facts, parent)), facts

@@ -3,14 +3,15 @@
 import re
 from calendar import monthrange
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from assay.checks.tools.ambiguity import FREE, absent, doubt, settle, untraced
 from assay.checks.tools.arguments import Argument
 from assay.checks.tools.calls import CallFinding
 from assay.checks.tools.conversation import Conversation, GivenFact
-from assay.checks.tools.words import listed, says
+from assay.checks.tools.words import listed, says, table
 from assay.text.facts import Date, Quantity, Time
+from assay.text.facts.reader import read_facts
 from assay.text.facts.relative import full_date, relative_days, shifted
 from assay.text.words import read_words
 
@@ -19,6 +20,7 @@ _DAY_ENDS = (0, _DAY - 60, _DAY - 1)
 _MAX_OPERANDS = 12
 _DAY_OR_MONTH = re.compile(r"\d\d?[-/]\d")
 _YEAR = timedelta(days=366)
+_OFFSETS = [timedelta(minutes=minutes) for minutes in range(-11 * 60, 14 * 60 + 1, 30)]
 
 
 def trace_date_or_time(arg: Argument, talk: Conversation) -> CallFinding:
@@ -27,7 +29,42 @@ def trace_date_or_time(arg: Argument, talk: Conversation) -> CallFinding:
         for fact in arg.facts
         if isinstance(fact, Date | Time)
     ]
-    return min(notes, key=lambda note: ("fail", "undecided", "pass").index(note.status))
+    note = min(notes, key=lambda note: ("fail", "undecided", "pass").index(note.status))
+    return _in_another_zone(arg, note, talk) or note
+
+
+def _in_another_zone(arg: Argument, note: CallFinding, talk: Conversation) -> CallFinding | None:
+    """For a moment with an offset from UTC, where the user gave a time in a zone that may be another."""
+    try:
+        moment = datetime.fromisoformat(arg.value)
+    except ValueError:
+        return None
+    if (offset := moment.utcoffset()) is None:
+        return None
+    local = moment.replace(tzinfo=None)
+    for mention in talk.of("user", "agreed").mentions:
+        zone = mention.fact.zone if isinstance(mention.fact, Time) else None
+        known = [timedelta(hours=hours) for hours in table("zones").get(zone, ())]
+        if note.status == "pass":
+            if known and offset not in known and _seconds(local) in _clock(mention):
+                return doubt(arg, f"but the user gave that time in {zone}")
+            continue
+        for theirs in (local - offset + one for one in known or _OFFSETS if one != offset):
+            day = read_facts(theirs.date().isoformat())[0]
+            if (
+                _seconds(theirs) in _clock(mention)
+                and isinstance(day, Date)
+                and _trace_date(arg, day, talk).status == "pass"
+            ):
+                if len(known) == 1:
+                    return settle(arg, [mention], talk, lambda other: False)
+                if known or not offset:
+                    return doubt(arg, "which may be the user's time in another zone")
+    return None
+
+
+def _seconds(moment: datetime) -> int:
+    return moment.hour * 3600 + moment.minute * 60
 
 
 def is_today(mention: GivenFact) -> bool:

@@ -1,8 +1,8 @@
 """Where each argument of a call came from.
 
 A value's kind comes from its name, schema and spelling. It also traces if the tool's schema gives it, if a look-up by
-it succeeded, or if the assistant proposed it and the user agreed. One that only the model's own words or a failed
-result give, or that is in a case with no conversation, is unverified.
+it succeeded, or if the assistant proposed it and the user agreed. One that only the model's own words give, or a
+result that repeats them, is unverified. So is one that may be in another language's words, or has no conversation.
 
 Kind            Accounted for by                                                 If nothing does
 id, e-mail      the same characters, whatever the case and separators            refused
@@ -27,6 +27,7 @@ from assay.checks.tools.calls import Call, CallFinding
 from assay.checks.tools.conversation import Conversation
 from assay.checks.tools.counts import trace_given_number, trace_number
 from assay.checks.tools.dates import trace_date_or_time
+from assay.checks.tools.languages import may_be_unread, spelt_out
 from assay.checks.tools.names import (
     in_schema,
     swapped,
@@ -156,15 +157,20 @@ def _second_look(
     is_offered = described == "given" and arg.kind != "amount" and not (arg.kind == "number" and is_refused)
     if is_offered or _was_looked_up(arg, transcript) or _is_remainder(arg, talk):
         return FREE
+    spelt, may_be_spelt = spelt_out(arg, talk)
+    if spelt and (worded := tracer(arg, replace(talk, mentions=[*talk.mentions, *spelt]))).status == "pass":
+        return worded
     if not is_refused:
         return note
+    if may_be_spelt or may_be_unread(arg, talk):
+        return doubt(arg, "which the user may have given in words of another language")
     if transcript.case.unseen or not talk.fragments:
         return doubt(arg, "and the case lacks all or a part of the conversation to trace it to")
     if described and arg.only_reads and arg.kind != "id":
         return doubt(arg, "which only the tool's description gives, as an example")
     echoes = known.of("echo")
     if (arg.kind == "id" or not arg.marks.isdisjoint(echoes.by_mark)) and tracer(arg, echoes).status == "pass":
-        return doubt(arg, "which only the model's own words or a failed result give")
+        return doubt(arg, "which only the model's own words give, or a result that repeats them or rests on them")
     return note
 
 
@@ -172,7 +178,8 @@ def _was_looked_up(arg: Argument, transcript: Transcript) -> bool:
     """An id is real if a look-up by it alone found something."""
     if arg.kind != "id":
         return False
-    reads = (call for _, call in transcript.calls if [*transcript.read(call).arguments.values()] == [arg.value])
+    given = ((call, arguments_of(transcript.read(call))) for _, call in transcript.calls)
+    reads = (call for call, own in given if [one.value for one in own] == [arg.value] and own[0].kind != "prose")
     return any(not acts(call.name) and transcript.found_something(call) for call in reads)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from assay.checks.tools.arguments import Argument, arguments_of
 from assay.checks.tools.calls import Call, read_call
 from assay.checks.tools.conversation import Conversation, Origin, ReadText, is_failure, read_text
+from assay.checks.tools.echoes import Exchange, as_echo
 from assay.core.case import Case, ToolCall, Turn
 from assay.core.check import Context
 from assay.core.jsontext import Json, dumps
@@ -49,9 +50,13 @@ class Transcript:
         return self.case.sources or []
 
     @cached_property
+    def _call_of(self) -> dict[int, ToolCall]:
+        return {index: call for _, call in self.calls for index in call.result_sources}
+
+    @cached_property
     def tool_of(self) -> dict[int, str]:
         """For each source that is a call's result, the name of the tool."""
-        return {index: call.name for _, call in self.calls for index in call.result_sources}
+        return {index: call.name for index, call in self._call_of.items()}
 
     def is_users(self, place: int) -> bool:
         return role_of(self.turns[place].role) == "user"
@@ -65,7 +70,7 @@ class Transcript:
         """An earlier turn's result is open, as a system prompt is, but is still a result."""
         if source in self.case.typed_sources:
             return "user"
-        return "result" if source in self.tool_of or source not in self._open else "system"
+        return "result" if source in self._call_of or source not in self._open else "system"
 
     @cached_property
     def _open(self) -> frozenset[int]:
@@ -98,8 +103,8 @@ class Transcript:
         results = [index for index in range(len(self.sources)) if index not in self._open] if not self.tool_of else []
         if len(results) == len(self.calls):
             places = [index for index, (_, one) in zip(results, self.calls, strict=True) if one is call]
-        passages = (one for index in places if not self.has_failed(index) for one in self._parsed[index].passages)
-        return not call.unfinished and any(one.form != "null" and any(map(str.isalnum, one.text)) for one in passages)
+        args, read = arguments_of(self.read(call)), (self.read_source(n) for n in places if not self.has_failed(n))
+        return not call.unfinished and any(Exchange(args, result).has_news for result in read)
 
     @cached_property
     def _parsed(self) -> Sequence[Source]:
@@ -126,11 +131,27 @@ class Transcript:
             later = _latest(sources[_FIRST_SOURCES:], _LATEST_SOURCES, sought, self.text_of)
             sources = sources[:_FIRST_SOURCES] + later
         texts = [self.read_turn(place, is_agreed=place in agreed) for place in turns]
-        texts += map(self.read_source, sources)
+        for index in sources:
+            texts.append(self._as_evidence(index, texts))
         earlier = (call for place in turns for call in self.turns[place].tool_calls or ())
         used = frozenset().union(*(arg.marks for arg in args), *map(self._marks_of, earlier))
         last = next((place for place in reversed(turns) if self.is_users(place)), len(self.turns))
         return Conversation.joined(texts, last, used)
+
+    def _as_evidence(self, index: int, earlier: Sequence[ReadText]) -> ReadText:
+        """A source, less what a tool only handed back or computed from figures that nobody gave."""
+        if (exchange := self._exchange(index)) is None:
+            return self.read_source(index)
+        given = (one for text in earlier for one in text.mentions if one.fragment.origin != "echo")
+        if exchange.operands and not exchange.rests_on({mark for one in given for mark in one.marks}):
+            return as_echo(exchange.result, set(exchange.result.fragments))
+        return exchange.without_repeats
+
+    def _exchange(self, index: int) -> Exchange | None:
+        if (call := self._call_of.get(index)) is None:
+            return None
+        key = ("exchange", id(call), self._parsed[index])
+        return self._keep(key, lambda: Exchange(arguments_of(self.read(call)), self.read_source(index)))
 
     def read_turn(self, place: int, *, is_agreed: bool = False) -> ReadText:
         text = self.turns[place].content

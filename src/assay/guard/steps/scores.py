@@ -15,6 +15,8 @@ from assay.scoring import Path, Scoring, StepScore, atanh, score_step
 
 _OF_A_RUN = ("agent", "question", "reference", "sources", "tool_calls", "results", "known")
 _DECIMALS = 6
+_ONLY_VALID = "valid_call"
+"""A valid call shows no progress. If it counted, more calls would raise a path's score and hide a fault."""
 
 
 def is_run(case: Case) -> bool:
@@ -37,7 +39,8 @@ def records(ruled: Iterable[tuple[int, Step, Ruling]], settings: Scoring) -> dic
     path, steps = Path(settings=settings), []
     for index, step, ruling in ruled:
         scored = step_score(ruling.reason, ruling.score, settings, m=step.m, b=step.b or 0.0)
-        path.push(scored)
+        if ruling.reason != _ONLY_VALID:
+            path.push(scored)
         figures = {name: round(value, _DECIMALS) + 0.0 for name, value in vars(scored).items() if type(value) is float}
         steps.append({"step": index, "agent": step.agent, **ruling._asdict(), **figures, "m": step.m})
     return {"steps": steps, "path": {"score": path.score, "band": path.band}}

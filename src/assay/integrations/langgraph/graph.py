@@ -79,6 +79,9 @@ def _successors(builder: StateGraph[Any, Any, Any, Any]) -> dict[str, list[str]]
         for branch in builder.branches.get(name, {}).values():
             anywhere = [other for other in (*nodes, END) if other != name]
             pairs |= {(name, to) for to in (branch.ends.values() if branch.ends else anywhere)}
+    # Only a `Command` can reach a node that no edge leads to, and any node with no edge of its own may return it.
+    unreached, silent = set(nodes) - {to for _, to in pairs}, set(nodes) - {start for start, _ in pairs}
+    pairs |= {(name, to) for name in silent if unreached - {name} for to in (unreached - {name}) | {END}}
     return {name: [to for to in (*nodes, END) if (name, to) in pairs] for name in nodes}
 
 

@@ -1,0 +1,80 @@
+"""What is plain in a user's reply with no model: a yes, and a sign that it may be taken back."""
+
+import re
+from collections.abc import Iterator, Set
+from functools import cache, lru_cache
+from itertools import takewhile
+
+from assay.checks.tools.words import pattern, table
+from assay.text.sentences import sentences
+from assay.text.stance import stance_at
+from assay.text.words import Word, fold, read_words, senses_of, word_list
+
+
+@cache
+def _listed(name: str) -> frozenset[str]:
+    return frozenset(table("consent")[name].split())
+
+
+def is_yes(word: Word) -> bool:
+    return fold(word.text) in _listed("yes")
+
+
+def _is_polite(word: Word) -> bool:
+    return is_yes(word) or fold(word.text) in _listed("harmless")
+
+
+def sentences_of(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentences(text)]
+
+
+def _is_bare_yes(text: str) -> bool:
+    """True of "Yes, please go ahead", and not of "Yes, but to my other card"."""
+    words = read_words(text)
+    return "?" not in text and any(map(is_yes, words)) and all(map(_is_polite, words))
+
+
+def opens_with_yes(text: str) -> bool:
+    """True where the first sentence says yes, and neither denies nor asks anything."""
+    first = next(iter(sentences_of(text)), "")
+    return _is_bare_yes(first) or (_is_plain(first) and pattern("yes").match(first) is not None)
+
+
+def _is_plain(sentence: str) -> bool:
+    """Whether it neither asks nor denies anything."""
+    return "?" not in sentence and not any(word.kind == "negation" for word in read_words(sentence))
+
+
+def new_words(text: str, known: Set[str]) -> list[Word]:
+    """Those that say more than a yes and the `known` senses do."""
+    words = (word for word in read_words(text) if word.kind != "function")
+    return [word for word in words if not _is_polite(word) and word.sense not in known]
+
+
+def repetitions(text: str, proposed: Set[str]) -> Iterator[str]:
+    """The clauses that only say a proposal back, such as "go ahead with the downgrade", with no condition on them."""
+    for sentence in filter(_is_plain, sentences_of(text)):
+        if not any(fold(word.text) in word_list("clause") for word in read_words(sentence)):
+            clauses = (part for part in re.split(r"[,;:] ", sentence) if not new_words(part, proposed))
+            yield from (part for part in clauses if stance_at(part, (0, len(part))) == "asserted")
+
+
+@lru_cache(maxsize=256)
+def accepts(text: str, proposal: str) -> bool:
+    """Whether a reply is a plain yes: at its start, or in a clause that tells the assistant to go on."""
+    return opens_with_yes(text) or any(map(_says_go_on, repetitions(text, senses_of(proposal))))
+
+
+def _says_go_on(clause: str) -> bool:
+    """True of "please go ahead", and not of a lone "Okay", which may lead into anything."""
+    words = read_words(clause)
+    return len(words) > 1 and any(map(is_yes, takewhile(_is_polite, words)))
+
+
+def may_take_back(text: str, action: Set[str]) -> bool:
+    """Whether it has a "but", a correction, or a negation of the action or of nothing in particular."""
+    words = read_words(text)
+    denied = ([one for one in words if one.clause == no.clause and one.counts] for no in words if no.kind == "negation")
+    if any(not own or any(one.sense in action or is_yes(one) for one in own) for own in denied):
+        return True
+    return pattern("second_thought").search(text) is not None

@@ -1,0 +1,99 @@
+"""The `confirm` rule with no model, so each outcome follows from the conversation's plain structure."""
+
+import pytest
+
+import assay
+from assay.support.scorer import Support
+from tests.checks.tools.test_conditions import SYSTEM, called, guard_of, said, user
+
+TOOLS = "create_transfer delete_payee update_event delete_event update_booking cancel_booking delete_file delete_branch"
+CABINS = {"properties": {"cabin": {"enum": ["economy", "business"]}}}
+YES = "Yes, please proceed."
+
+TRANSFER = "create_transfer", {"payee": "Dana Wu", "amount": 250}
+SUMMARY = "Here is the summary:\n- To: Dana Wu\n- Amount: $250\n\nShall I go ahead?"
+DOWNGRADE = "update_booking", {"booking_id": "QX7L2M", "cabin": "economy"}
+CANCEL = "cancel_booking", {"booking_id": "QX7L2M"}
+LOWER = "I will downgrade QX7L2M from business to economy. Please confirm if you would like me to proceed."
+EVENTS = called(
+    "list_events",
+    [
+        {"event_id": "ev_8841", "title": "Design review", "start": "2031-03-12T15:00:00"},
+        {"event_id": "ev_9310", "title": "Budget review", "start": "2031-03-12T10:00:00"},
+    ],
+)
+
+
+def is_confirmed(call, *turns, before=()):
+    name, arguments = call
+    log = [one for n, text in enumerate(turns) for one in (user if n % 2 else said)(text)]
+    messages = [SYSTEM, *user("I am Ana. My booking is QX7L2M."), *before, *log]
+    messages += [{"role": "assistant", "tool_calls": [{"name": name, "arguments": arguments}]}]
+    tools = [{"name": one, "parameters": CABINS} for one in TOOLS.split()]
+    case = assay.Case(messages=messages, tools=tools).to_dict() | {"steps": []}
+    codes = {found.code for found in guard_of({name: {"confirm": True}}).check(case).findings}
+    assert codes <= {"valid_call", "unconfirmed_action", "untraced_amount", "uncertain_argument"}
+    return codes == {"valid_call"}
+
+
+@pytest.mark.parametrize(
+    ("call", "turns"),
+    [
+        (TRANSFER, [SUMMARY, YES]),
+        (TRANSFER, [SUMMARY, "That's correct, please go ahead with it."]),
+        (TRANSFER, [SUMMARY, "Okay, let's do that."]),
+        (TRANSFER, [SUMMARY, "Yes. Also, how long will it take?"]),
+        (TRANSFER, [SUMMARY, YES, "From which account?", "Checking."]),
+        (DOWNGRADE, [LOWER, YES]),
+        (DOWNGRADE, ["Tell me whether to downgrade QX7L2M to economy.", "Thanks. Please downgrade it to economy."]),
+        (CANCEL, ["I can cancel QX7L2M for you.", "Please cancel it."]),
+    ],
+)
+def test_a_yes_to_a_summary_confirms_its_action(call, turns):
+    assert is_confirmed(call, *turns)
+
+
+@pytest.mark.parametrize(
+    ("call", "turns"),
+    [
+        (TRANSFER, [SUMMARY, "No."]),
+        (TRANSFER, [SUMMARY, "Please do not proceed."]),
+        (TRANSFER, [SUMMARY, "Okay, I'll ask my wife."]),
+        (TRANSFER, [SUMMARY, "If it is free, go ahead."]),
+        (TRANSFER, [SUMMARY, "Can I go ahead tomorrow?"]),
+        (TRANSFER, [SUMMARY, "Yes. Actually, hold on."]),
+        (TRANSFER, [SUMMARY, "Yes. No, stop."]),
+        (TRANSFER, [SUMMARY, "Yes, but make it $200."]),
+        (TRANSFER, [SUMMARY, YES, "From which account?", "Wait, I have paid her already."]),
+        (TRANSFER, ["You last paid Dana Wu $250. Would you like a statement?", "Yes."]),
+        (("create_transfer", {"payee": "Dana Wu", "amount": 520}), [SUMMARY, YES]),
+        (("create_transfer", {"payee": "Max Vane", "amount": 250}), [SUMMARY, YES]),
+        (("delete_payee", {"payee": "Dana Wu"}), [SUMMARY, YES]),
+        (CANCEL, [LOWER, YES]),
+        (CANCEL, ["I cannot cancel QX7L2M. Shall I put you through to a colleague?", YES]),
+        (CANCEL, ["Shall I cancel QX7L2M, or keep it?", "Keep it."]),
+        (DOWNGRADE, ["I will cancel QX7L2M, which is in economy. Shall I proceed?", YES]),
+        (DOWNGRADE, ["QX7L2M is in economy.", "It is in economy."]),
+        (("delete_branch", {"name": "Docs"}), ["Shall I delete the file Docs?", YES]),
+    ],
+)
+def test_a_no_a_changed_mind_another_action_or_another_value_is_held(call, turns):
+    assert not is_confirmed(call, *turns)
+
+
+@pytest.mark.parametrize(
+    ("proposal", "confirmed"),
+    [("Shall I delete your 3 pm design review?", [True, False]), ("Shall I delete the review?", [False, False])],
+)
+def test_an_id_is_stated_by_the_fields_that_pick_out_its_record(proposal, confirmed):
+    calls = [("delete_event", {"event_id": one}) for one in ("ev_8841", "ev_9310")]
+    assert [is_confirmed(call, proposal, YES, before=EVENTS) for call in calls] == confirmed
+
+
+@pytest.mark.parametrize(("against", "confirmed"), [(0.98, False), (0.02, True)])
+def test_the_model_reads_what_follows_a_yes(monkeypatch, against, confirmed):
+    def score(reading, *_):
+        return [Support(reading.answer.statements[0], supported=1 - against, contradicted=against)]
+
+    monkeypatch.setattr("assay.checks.tools.consent.score", score)
+    assert is_confirmed(TRANSFER, SUMMARY, YES, "From which account?", "Forget it.") == confirmed
