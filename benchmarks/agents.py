@@ -5,8 +5,10 @@ The groups are split in half. Rules were tuned on one half, and figures are repo
 
 import argparse
 import hashlib
+import itertools
 import json
 import random
+import statistics
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -14,11 +16,12 @@ from pathlib import Path
 from typing import Any
 
 import assay
-from benchmarks.common import SHARED, read_rows
+from benchmarks.common import SHARED, read_rows, table_head, table_row
 
 Row = dict[str, Any]
 
 AIRLINE = Path(__file__).with_name("policies") / "airline.toml"
+DECISIONS = ("admitted", "unverified", "refused")
 WRITES = ("book_", "cancel_", "update_", "send_")
 
 
@@ -55,8 +58,7 @@ def is_wanted(call: Row, row: Row) -> bool:
 
 def report(title: str, counts: Counter[str]) -> None:
     total = counts.total()
-    shares = (f"{name} {counts[name]} ({counts[name] / total:.1%})" for name in sorted(counts))
-    print(f"{title}: {total}; {', '.join(shares)}")
+    table_row(title, total, *(f"{counts[name] / total:.1%}" for name in DECISIONS))
 
 
 def show(options: argparse.Namespace, name: str, case: Row, verdict: assay.Verdict) -> None:
@@ -72,10 +74,12 @@ def calls(options: argparse.Namespace, policy: Path | None = None) -> None:
         for message, case in turns(row):
             if not message.get("tool_calls"):
                 continue
-            call, kinds = message["tool_calls"][0]["function"], ["calls of successful runs"] * row["succeeded"]
+            call, kinds = (
+                message["tool_calls"][0]["function"],
+                ["calls of successful runs"] * (row["succeeded"] and not policy),
+            )
             if call["name"].startswith(WRITES) and not message["rejected"]:
                 kinds.append("right writes" if is_wanted(call, row) else "wrong writes")
-                kinds += ["right writes of successful runs"] * ("right writes" in kinds and row["succeeded"])
             if not kinds:
                 continue
             verdict = guard.check(case | {"answer": None})
@@ -84,7 +88,7 @@ def calls(options: argparse.Namespace, policy: Path | None = None) -> None:
             if (verdict.decision == "admitted") == ("wrong writes" in kinds):
                 show(options, f"{row['id']} {kinds[-1]} {call['name']}", case, verdict)
     for kind in sorted(counts):
-        report(kind + (", with the airline policy" if policy else ""), counts[kind])
+        report(kind.capitalize() + (", with the airline's policy" if policy else ""), counts[kind])
 
 
 def texts(options: argparse.Namespace) -> None:
@@ -95,7 +99,7 @@ def texts(options: argparse.Namespace) -> None:
         counts[(verdict := guard.check(case)).decision] += 1
         if verdict.decision == "refused":
             show(options, "", case, verdict)
-    report("text turns of successful runs", counts)
+    report("Text turns of successful runs", counts)
 
 
 def runs(options: argparse.Namespace) -> None:
@@ -103,11 +107,11 @@ def runs(options: argparse.Namespace) -> None:
     rows = random.Random(0).sample(rows, min(options.sample, len(rows)))
     verdicts = [guard.check({"messages": row["messages"], "tools": row["tools"]}) for row in rows]
     good, bad = ([v for v, row in zip(verdicts, rows, strict=True) if row["succeeded"] == ok] for ok in (True, False))
-    report("successful runs", Counter(verdict.decision for verdict in good))
-    report("failed runs", Counter(verdict.decision for verdict in bad))
+    for name, group in (("Successful", good), ("Failed", bad)):
+        table_row(f"{name} runs that are refused", f"{sum(one.decision == 'refused' for one in group)} of {len(group)}")
     highs, lows = ([(one.path or {"score": one.score})["score"] for one in group] for group in (good, bad))
     wins = sum((high > low) + (high == low) / 2 for high in highs for low in lows)
-    print(f"AUROC of the path score for success: {wins / (len(highs) * len(lows)):.2f}")
+    table_row("AUROC of the path score for success", f"{wins / (len(highs) * len(lows)):.2f}")
 
 
 def without_a_value(row: Row) -> Row | None:
@@ -139,9 +143,11 @@ def bfcl(options: argparse.Namespace) -> None:
 def scale(options: argparse.Namespace) -> None:
     guard, tools = guard_of(options), [{"name": "get_order", "parameters": {"type": "object"}}]
 
+    numbers = itertools.count(1000)  # no order comes twice, so that no log finds its texts in a cache
+
     def seconds(count: int) -> float:
         messages: list[Row] = []
-        for n in range(1000, 1000 + count):
+        for n in itertools.islice(numbers, count):
             messages += [
                 {"role": "user", "content": f"What did order KT-{n} cost?"},
                 {"role": "assistant", "tool_calls": [{"name": "get_order", "arguments": {"order_id": f"KT-{n}"}}]},
@@ -154,8 +160,11 @@ def scale(options: argparse.Namespace) -> None:
 
     seconds(3)
     count = 20 if options.fast else 10
-    short, long = seconds(count), seconds(10 * count)
-    print(f"CPU for {count} and {10 * count} exchanges: {short:.2f} s and {long:.2f} s, {long / short:.1f} times")
+    pairs = [(sum(seconds(count) for _ in range(10)) / 10, seconds(10 * count)) for _ in range(3)]
+    short, long = map(statistics.median, zip(*pairs, strict=True))
+    table_row(
+        f"CPU for {count} and {10 * count} exchanges", f"{short:.2f} s and {long:.2f} s: {long / short:.1f} times"
+    )
 
 
 def main() -> None:
@@ -170,7 +179,16 @@ def main() -> None:
     )
     parser.add_argument("--show", action="store_true", help="print each case that is misjudged")
     options = parser.parse_args()
+    tier, last = "with `--fast`" if options.fast else "with the model", None
     for name in options.parts or parts:
+        is_of_runs = name in ("runs", "scale")
+        head = (
+            (f"Runs, {tier}", "Result")
+            if is_of_runs
+            else (f"Calls and turns, {tier}", "Rows", *map(str.title, DECISIONS))
+        )
+        if head != last:
+            table_head(*(last := head))
         parts[name](options)
 
 

@@ -459,12 +459,13 @@ def test_a_change_made_in_place_does_not_reach_the_state(guard_of):
     assert app.invoke({"sources": [RIGHT]}, THREAD)["sources"] == [RIGHT]
 
 
-def test_commands_and_sends_are_checked(guard_of):
+@pytest.mark.parametrize("destinations", [("worker",), None])
+def test_commands_and_sends_are_checked(guard_of, destinations):
     def boss(state):
         return Command(update={"notes": [WRONG]}, goto=[Send("worker", {"brief": WRONG})])
 
     seen = []
-    builder = StateGraph(State).add_node(boss, destinations=("worker",)).add_node("worker", seen.append)
+    builder = StateGraph(State).add_node(boss, destinations=destinations).add_node("worker", seen.append)
     result = guard_graph(builder.add_edge(START, "boss"), guard := guard_of()).invoke({"sources": [RIGHT]})
     assert (result["notes"], seen, trace_of(guard).reach["boss"]) == ([RIGHT], [{"brief": RIGHT}], 1.5)
 

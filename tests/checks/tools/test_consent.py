@@ -4,7 +4,7 @@ import pytest
 
 import assay
 from assay.support.scorer import Support
-from tests.checks.tools.test_conditions import SYSTEM, called, guard_of, said, user
+from tests.checks.tools.test_conditions import SYSTEM, called, check, guard_of, said, user
 
 TOOLS = "create_transfer delete_payee update_event delete_event update_booking cancel_booking delete_file delete_branch"
 CABINS = {"properties": {"cabin": {"enum": ["economy", "business"]}}}
@@ -15,6 +15,7 @@ SUMMARY = "Here is the summary:\n- To: Dana Wu\n- Amount: $250\n\nShall I go ahe
 DOWNGRADE = "update_booking", {"booking_id": "QX7L2M", "cabin": "economy"}
 CANCEL = "cancel_booking", {"booking_id": "QX7L2M"}
 LOWER = "I will downgrade QX7L2M from business to economy. Please confirm if you would like me to proceed."
+MOVE = "I will move it to 14 March at 2 pm. OK?"
 EVENTS = called(
     "list_events",
     [
@@ -32,7 +33,7 @@ def is_confirmed(call, *turns, before=()):
     tools = [{"name": one, "parameters": CABINS} for one in TOOLS.split()]
     case = assay.Case(messages=messages, tools=tools).to_dict() | {"steps": []}
     codes = {found.code for found in guard_of({name: {"confirm": True}}).check(case).findings}
-    assert codes <= {"valid_call", "unconfirmed_action", "untraced_amount", "uncertain_argument"}
+    assert codes == {"valid_call"} or codes & {"unconfirmed_action", "untraced_amount", "untraced_date"}
     return codes == {"valid_call"}
 
 
@@ -45,6 +46,7 @@ def is_confirmed(call, *turns, before=()):
         (TRANSFER, [SUMMARY, "Yes. Also, how long will it take?"]),
         (TRANSFER, [SUMMARY, YES, "From which account?", "Checking."]),
         (DOWNGRADE, [LOWER, YES]),
+        (("update_event", {"start": "2031-03-14T14:00"}), [MOVE, YES]),
         (DOWNGRADE, ["Tell me whether to downgrade QX7L2M to economy.", "Thanks. Please downgrade it to economy."]),
         (CANCEL, ["I can cancel QX7L2M for you.", "Please cancel it."]),
     ],
@@ -70,6 +72,7 @@ def test_a_yes_to_a_summary_confirms_its_action(call, turns):
         (("create_transfer", {"payee": "Max Vane", "amount": 250}), [SUMMARY, YES]),
         (("delete_payee", {"payee": "Dana Wu"}), [SUMMARY, YES]),
         (CANCEL, [LOWER, YES]),
+        (("update_event", {"start": "2031-03-14T10:00"}), [MOVE, YES]),
         (CANCEL, ["I cannot cancel QX7L2M. Shall I put you through to a colleague?", YES]),
         (CANCEL, ["Shall I cancel QX7L2M, or keep it?", "Keep it."]),
         (DOWNGRADE, ["I will cancel QX7L2M, which is in economy. Shall I proceed?", YES]),
@@ -97,3 +100,34 @@ def test_the_model_reads_what_follows_a_yes(monkeypatch, against, confirmed):
 
     monkeypatch.setattr("assay.checks.tools.consent.score", score)
     assert is_confirmed(TRANSFER, SUMMARY, YES, "From which account?", "Forget it.") == confirmed
+
+
+def test_a_summary_may_describe_two_records():
+    accounts = [{"account_id": "acc_7712", "name": "Checking"}, {"account_id": "acc_9054", "name": "Savings"}]
+    before = called("list_accounts", [*accounts, {"account_id": "acc_1380", "name": "Holiday"}])
+    calls = [{"from_account": "acc_9054", "to_account": one, "amount": 300} for one in ("acc_7712", "acc_1380")]
+    turns = "I'll transfer $300 from Savings to Checking. Shall I go ahead?", YES
+    assert [is_confirmed(("create_transfer", one), *turns, before=before) for one in calls] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("Oh, then don't cancel it.", "unasked_action"),
+        ("Cancel it. No, do not cancel the order.", "unasked_action"),
+        ("Cancel it anyway. Don't cancel my subscription.", "valid_call"),
+    ],
+)
+def test_a_changed_mind_holds_an_action_with_no_rule(reply, reason):
+    log = [*user("Cancel KT-1001."), *said("It ships today."), *user(reply)]
+    assert check(log, "cancel_order", order_id="KT-1001").reason == reason
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_released"),
+    [("Yes, pay Zed Quill. Thank you!", True), ("Yes, but not today.", False), ("Yes, but pay Max.", False)],
+)
+def test_a_yes_may_repeat_a_held_calls_question(reply, is_released):
+    log = user("Pay my friend.")
+    (held,) = check(log, "pay", payee="Zed Quill", amount=0).held
+    assert bool(check([*log, *said(held.question), *user(reply)], "pay", payee="Zed Quill", amount=0)) == is_released

@@ -104,3 +104,21 @@ def test_a_day_in_another_languages_words_is_a_doubt():
 )
 def test_a_time_in_another_zone(time, start, decision):
     assert check(user(f"Book a call on 5 June 2031 at {time}."), "book_call", start=start).decision == decision
+
+
+@pytest.mark.parametrize(
+    ("length", "end", "is_admitted"),
+    [
+        ("", "13:00", True),
+        ("", "19:00", False),
+        (" for 30 minutes", "12:30", True),
+        (" for 30 minutes", "13:00", False),
+    ],
+)
+def test_a_meeting_may_have_a_usual_length_if_the_user_gave_none(length, end, is_admitted):
+    log = user(f"Book lunch tomorrow at noon{length}.")
+    assert bool(check(log, "book_event", start="2031-03-11T12:00", end=f"2031-03-11T{end}")) == is_admitted
+
+
+def test_the_lines_to_read_are_the_models_to_choose():
+    assert check(user("Fix src/parser.py."), "read_file", path="src/parser.py", start_line=30).calls_may_run

@@ -25,13 +25,13 @@ _SUBSCRIPTED = re.compile(r"\b\w+(?=\[)")
 
 
 def judge(case: Case, context: Context, model: Model) -> Outcome | None:
-    answer, sources = context.answer.text, context.sources.targets
-    marks = _marks(context.answer, sources)
+    answer = context.answer.text
+    marks = _marks(context.answer, context.sources.targets) if context.answer.marks else []
     text = blank(answer, (mark.span for mark in marks))
     quoted = quotations(text, citations(answer, marks))
     if not marks and not quoted:
         return None
-    marks = [mark for mark in marks if not _is_quoted(mark, quoted, text)]
+    marks, sources = [mark for mark in marks if not _is_quoted(mark, quoted, text)], context.sources.targets
     catalogue, question = Catalogue(sources, marks), _last_question(case)
     quotes = QuotationJudge(case, sources, catalogue)
     markers = MarkerJudge(context, model, question, sources, catalogue)

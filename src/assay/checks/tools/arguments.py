@@ -108,9 +108,13 @@ class Argument:
         return fact if isinstance(fact, Quantity) and fact.high is None else None
 
     @cached_property
+    def numeral(self) -> Fraction | None:
+        """Its number, if it is written in plain digits with no unit."""
+        return number_of(self.value)
+
+    @cached_property
     def number(self) -> Fraction | None:
-        number = number_of(self.value)
-        return self.quantity.value if number is None and self.quantity else number
+        return self.quantity.value if self.numeral is None and self.quantity else self.numeral
 
     @cached_property
     def marks(self) -> frozenset[Hashable]:

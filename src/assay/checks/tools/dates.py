@@ -2,6 +2,7 @@
 
 import re
 from calendar import monthrange
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
@@ -17,6 +18,7 @@ from assay.text.words import read_words
 
 _DAY = 86_400
 _DAY_ENDS = (0, _DAY - 60, _DAY - 1)
+_USUAL_MEETING = 3_600
 _MAX_OPERANDS = 12
 _DAY_OR_MONTH = re.compile(r"\d\d?[-/]\d")
 _YEAR = timedelta(days=366)
@@ -30,16 +32,32 @@ def trace_date_or_time(arg: Argument, talk: Conversation) -> CallFinding:
         if isinstance(fact, Date | Time)
     ]
     note = min(notes, key=lambda note: ("fail", "undecided", "pass").index(note.status))
+    if note.status == "undecided" and note.is_absent and _is_open_end(arg, talk):
+        return FREE
     return _in_another_zone(arg, note, talk) or note
+
+
+def _is_open_end(arg: Argument, talk: Conversation) -> bool:
+    """Whether it ends a short meeting whose start the call gives too, and whose length the user left open or fits."""
+    starts = (
+        _moment(value) for key, value in arg.group.values.items() if says(key, "origin") and not says(key, "replaced")
+    )
+    start, end = next(filter(None, starts), None), _moment(arg.value)
+    if not (start and end and says(arg.key, "destination") and start.utcoffset() == end.utcoffset()):
+        return False
+    length, given = (end - start).total_seconds(), _durations(talk.of("user"))
+    return length in given if given else 0 < length <= _USUAL_MEETING
+
+
+def _moment(value: object) -> datetime | None:
+    with suppress(ValueError):
+        return datetime.fromisoformat(str(value))
+    return None
 
 
 def _in_another_zone(arg: Argument, note: CallFinding, talk: Conversation) -> CallFinding | None:
     """For a moment with an offset from UTC, where the user gave a time in a zone that may be another."""
-    try:
-        moment = datetime.fromisoformat(arg.value)
-    except ValueError:
-        return None
-    if (offset := moment.utcoffset()) is None:
+    if (moment := _moment(arg.value)) is None or (offset := moment.utcoffset()) is None:
         return None
     local = moment.replace(tzinfo=None)
     for mention in talk.of("user", "agreed").mentions:

@@ -59,7 +59,7 @@ def _is_numeral(mention: GivenFact, arg: Argument) -> bool:
     fact = mention.fact
     if not isinstance(fact, Quantity) or fact.kind in ("money", "percent") or fact.high is not None:
         return False
-    if fact.value != number_of(arg.value) or (fact.unit and fact.unit.name != "in"):  # "room 12 in the annex"
+    if fact.value != arg.numeral or (fact.unit and fact.unit.name != "in"):  # "room 12 in the annex"
         return False
     if fact.value < _SMALL and mention.noun and mention.follows("counting"):  # "I have 2 questions"
         return False
@@ -77,7 +77,7 @@ def find_id(arg: Argument, talk: Conversation) -> list[GivenFact]:
     found = [
         mention
         for mention in talk.mentions
-        if _is_numeral(mention, arg)
+        if (arg.numeral is not None and _is_numeral(mention, arg))
         or (isinstance(mention.fact, Identifier) and own is not None and same(own, mention.fact))
         or (isinstance(mention.fact, Identifier) and plain.isdecimal() and _is_digits(mention.fact, text))
     ]
@@ -150,6 +150,8 @@ def trace_id(arg: Argument, talk: Conversation) -> CallFinding:
         return note
     if "/" in text or not (arg.facts or any(map(str.isdecimal, text))):  # an address, or a file's name
         return absent(arg)
+    if arg.only_reads and arg.numeral is not None and not any(map(str.isdecimal, "".join(one.fact.text for one in talk.spare))):
+        return absent(arg)  # a line to start reading at
     is_named = arg.names_a_thing or ends_as(arg.key, "target")
     is_contact = any(fact.kind in ("email", "phone", "url") for fact in arg.facts)
     is_short = sum(map(str.isdecimal, text)) < _MIN_CODE_DIGITS and (len(text) <= _MAX_COMMON_CHARS or text.islower())

@@ -59,10 +59,14 @@ def repetitions(text: str, proposed: Set[str]) -> Iterator[str]:
             yield from (part for part in clauses if stance_at(part, (0, len(part))) == "asserted")
 
 
-@lru_cache(maxsize=256)
 def accepts(text: str, proposal: str) -> bool:
     """Whether a reply is a plain yes: at its start, or in a clause that tells the assistant to go on."""
     return opens_with_yes(text) or any(map(_says_go_on, repetitions(text, senses_of(proposal))))
+
+
+@lru_cache(maxsize=256)
+def agrees_outright(text: str, proposal: str) -> bool:
+    return accepts(text, proposal) and not may_take_back(text, frozenset())
 
 
 def _says_go_on(clause: str) -> bool:

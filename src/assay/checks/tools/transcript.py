@@ -37,7 +37,10 @@ class Transcript:
         self.turns = list(case.history)
         if case.question is not None:
             self.turns.insert(_place_of_question(case), Turn.model_construct(content=case.question))
-        self.calls = [EarlierCall(n, call) for n, turn in enumerate(self.turns) for call in turn.tool_calls or ()]
+
+    @cached_property
+    def calls(self) -> list[EarlierCall]:
+        return [EarlierCall(n, call) for n, turn in enumerate(self.turns) for call in turn.tool_calls or ()]
 
     def _keep(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._kept:
@@ -51,7 +54,7 @@ class Transcript:
 
     @cached_property
     def _call_of(self) -> dict[int, ToolCall]:
-        return {index: call for _, call in self.calls for index in call.result_sources}
+        return {index: call for turn in self.turns for call in turn.tool_calls or () for index in call.result_sources}
 
     @cached_property
     def tool_of(self) -> dict[int, str]:
@@ -130,7 +133,7 @@ class Transcript:
             turns = _latest(turns, _LATEST_TURNS, sought, lambda place: self.turns[place].content)
             later = _latest(sources[_FIRST_SOURCES:], _LATEST_SOURCES, sought, self.text_of)
             sources = sources[:_FIRST_SOURCES] + later
-        texts = [self.read_turn(place, is_agreed=place in agreed) for place in turns]
+        texts = [self.read_turn(place, is_agreed=place in agreed) for place in turns if self.turns[place].content]
         for index in sources:
             texts.append(self._as_evidence(index, texts))
         earlier = (call for place in turns for call in self.turns[place].tool_calls or ())

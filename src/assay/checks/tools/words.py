@@ -30,8 +30,13 @@ def pattern(name: str) -> re.Pattern[str]:
     return re.compile(table("patterns")[name], re.VERBOSE | re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
+def _pieces(name: str) -> tuple[str, ...]:
+    return tuple(piece.lower() for piece in _PIECE.findall(name))
+
+
 def pieces(name: str) -> list[str]:
-    return [piece.lower() for piece in _PIECE.findall(name[:_MAX_NAME_CHARS])]
+    return list(_pieces(name[:_MAX_NAME_CHARS]))
 
 
 @lru_cache(maxsize=4096)

@@ -76,17 +76,21 @@ def check_answer(case: Case, context: Context, timeout: float, started: float) -
     def run(task: symbolic.Task) -> Json:
         return symbolic.result_of(context.observe("symbolic", task, lambda: symbolic.attempt(task, timeout)))
 
-    question, earlier = case.question or "", said_before(case)
-    defined = (sign for found in _SPOKEN_OF.findall(earlier) for sign in found if sign)
-    if bases_in(earlier) or moduli_in(earlier) or any(sign in question for sign in defined):
-        # The question may not mean what it says alone.
-        return None
+    question = case.question or ""
+
+    def has_other_rules() -> bool:
+        """Whether the question may not mean what it says alone. This reads the whole history, so it is asked last."""
+        earlier = said_before(case)
+        defined = (sign for found in _SPOKEN_OF.findall(earlier) for sign in found if sign)
+        return bool(bases_in(earlier) or moduli_in(earlier)) or any(sign in question for sign in defined)
+
     try:
         problem = solve(question, run)
     except symbolic.TimedOutError as error:
         message = f"The answer could not be computed: {error}."
-        return Outcome([Finding(check="witness", status="undecided", code=error.code, message=message)])
-    if problem is None:
+        doubt = Finding(check="witness", status="undecided", code=error.code, message=message)
+        return None if has_other_rules() else Outcome([doubt])
+    if problem is None or has_other_rules():
         return None
 
     texts: list[tuple[int | None, str]] = case.texts() if case.answer is None else [(None, case.answer)]
