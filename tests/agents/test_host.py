@@ -6,6 +6,7 @@ import assay
 from assay.agents import Approval, CallHeldError, CallRefusedError, Run, step
 from assay.agents.host import Host, HostedTool
 from assay.core.case import ToolCall
+from assay.ledger import Event
 
 REFUND = {"name": "refund", "inputSchema": {"type": "object"}}
 ASKED = {"role": "user", "content": "Refund £20 on order KT-80355."}
@@ -70,6 +71,8 @@ def test_a_call_that_is_sent_again_after_a_restart_gives_its_first_result(tmp_pa
             host = Host(guard, tag="ticket=7")
             host.follow([ASKED])
             assert host.call(call(), HostedTool(REFUND, lambda given: paid.append(given) or "sent")) == "sent"
+            later = [{"name": "get_news", "arguments": {"page": page}} for page in range(1_001)]
+            guard.ledger.append([Event("tool_call", data, tags=["ticket=7"]) for data in later])
     assert len(paid) == 1
 
 

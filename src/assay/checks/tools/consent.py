@@ -38,7 +38,6 @@ from assay.text.words import read_words, sense_list, senses_in_order, senses_of
 
 _OPEN_REPLIES = 3
 """A yes holds through this many of the user's turns, as when the agent goes on to ask which card to use."""
-_TRACED_REPLIES = 12
 _READ_TURNS = 8
 _DESCRIPTION_CHARS = 120
 _PLAINLY, _PROBABLY, _LIKELY = 0.9, 0.8, 0.5
@@ -72,7 +71,7 @@ class Consent:
 
     def unasked(self, call: Call, definition: Json) -> Iterator[Finding]:
         """An action that the user plainly did not ask for."""
-        said = [self._turns[reply].content for _, reply in islice(self._transcript.replies(), _TRACED_REPLIES)]
+        said = [self._turns[reply].content for _, reply in self._transcript.replies]
         verb = _verb_of(call)
         named = [(text, word) for text in said for word in read_words(text) if word.sense in verb]
         agreed = self.agreed_turns
@@ -92,7 +91,7 @@ class Consent:
     def _is_forbidden(self, call: Call, *, since: int) -> bool:
         """Whether the user's last word on the action is a "don't", said of nothing but this call."""
         verb, own = _verb_of(call), senses_of(question_for(call))
-        for _, reply in islice(self._transcript.replies(), _TRACED_REPLIES):
+        for _, reply in self._transcript.replies:
             words = read_words(text := self._turns[reply].content)
             if reply >= since and (last := next((one for one in reversed(words) if one.sense in verb), None)):
                 rest = (one for one in words if one.clause == last.clause and one.span > last.span and one.counts)
@@ -103,12 +102,12 @@ class Consent:
     @cached_property
     def agreed_turns(self) -> frozenset[int]:
         """The assistant's turns to which the user plainly said yes."""
-        replies = ((n, self._turns[at].content) for n, at in islice(self._transcript.replies(), _TRACED_REPLIES))
+        replies = ((n, self._turns[at].content) for n, at in self._transcript.replies)
         return frozenset(n for n, text in replies if n is not None and agrees_outright(text, self._turns[n].content))
 
     def releases(self, call: Call) -> bool:
         """Whether the user's latest turn is a yes to this very call's question, and the call has not used it yet."""
-        asked, reply = next(self._transcript.replies(), (None, 0))
+        asked, reply = next(iter(self._transcript.replies), (None, 0))
         if asked is None or squeeze(question_for(call)) not in squeeze(self._turns[asked].content):
             return False
         text, known = self._turns[reply].content, senses_of(question_for(call)) | sense_list("small_talk")
@@ -124,7 +123,7 @@ class Consent:
         """For a rule that wants a yes to the action and to these arguments. None means all but free text."""
         args = [arg for arg in arguments_of(call) if _needs_stating(arg, names)]
         why = "the user has not said yes to it"
-        for asked, reply in islice(self._transcript.replies(), _OPEN_REPLIES):
+        for asked, reply in self._transcript.replies[:_OPEN_REPLIES]:
             if asked is None or self._was_made(call, since=reply) or not self._agrees(call, asked, reply):
                 continue
             if not self._stands(call, asked, reply):

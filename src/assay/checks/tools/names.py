@@ -150,8 +150,9 @@ def trace_id(arg: Argument, talk: Conversation) -> CallFinding:
         return note
     if "/" in text or not (arg.facts or any(map(str.isdecimal, text))):  # an address, or a file's name
         return absent(arg)
-    if arg.only_reads and arg.numeral is not None and not any(map(str.isdecimal, "".join(one.fact.text for one in talk.spare))):
-        return absent(arg)  # a line to start reading at
+    spare = "".join(one.fact.text for one in talk.spare)
+    if arg.only_reads and arg.numeral is not None and not any(map(str.isdecimal, spare)):
+        return absent(arg)  # such as a line to start reading at, where the user gave no number
     is_named = arg.names_a_thing or ends_as(arg.key, "target")
     is_contact = any(fact.kind in ("email", "phone", "url") for fact in arg.facts)
     is_short = sum(map(str.isdecimal, text)) < _MIN_CODE_DIGITS and (len(text) <= _MAX_COMMON_CHARS or text.islower())

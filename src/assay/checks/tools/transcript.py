@@ -1,6 +1,6 @@
 """A case's conversation in order: its turns, the earlier calls, and what each of them returned."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _ORIGINS: dict[str | None, Origin] = {"user": "user", "tool": "result", "system": "system"}
 _LATEST_TURNS, _LATEST_SOURCES, _FIRST_SOURCES = 48, 24, 8
+_LATEST_REPLIES = 12
 _OLDER_TEXTS = 3
 _MAX_SOUGHT = 32
 
@@ -169,11 +170,11 @@ class Transcript:
         call = self.read(logged)
         return self._keep(("marks", id(logged)), lambda: frozenset().union(*(arg.marks for arg in arguments_of(call))))
 
-    def replies(self) -> Iterator[tuple[int | None, int]]:
-        """The user's turns, the latest first, each after the assistant's words that it answers, if there were any."""
-        for place in reversed(range(len(self.turns))):
-            if self.is_users(place):
-                yield place - 1 if place and self.is_spoken(place - 1) else None, place
+    @cached_property
+    def replies(self) -> list[tuple[int | None, int]]:
+        """The user's latest turns, last first, each after the assistant's words that it answers, if there were any."""
+        places = (n for n in reversed(range(len(self.turns))) if self.turns[n].content and self.is_users(n))
+        return [(n - 1 if n and self.is_spoken(n - 1) else None, n) for n in islice(places, _LATEST_REPLIES)]
 
 
 def _place_of_question(case: Case) -> int:
