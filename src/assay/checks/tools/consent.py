@@ -22,7 +22,7 @@ from assay.checks.tools.replies import (
 )
 from assay.checks.tools.rules import name_of
 from assay.checks.tools.transcript import Transcript
-from assay.checks.tools.words import ends_as, marks, normal, pattern, pieces, says
+from assay.checks.tools.words import ends_as, listed, marks, normal, pattern, pieces, says
 from assay.core.check import Context
 from assay.core.jsontext import Json, hashable
 from assay.core.verdict import Finding
@@ -46,7 +46,7 @@ _SETTING_KINDS = ("amount", "moment", "number", "choice")
 """They say what an action does. An id or a name says only what it is done to."""
 _LAST_DIGITS = 4
 _LEAD_CHARS = 20
-_FEW_WORDS = 2
+_FEW_WORDS = 6
 
 
 class Consent:
@@ -142,7 +142,7 @@ class Consent:
         said_yes = accepts(text, proposal)
         if said_yes and (self._names(call, f"{proposal}\n\n{text}") or self._is_summary(call, asked)):
             return True
-        repeated = repetitions(text, senses_of(proposal))
+        repeated = repetitions(text, senses_of(proposal) | listed("cues", "all"))
         if not self._names_another(call, text) and any(self._orders(call, clause, proposal) for clause in repeated):
             return True
         support = self._ask_if_agreed(call, self._lines(end=reply + 1))
@@ -198,7 +198,7 @@ class Consent:
         if support.doubt:
             return not negations(said)
         # A yes is often followed by its reason, which the model may misread. A few words, or a new turn, are no reason.
-        is_reason = len(new_words(" ".join(added), known)) > _FEW_WORDS or not added
+        is_reason = len(read_words(" ".join(added))) > _FEW_WORDS or not added
         return support.contradicted < (_PLAINLY if is_reason and all(map(opens_with_yes, later)) else _LIKELY)
 
     def _was_stated(self, arg: Argument, asked: int) -> bool:

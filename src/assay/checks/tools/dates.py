@@ -62,7 +62,7 @@ def _in_another_zone(arg: Argument, note: CallFinding, talk: Conversation) -> Ca
     local = moment.replace(tzinfo=None)
     for mention in talk.of("user", "agreed").mentions:
         zone = mention.fact.zone if isinstance(mention.fact, Time) else None
-        known = [timedelta(hours=hours) for hours in table("zones").get(zone, ())]
+        known = [timedelta(hours=hours) for hours in table("zones").get(zone or "", ())]
         if note.status == "pass":
             if known and offset not in known and _seconds(local) in _clock(mention):
                 return doubt(arg, f"but the user gave that time in {zone}")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache, lru_cache
 
 import regex
@@ -68,7 +69,7 @@ def _found_in(fragment: TextFragment, number: int) -> Iterator[tuple[int, int, b
 
 def spelt_out(arg: Argument, talk: Conversation) -> tuple[list[GivenFact], bool]:
     """The argument's number wherever words certainly give it, as in "cuarenta euros", and whether any may."""
-    value = abs(arg.number or 0) / arg.scale
+    value = abs(arg.number or Fraction(0)) / arg.scale
     if arg.kind not in ("amount", "number") or not 2 <= value < _LARGEST:
         return [], False
     certain, is_possible = [], False
