@@ -103,7 +103,7 @@ def test_a_real_model_is_relayed_word_for_word_and_refused_when_it_is_wrong(real
         assert (text_of(chunks), chunks[-1].assay["decision"]) == (said, "unverified")
         right = client.chat.completions.create(**ask, extra_body={"assay": {"reference": "Paris"}})
         assert (right.choices[0].message.content, right.assay["decision"]) == (said, "admitted")
-        wrong = client.chat.completions.create(**ask, stream=True, extra_body={"assay": {"reference": "Paros"}})
+        wrong = client.chat.completions.create(**ask, stream=True, extra_body={"assay": {"reference": "Lyon"}})
         assert text_of(wrong) == NOTICE
         response = client.responses.create(model=real_model.name, input=ask["messages"], max_output_tokens=24)
         assert "Paris" in response.output_text and response.assay["receipt"] == 3

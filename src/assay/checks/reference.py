@@ -7,13 +7,13 @@ from assay.core.check import Check, Context, Outcome
 from assay.core.errors import clipped
 from assay.core.verdict import Finding, Status
 from assay.grading import Grade, grade
-from assay.grading.answer import NAME_FORM, OTHER_NAME
+from assay.grading.answer import NAME_FORM
 
 _MAX_QUOTED = 60
 # Of the outcomes that rest on reading words, about 99 in 100 passes are right, and 4 in 5 refusals.
 _UNCERTAIN_SCORES: dict[Status, float] = {"pass": 0.98, "fail": -0.6}
-# Another name is seldom right. Another form of the name nearly always is, but a judge should see it.
-_NAME_SCORES = {OTHER_NAME: -0.3, NAME_FORM: 0.7}
+# Another form of a name is nearly always right, but a judge should see it.
+_NAME_FORM_SCORE = 0.7
 _STATUS: dict[bool | None, Status] = {True: "pass", False: "fail", None: "undecided"}
 _CODES = {"pass": "matches_reference", "fail": "wrong_answer", "undecided": "not_comparable"}
 
@@ -42,7 +42,7 @@ class Reference(Check):
             span=span,
             step=step,
         )
-        score = _NAME_SCORES.get(result.outcome, _UNCERTAIN_SCORES.get(status))
+        score = _NAME_FORM_SCORE if result.outcome == NAME_FORM else _UNCERTAIN_SCORES.get(status)
         return Outcome([finding], None if finding.exact else score)
 
 

@@ -37,7 +37,6 @@ SEVERAL = Equivalence(False, "it gives more than one answer", "hedged")
 DENIED = Equivalence(False, "it denies the right answer", "denied")
 NO_ANSWER = Equivalence(None, "it does not commit to an answer of the reference's kind", "no_answer")
 AMBIGUOUS = Equivalence(None, "it does not show which of its values is the answer", "ambiguous_answer")
-OTHER_NAME = Equivalence(None, "it gives another name, and one thing may have two", "other_name")
 NAME_FORM = Equivalence(True, "it is a shorter or longer form of the name, which two people may share")
 OTHER_ORDER = Equivalence(None, "it gives the same items in another order, which may matter", "other_order")
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import groupby, islice, pairwise
 
 from assay.core.comparison import EQUAL, Equivalence
-from assay.grading.answer import AMBIGUOUS, DENIED, NAME_FORM, NO_ANSWER, OTHER_NAME, OTHER_ORDER, SEVERAL
+from assay.grading.answer import AMBIGUOUS, DENIED, NAME_FORM, NO_ANSWER, OTHER_ORDER, SEVERAL
 from assay.grading.assertion import NOT_ASSERTED, Clause, clause_roots
 from assay.grading.mentions import Judged, Mention, Said, read_stances
 from assay.grading.phrases import Phrase, Words
@@ -227,9 +227,9 @@ class NameGrader:
             is_beside = all(not one.fit and len(one.sentence.words) <= _SHORT_SENTENCE for one in in_passing)
             is_answer = given.count("rival") and ((given.is_plain and given.fit) or held[0].is_beside)
             return (_OTHER_THING, given.said) if is_answer and is_beside else (NOT_ASSERTED, held[0].said)
-        item = given.mention.members[0]
-        said = Phrase(given.sentence.flat.text[item.start : item.end], self._question)
-        if given.fit and all(whole.excludes(said) for whole in self._wholes):
-            return _OTHER_THING, given.said
-        is_named = given.fit and said.is_name and all(whole.is_name for whole in self._wholes)
-        return (OTHER_NAME if is_named else _OTHER_WORDS), given.said
+        item, spans = given.mention.members[0], [one for other in (given, *others) for one in other.mention.members]
+        said = [Phrase(given.sentence.flat.text[one.start : one.end], self._question) for one in spans]
+        is_named = "proper" in item.traits or any(map(self._question.asks, ("who", "place", "which")))
+        is_named &= said[0].is_name and not any(whole.resembles(one) for whole in self._wholes for one in said)
+        differs = all(whole.excludes(said[0]) or (is_named and whole.is_name) for whole in self._wholes)
+        return (_OTHER_THING if differs and given.fit else _OTHER_WORDS), given.said

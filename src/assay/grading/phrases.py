@@ -93,6 +93,16 @@ class Phrase:
             return text == self.text or self.text.islower() or not self.text.isascii()
         return not text[-1].isdigit() or key_of(text)[-1:] == self.key[-1:] or not self.key[-1].isdigit()
 
+    def resembles(self, other: "Phrase") -> bool:
+        """Whether one may be short for the other, or both are forms of one word."""
+        keys = ([word for word in one.key if word not in _PARTICLES | {"and"}] for one in (self, other))
+        short, long = sorted(keys, key=lambda words: len("".join(words)))
+        initials, joined = "".join(word[0] for word in long), "".join(short)
+        is_short = len(initials) > 1 and len(joined) < 6 and _agree(joined, initials)
+        is_misspelt = short[1:] and short[-1] == long[-1] and joined[0] == initials[0]
+        is_part = set(map(root, short)) <= set(map(root, long)) or joined[:7] == "".join(long)[:7]
+        return bool(is_short or is_misspelt or is_part)
+
     def excludes(self, other: "Phrase") -> bool:
         """True of another option, number or symbol, of an opposite, and of a look-alike, as sulfite is of sulfate."""
         ours, theirs = ([word for word in a.key if word not in b.key] for a, b in ((self, other), (other, self)))

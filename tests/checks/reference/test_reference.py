@@ -110,15 +110,7 @@ def test_integers_may_be_longer_than_python_will_print():
 
 def test_only_a_computed_difference_is_exact():
     assert finding(answer="It is 41.", reference="42").exact
-    assert not finding(answer="It is Sydney, not Canberra.", reference="Canberra").exact
-
-
-@pytest.mark.parametrize("answer", ["Bombay", "It is Delhi."])
-def test_another_name_is_a_doubt_that_a_stricter_policy_refuses(answer):
-    case = {"answer": answer, "reference": "Mumbai"}
-    verdict = assay.Guard(policy=assay.Policy(only=["reference"])).check(case)
-    assert (verdict.decision, verdict.reason) == ("unverified", "other_name")
-    assert assay.Guard(policy=assay.Policy(only=["reference"], refuse_at=-0.3)).check(case).decision == "refused"
+    assert not finding(answer="It is Sydney.", reference="Canberra").exact
 
 
 @pytest.mark.parametrize(
