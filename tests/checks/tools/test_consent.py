@@ -47,7 +47,10 @@ def is_confirmed(call, *turns, before=()):
         (TRANSFER, [SUMMARY, YES, "From which account?", "Checking."]),
         (DOWNGRADE, [LOWER, YES]),
         (("update_event", {"start": "2031-03-14T14:00"}), [MOVE, YES]),
-        (DOWNGRADE, ["Tell me whether to downgrade QX7L2M to economy.", "Thanks. Please downgrade all of it to economy."]),
+        (
+            DOWNGRADE,
+            ["Tell me whether to downgrade QX7L2M to economy.", "Thanks. Please downgrade all of it to economy."],
+        ),
         (CANCEL, ["I can cancel QX7L2M for you.", "Please cancel it."]),
     ],
 )

@@ -122,3 +122,12 @@ def test_a_meeting_may_have_a_usual_length_if_the_user_gave_none(length, end, is
 
 def test_the_lines_to_read_are_the_models_to_choose():
     assert check(user("Fix src/parser.py."), "read_file", path="src/parser.py", start_line=30).calls_may_run
+
+
+@pytest.mark.parametrize(("amount", "is_admitted"), [(290, True), (7334, False)])
+def test_the_last_digits_of_a_card_are_no_sum(amount, is_admitted):
+    card = {"id": "credit_card_9087334", "source": "credit_card", "expires": 2033}
+    log = [*user("Book it."), *called("get_offer", {"price": 290, "cards": [card]})]
+    log += user("Book it with my credit card ending in 7334.")
+    payments = [{"payment_id": "credit_card_9087334", "amount": amount}]
+    assert bool(check(log, "book", payments=payments)) == is_admitted

@@ -40,6 +40,8 @@ def _sums(mention: GivenFact, arg: Argument) -> Iterator[_Sum]:
     money = unit and next((one.amount or one for one in (unit, *unit.others) if one.currencies), None)
     if (unit and not money) or (not fact.unit and any(ends_as(mention.key, kind) for kind in ("id", "count"))):
         return
+    if not unit and not mention.key and arg.group.has_id_ending(fact.text):  # "my card ending in 7334"
+        return
     stated = (record.currency for record in mention.record.lineage() if record.currency)
     currencies = (
         money.currencies if money and fact.unit else frozenset([*stated][:1] or (money.currencies if money else ()))

@@ -21,6 +21,7 @@ ValueKind = Literal["free", "choice", "id", "target", "code", "amount", "number"
 
 _MAX_VALUE_CHARS = 400
 _MAX_NAME_WORDS = 4
+_LAST_DIGITS = 4
 _IN_UNIT = re.compile(r"\bin ([a-z]+)\b|\(([a-zA-Z]+)\)")
 _BETWEEN_FACTS = re.compile(r"(?:[\sT,Z+.]|at)*")
 _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)$")
@@ -45,9 +46,14 @@ class ArgumentGroup:
         """Whether it, or an object around it, holds one of these normal forms."""
         return not self._ids.isdisjoint(ids) or (self.parent is not None and self.parent.names(ids))
 
+    def has_id_ending(self, digits: str) -> bool:
+        """Whether these are the last digits of one of its ids, by which people name a card or an account."""
+        return len(digits) >= _LAST_DIGITS and any(one != digits and one.endswith(digits) for one in self._ids)
+
     @cached_property
     def senses(self) -> frozenset[str]:
-        return senses_of(" ".join(text for _, text in self._texts))
+        """Those of its texts. The "card" of the id `card_88` describes nothing."""
+        return senses_of(" ".join(text for key, text in self._texts if not ends_as(key, "id")))
 
     @cached_property
     def targets(self) -> frozenset[str]:
