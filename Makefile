@@ -26,7 +26,7 @@ lint: .venv/.dev
 
 # All of it takes about 40 minutes of two cores. ARGS picks scripts, such as ARGS="reference witness".
 bench: .venv/.oracles
-	$(INSTALL) trl
+	$(INSTALL) "trl==1.21.*"
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # ARGS takes the options of `assay battery run`, such as ARGS="--only 5S".

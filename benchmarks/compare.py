@@ -158,7 +158,7 @@ def simulation(trials: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["arms", "llmbar", "exact", "simulation"])
-    parser.add_argument("--trials", type=int, default=2_000)
+    parser.add_argument("--trials", type=int, default=1_000)
     options = parser.parse_args()
     parts = {"arms": arms, "llmbar": llmbar, "exact": exact, "simulation": lambda: simulation(options.trials)}
     for name in options.parts:

@@ -94,7 +94,7 @@ def by_workers(folder: Path, count: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"rows": (by_rows, 50_000), "workers": (by_workers, 4_000)}
+    parts = {"rows": (by_rows, 30_000), "workers": (by_workers, 4_000)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--rows", type=int, help="in the largest batch; real answers repeat to make up the number")
