@@ -24,7 +24,7 @@ _SEQUENCES = (list, tuple, deque, set, frozenset)
 _ENVELOPES = (("usage", "choices"), ("finish_reason", "message"), ("parallel_tool_calls", "output"))
 
 
-class Leaf(NamedTuple):
+class OutputValue(NamedTuple):
     value: str | int | float | Decimal | Enum
     keys: tuple[str, ...]
     """The keys on the way to it, but for those inside a message."""
@@ -50,8 +50,8 @@ class Leaf(NamedTuple):
         return str(self.value.value if isinstance(self.value, Enum) else self.value)
 
 
-Visit = Callable[[Leaf], object]
-Stamp = Callable[[Any, list[Leaf]], object]
+Visit = Callable[[OutputValue], object]
+Stamp = Callable[[Any, list[OutputValue]], object]
 
 
 def field_of(value: object, name: str) -> Any:
@@ -136,7 +136,7 @@ def _rebuilt(value: Any, parts: Mapping[Any, object], new: Callable[[Any, object
     return changed(value, changes) if changes else value
 
 
-def _content(content: Any, place: Leaf, visit: Visit) -> object:
+def _content(content: Any, place: OutputValue, visit: Visit) -> object:
     """A message's content is a text, or a list of texts and blocks."""
     if isinstance(content, str):
         return visit(place._replace(value=content))
@@ -151,11 +151,11 @@ def walk(
 ) -> Any:
     """The value with what `visit` makes of each leaf, and `stamp` of each message. Only what changes is copied."""
     if isinstance(value, str | int | float | Decimal | Enum):
-        return visit(Leaf(value, keys))
+        return visit(OutputValue(value, keys))
     parts, above = _open(value, above), (*above, id(value))
     role, name = _speaker(value, parts, keys)
     if role:
-        place = Leaf("", keys, role, value)
+        place = OutputValue("", keys, role, value)
         if parts.get("tool_calls") and not isinstance(parts[name], str):
             visit(place)  # calls with no text beside them are found by this leaf
         message = _rebuilt(value, {name: parts[name]}, lambda _, content: _content(content, place, visit))
@@ -167,10 +167,10 @@ def walk(
     )
 
 
-def leaves(value: object) -> list[Leaf]:
-    found: list[Leaf] = []
+def leaves(value: object) -> list[OutputValue]:
+    found: list[OutputValue] = []
 
-    def collect(leaf: Leaf) -> object:
+    def collect(leaf: OutputValue) -> object:
         found.append(leaf)
         return leaf.value
 
@@ -178,10 +178,10 @@ def leaves(value: object) -> list[Leaf]:
     return found
 
 
-def mark(leaf: Leaf) -> Hashable:
+def mark(leaf: OutputValue) -> Hashable:
     """The same for a leaf of a step's input, and that leaf passed on as it was. A new message is never the same."""
     return (leaf.role, leaf.key, leaf.value, str(field_of(leaf.holder, "id")))
 
 
-def evidence_in(found: list[Leaf]) -> list[Json]:
+def evidence_in(found: list[OutputValue]) -> list[Json]:
     return [leaf.value for leaf in found if leaf.is_evidence and leaf.value]

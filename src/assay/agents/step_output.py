@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from assay.agents.outputs import Leaf, changed, field_of, leaves, mark, walk
+from assay.agents.outputs import OutputValue, changed, field_of, leaves, mark, walk
 from assay.agents.state import RunState
 from assay.agents.trace import CheckedText
 from assay.checks.tools.words import pieces
@@ -56,21 +56,21 @@ def _quantities(text: str) -> list[str]:
     return [fact.text for fact in read_facts(text) if fact.kind in _QUANTITIES]
 
 
-def _is_prose(leaf: Leaf) -> bool:
+def _is_prose(leaf: OutputValue) -> bool:
     """Whether it can be read without its key."""
     return bool(leaf.role) or not leaf.keys or _ends_in(leaf.key, "answers") or not is_label(str(leaf.value))
 
 
-def _is_prompt(leaf: Leaf) -> bool:
+def _is_prompt(leaf: OutputValue) -> bool:
     """A message in the user's voice that bears a name is an agent's report to its team."""
     return leaf.role in ("user", "system") and not field_of(leaf.holder, "name")
 
 
-def _label(leaf: Leaf) -> str:
+def _label(leaf: OutputValue) -> str:
     return "" if _is_prose(leaf) else f"{' '.join(pieces(leaf.key))}: "
 
 
-def text_of(leaf: Leaf) -> str:
+def text_of(leaf: OutputValue) -> str:
     return f"{_label(leaf)}{leaf.value}"
 
 
@@ -83,7 +83,7 @@ class ClaimScope:
         self._is_leader = any(_is_called(name, "leaders") for name in names)
         self._routes = _words("exits").union(map(str.casefold, graph))
 
-    def only_advises(self, leaf: Leaf) -> bool:
+    def only_advises(self, leaf: OutputValue) -> bool:
         """Whether its names show that it says what to do, or what the node thinks of another's work."""
         if self._settings.open is False or _ends_in(leaf.key, "answers"):
             return False
@@ -92,13 +92,13 @@ class ClaimScope:
         in_record = bool(leaf.keys) and not leaf.role
         return self._is_adviser or (self._is_leader and in_record) or any(_ends_in(key, "advice") for key in leaf.keys)
 
-    def is_open(self, leaf: Leaf, text: str, turns: Callable[[], Sequence[str]]) -> bool:
+    def is_open(self, leaf: OutputValue, text: str, turns: Callable[[], Sequence[str]]) -> bool:
         """In advice, a sum or measure that the user did not give still needs a source."""
         if not self.only_advises(leaf) or self._settings.open:
             return bool(self._settings.open)
         return _is_prompt(leaf) or all(any(one in turn for turn in turns()) for one in _quantities(text))
 
-    def is_claim(self, leaf: Leaf, sources_speak_of: Callable[[str], bool]) -> bool:
+    def is_claim(self, leaf: OutputValue, sources_speak_of: Callable[[str], bool]) -> bool:
         """A route, a grade, an id or a counter claims nothing, and would be refused for want of a source."""
         value, fields = str(leaf.value), self._settings.fields
         if leaf.is_evidence or leaf.is_choice or leaf.role == "failed_tool" or not value.strip():
@@ -117,7 +117,7 @@ class ClaimScope:
         return any(map(str.isdigit, value)) and sources_speak_of(_label(leaf))
 
 
-def value_of(leaf: Leaf, text: str) -> object | None:
+def value_of(leaf: OutputValue, text: str) -> object | None:
     """What a new text is in the leaf's place, or None if it cannot stand there."""
     label = _label(leaf)
     if not text.lower().startswith(label):
@@ -136,11 +136,11 @@ def value_of(leaf: Leaf, text: str) -> object | None:
 def rewritten(output: Any, texts: Mapping[str, CheckedText]) -> Any:
     """The output with each new text in place of the old, and with its label on each LangChain message."""
 
-    def replace(leaf: Leaf) -> object:
+    def replace(leaf: OutputValue) -> object:
         new = texts.get(old := text_of(leaf))
         return leaf.value if new is None or new.text == old else value_of(leaf, new.text or "")
 
-    def label(message: Any, own: list[Leaf]) -> object:
+    def label(message: Any, own: list[OutputValue]) -> object:
         said = [texts[text] for text in map(text_of, own) if text in texts and texts[text].decision]
         if not said or not isinstance(notes := field_of(message, "response_metadata"), dict):
             return message
@@ -169,7 +169,7 @@ def _guard_for(guard: Guard, *, is_last: bool, repairs: bool) -> Guard:
 class OutputText:
     """One text of an output as it now stands."""
 
-    leaf: Leaf
+    leaf: OutputValue
     said: CheckedText
     measured: float = 0.0
 
@@ -226,9 +226,9 @@ class OutputChecker:
         self._has_successors, self._may_end = bool(state.edges.get(names[-1])), names[-1] in state.ends
         self._first: int | None = None
         """The receipt of the step's first verdict. The others are recorded under it, and erased with it."""
-        self.exempt: Callable[[Leaf], bool] = lambda _: False
+        self.exempt: Callable[[OutputValue], bool] = lambda _: False
 
-    def own(self, output: object) -> list[Leaf]:
+    def own(self, output: object) -> list[OutputValue]:
         """A bare text or a lone message is the step's own even where it repeats the input."""
         found = (leaf for leaf in leaves(output) if not self.exempt(leaf))
         return [
@@ -241,7 +241,7 @@ class OutputChecker:
         def is_spoken_of(label: str) -> bool:
             return bool(words := content_words(label)) and all(word in index() for word in words)
 
-        claims: dict[str, Leaf] = {}
+        claims: dict[str, OutputValue] = {}
         for leaf in self.own(output):
             # A text that stands in several places is held to the strictest of them.
             is_covered = text_of(leaf) in claims and self._scope.only_advises(leaf)
@@ -253,7 +253,7 @@ class OutputChecker:
         parts = {key: self.part(part.leaf, part.said.text or "") for key, part in draft.parts.items()}
         return replace(draft, parts=parts)
 
-    def part(self, leaf: Leaf, text: str) -> OutputText:
+    def part(self, leaf: OutputValue, text: str) -> OutputText:
         """A text, measured in the leaf's place."""
         measured = 0.0 if self._measure is None else finite("measure", float(resolve(self._measure(text))), 0, 1)
         case = self.case(leaf, text)
@@ -263,10 +263,10 @@ class OutputChecker:
         fields = {name: getattr(verdict, name) for name in ("decision", "reason", "score", "findings", "receipt")}
         return OutputText(leaf, CheckedText(text=text, **fields), measured)
 
-    def repaired(self, leaf: Leaf, case: Case) -> Verdict:
+    def repaired(self, leaf: OutputValue, case: Case) -> Verdict:
         return self._check(leaf, case, repairs=True)
 
-    def _check(self, leaf: Leaf, case: Case, *, repairs: bool) -> Verdict:
+    def _check(self, leaf: OutputValue, case: Case, *, repairs: bool) -> Verdict:
         # A critic may end a cycle, but its opinion is not the run's answer.
         is_last = not self._has_successors or (self._may_end and not self._scope.only_advises(leaf))
         guard = _guard_for(self.memory.guard, is_last=is_last, repairs=repairs)
@@ -274,7 +274,7 @@ class OutputChecker:
         self._first = verdict.receipt if self._first is None else self._first
         return verdict
 
-    def case(self, leaf: Leaf, text: str) -> Case | None:
+    def case(self, leaf: OutputValue, text: str) -> Case | None:
         """None if the text only announces the calls beside it, which are checked where they run."""
         case = self.memory.case(answer=text, tool_calls=field_of(leaf.holder, "tool_calls") or None)
         if self._scope.is_open(leaf, text, lambda: self.memory.user_turns):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from assay.agents.memory import StepAttempt
-from assay.agents.outputs import Leaf, field_of
+from assay.agents.outputs import OutputValue, field_of
 from assay.agents.probes import Prober, ProbeResult
 from assay.agents.step_output import OutputChecker, OutputText, ProbeAnswer, StepOutput, is_label, value_of
 from assay.agents.trace import Repair, Rewrite
@@ -28,11 +28,11 @@ from assay.text.sources import Sources, best_passages
 class Sample(NamedTuple):
     """One more run of a node: the leaves that it added to its input, and what it tried to do."""
 
-    found: list[Leaf]
+    found: list[OutputValue]
     attempt: StepAttempt
 
 
-def _answer(found: list[Leaf], places: set[tuple[str, ...]]) -> ProbeAnswer:
+def _answer(found: list[OutputValue], places: set[tuple[str, ...]]) -> ProbeAnswer:
     answer = ProbeAnswer([], [])
     for leaf in found:
         if isinstance(leaf.value, str) and leaf.keys in places and not leaf.is_evidence:

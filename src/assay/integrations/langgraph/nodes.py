@@ -13,7 +13,7 @@ from langchain_core.runnables.config import ensure_config
 from assay.agents.execution import StepOptions, settling
 from assay.agents.outputs import detached
 from assay.agents.steps import fired_by_graph, nodes
-from assay.integrations.langgraph.tasks import Task
+from assay.integrations.langgraph.tasks import NodeTask
 from assay.integrations.langgraph.threads import Thread, Threads, enclosing
 from assay.integrations.langgraph.tools import gated
 from assay.models.async_bridge import off_loop
@@ -102,13 +102,13 @@ class GuardedNode(_Wrapper):
 
         return await off_loop(task.finish, None if self._runs_tools else again)
 
-    def _begin(self, state: object, config: RunnableConfig) -> Task:
+    def _begin(self, state: object, config: RunnableConfig) -> NodeTask:
         thread, name = self._place(config)
         node = replace(self._options, name=name, inner=self._name)
-        return Task(self._threads, thread, node, state, config, runs_tools=self._runs_tools)
+        return NodeTask(self._threads, thread, node, state, config, runs_tools=self._runs_tools)
 
     @contextmanager
-    def _inside(self, task: Task, *, quiet: bool) -> Iterator[RunnableConfig]:
+    def _inside(self, task: NodeTask, *, quiet: bool) -> Iterator[RunnableConfig]:
         with (
             _setting(enclosing, (task.thread, task.name)),
             _setting(fired_by_graph, self._options),

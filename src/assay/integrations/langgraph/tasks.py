@@ -14,7 +14,7 @@ from langgraph.types import Command
 from assay.agents.errors import EscalatedError
 from assay.agents.execution import StepExecution, StepOptions
 from assay.agents.memory import attempt
-from assay.agents.outputs import Leaf, evidence_in, leaves
+from assay.agents.outputs import OutputValue, evidence_in, leaves
 from assay.agents.replay import record_input
 from assay.agents.step_output import rewritten, text_of, value_of
 from assay.agents.tools import Approval, as_json
@@ -46,7 +46,7 @@ def _same(call: dict[str, Json]) -> Hashable:
     return call["name"], hashable(call["arguments"])
 
 
-class Task:
+class NodeTask:
     """Made as the node is about to fire. It interrupts if a person has yet to answer."""
 
     def __init__(
@@ -135,7 +135,7 @@ class Task:
             self.thread.host.memory.tell("\n".join(turns))
             record_input(self.thread.host.memory)
 
-        def is_exempt(leaf: Leaf) -> bool:
+        def is_exempt(leaf: OutputValue) -> bool:
             if leaf.is_evidence or leaf.role == "failed_tool":
                 return False
             return (

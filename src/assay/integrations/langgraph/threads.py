@@ -13,7 +13,7 @@ from langgraph.errors import GraphInterrupt
 
 from assay.agents.breaker import Edges
 from assay.agents.host import Host, entered_host
-from assay.agents.outputs import Leaf, evidence_in, leaves, mark
+from assay.agents.outputs import OutputValue, evidence_in, leaves, mark
 from assay.agents.replay import record_input, restore
 from assay.agents.tools import as_json
 from assay.core.jsontext import Json
@@ -89,7 +89,7 @@ class Threads:
         named = [source for key in self.source_keys for source in _sources(values.get(key))]
         thread.host.memory.learn([*named, *evidence_in(leaves(values))])
 
-    def _take_in(self, thread: Thread, values: Mapping[str, Any], new: list[Leaf]) -> None:
+    def _take_in(self, thread: Thread, values: Mapping[str, Any], new: list[OutputValue]) -> None:
         memory, evidence = thread.host.memory, {_GIVEN_SOURCES, *self.source_keys}
         memory.learn((leaf.value for leaf in new if leaf.role == "system"), is_open=True)
         memory.learn(_sources(values.get(_GIVEN_SOURCES)) if any(_GIVEN_SOURCES in leaf.keys for leaf in new) else [])
