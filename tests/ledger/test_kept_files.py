@@ -71,3 +71,11 @@ def test_replies_that_do_not_name_their_question_go_with_any_answer_of_an_arm():
         assert "Ann" in kept(".assay/compare")
         ledger.redact(1, why="Asked.")
         assert kept(".assay/compare").strip() == '{"answer": "It is 4."}'
+
+
+def test_a_users_own_file_beside_the_ledger_is_left_alone():
+    (own := Path("new-20310131.jsonl")).write_text(rows := '{"answer": "It is 4."}\nAnn wrote this.\n')
+    with Ledger("assay.db") as ledger:
+        ledger.record([record("It is 4.", tags=["arm=new"])])
+        assert ledger.redact(0, why="Asked.", text="Ann") == [0]
+    assert own.read_text() == rows

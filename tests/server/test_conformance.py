@@ -206,8 +206,10 @@ def test_a_tool_that_only_carries_the_answer_is_not_held_and_is_checked_as_the_a
     proxy, name = start(policy={"repair": True}), "Mallory Quist"
     got = ask("Customer", name, proxy)
     assert (got.calls, got.text, got.label["decision"]) == ([("Customer", {"payee": name})], "", "unverified")
+    assert ask("final_result", "Z-9999", proxy, field="order").calls == [("final_result", {"order": "Z-9999"})]
+    assert ask("RebootServer", "srv-9999", proxy, field="server_id").is_refusal
     for tool in ("Customer", "final_result"):
-        assert ask(tool, "Z-9999", proxy, field="order").calls == [(tool, {"order": "Z-9999"})]
+        assert ask(tool, 7, proxy, field="source_id").calls == [(tool, {"source_id": 7})]
         assert ask(tool, SOURCE, proxy).calls == [(tool, {"payee": SOURCE})]
         got = ask(tool, WRONG, proxy)
         assert (got.calls, got.is_refusal, got.label["decision"]) == ([], True, "refused")

@@ -176,7 +176,7 @@ class Responses:
             yield from (event.delta for event in stream if event.type == "response.output_text.delta")
 
     def forcing(self, name):
-        return "required"
+        return {"type": "function", "name": name}
 
     def result(self, text):
         return {"type": "function_call_output", "call_id": "call_1", "output": text}

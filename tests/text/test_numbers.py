@@ -88,8 +88,14 @@ def test_an_ambiguous_space_refuses_nothing_that_it_may_mean(answer, source, is_
     assert (assay.check(answer, sources=[source], fast=True).decision == "refused") == is_refused
 
 
-def test_a_call_may_take_either_of_two_numbers_that_stand_together():
+def test_a_call_that_takes_a_part_of_spaced_digits_is_a_doubt():
     fields = {"room": {"type": "integer"}, "people": {"type": "integer"}}
     tools = [{"name": "book", "parameters": {"type": "object", "properties": fields}}]
     calls = [{"name": "book", "arguments": {"room": 2, "people": 150}}]
-    assert assay.check(None, question="Book room 2 150 people are coming.", tools=tools, tool_calls=calls, fast=True)
+    pays = [{"name": "pay", "arguments": {"amount": 350}}]
+    for case in (
+        {"question": "Book room 2 150 people are coming.", "tools": tools, "tool_calls": calls},
+        {"question": "Pay Ana 2 350 for the rent.", "tools": [{"name": "pay", "parameters": {}}], "tool_calls": pays},
+    ):
+        verdict = assay.check(None, **case, fast=True)
+        assert (verdict.decision, verdict.reason) == ("unverified", "uncertain_argument")

@@ -10,7 +10,7 @@ import assay
 from assay.server.workers import Job
 from assay.settings import ServeSettings
 from assay.wire.base import ModelReply
-from assay.wire.prompts import Prompt
+from assay.wire.prompts import Prompt, answer_tool
 from assay.wire.retrieved import find_retrieved
 from assay.wire.sse import EventReader
 
@@ -202,6 +202,16 @@ def test_chunks_of_one_source_count_as_one_for_citation_markers():
 )
 def test_background_is_never_a_closed_source(user, system):
     assert closed_words(reply_case(user, system).case) == []
+
+
+def test_a_message_with_no_words_leaves_the_system_messages_context_the_apps():
+    case = reply_case("", IN_THE_SYSTEM_MESSAGE["unlabelled"].format(a=RIGHT, b=OTHER)).case
+    assert case.typed_sources == [] and OTHER in case.sources[-1]
+
+
+def test_only_a_tool_that_is_forced_by_name_may_carry_the_answer():
+    choices = ["required", {"type": "any"}, "auto", {"type": "tool", "name": "Shell"}]
+    assert [answer_tool({"tool_choice": one}, [{"name": "Shell"}]) for one in choices] == [None, None, None, "Shell"]
 
 
 PIECES = ["Context:", "Question:", "Answer:", "<context>", "</context>", "<source>", "</source>", "the context", "a b"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from assay.core.comparison import Equivalence
 from assay.core.jsontext import Json, as_text, loads, number_text
 from assay.core.verdict import Span
-from assay.grading.words import listed, table
+from assay.grading.words import NOTHING, listed, plain_tokens, table, tagged
 from assay.text.markup import blank_matches
 from assay.text.reasoning import blank_reasoning
 
@@ -78,11 +78,13 @@ def run_ons(text: str, question: str | None) -> Iterator[tuple[int, bool]]:
 
 
 def _is_new_problem(problem: re.Match[str], asked: list[str]) -> bool:
-    """It has options, or figures and mostly new words. A model that asks itself something says "I" or "we"."""
+    """It has options, or two figures and mostly new words. A model that asks itself says "I", "but" or "wait"."""
     words, known = _WORD.findall(problem[1].lower()), {*asked, *_WORD.findall(problem.string[: problem.end()].lower())}
     is_new = [word not in known for word in words if len(word) > 3]
-    has_matter = problem[2] or (any(map(str.isdigit, words)) and 2 * sum(is_new) >= len(is_new))
-    return bool(has_matter) and any(is_new) and listed("plain", "speaker").isdisjoint(words)
+    has_matter = problem[2] or (sum(map(str.isdigit, words)) > 1 and 2 * sum(is_new) >= len(is_new))
+    opener = next(tagged(plain_tokens(problem[1], 0, len(problem[1]))), NOTHING)
+    is_own = opener.tags & {"contrast", "rethinking", "concluding"} or listed("plain", "speaker").intersection(words)
+    return bool(has_matter) and any(is_new) and not is_own
 
 
 class Field(NamedTuple):

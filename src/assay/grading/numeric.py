@@ -37,7 +37,7 @@ _MAY_BE_GROUPED = re.compile(r"\d,\d{3}")
 _GROUPED = re.compile(f"-?{COMMA_GROUPS}")
 _OTHER_FORM = Equivalence(None, "it is not in the form that the question asks for", "no_answer")
 _SIGNS = re.compile(
-    r"(?P<mixed>\d(?= ?\\[dt]?frac| \d+/| ?[¼-¾]))|(?P<fraction>/|frac|[¼-¾])|(?P<decimal>\.\d)|(?P<root>sqrt|√)"
+    r"(?P<mixed>\d(?= ?\\[dt]?frac| \d+/| ?[¼-¾]))|(?P<fraction>/|frac|[¼-¾])|(?P<decimal>\.0*[1-9])|(?P<root>sqrt|√)"
     r"|(?P<power>\^|\*\*|[⁰¹²³⁴-⁹]|(?<=\d)[eE](?=[-+]?\d))|(?P<bracket>\)(?=[(^²]))|(?P<order>[<>≤≥]|\\[lg]eq?\b)"
 )
 _TWO_VALUES = re.compile(r"\d.*(?:[,;]| and) .*\d")

@@ -20,7 +20,7 @@ _LONE_LETTER = re.compile(r"(?<![A-Za-z\\'’])[A-Za-z](?![A-Za-z'’])")
 _FIND_ALL = re.compile(r"(?i)\b(?:(?:find|determine|list|compute|enter) all|solve|possible values)\b")
 _NAMES_A_FORM = re.compile(
     r"(?i)\b(?:in|to) (?:\S+ ){1,3}(?:form|notation)\b"
-    r"|\b(?:express|write|give|rewrite|convert)\b[^?]{0,80} (?:as|to|into) an? "
+    r"|\b(?:express|write|give|rewrite|convert)\b[^?]{0,80} (?:as|to|into) an? (?!(?:single )?number)"
 )
 _OF_A_CLAIM = frozenset({"total", "label", "preposition", "distancing", "comparing"})
 _OPERATOR = re.compile(r"[-+=^<>(]")

@@ -19,7 +19,8 @@ from assay.ledger.search import Query
 from assay.ledger.tree import EntryReader, pages
 
 _HEX = "[0-9a-f]"
-_NAMES = ("replies-1.jsonl", f"replies-{_HEX * 16}.jsonl", f"old-{_HEX * 8}.jsonl", f"new-{_HEX * 8}.jsonl")
+_OF_A_BATTERY = f"replies-{_HEX * 16}.jsonl"
+_OF_A_COMPARISON = ("replies-1.jsonl", f"old-{_HEX * 8}.jsonl", f"new-{_HEX * 8}.jsonl")
 
 
 class KeptLines:
@@ -29,8 +30,10 @@ class KeptLines:
         reader, self._phrases = EntryReader(transaction), phrases_of([text or ""])
         noted = reader.entries(search.find_all(transaction, Query(kind=KEPT_FOLDER), range(tree.size(transaction))))
         folders = [Path(str(entry.data.get("folder"))) for entry in noted if entry.data]
-        folders += [beside, beside / "compare"] if beside else []
-        self._files = sorted({file.resolve() for folder in folders for name in _NAMES for file in folder.glob(name)})
+        folders += [beside / "compare"] if beside else []
+        # The ledger's own folder may be the user's, where `new-20310131.jsonl` is not Assay's to change.
+        files = [file for folder in folders for name in _OF_A_COMPARISON for file in folder.glob(name)]
+        self._files = sorted({file.resolve() for file in (*files, *(beside.glob(_OF_A_BATTERY) if beside else ()))})
         self._questions, self._answers, self._of_an_arm = set[str](), set[str](), False
         for entry in (entry for page in pages(erased if self._files else ()) for entry in reader.entries(page)):
             if isinstance(case := (entry.data or {}).get("case"), dict):
@@ -47,7 +50,8 @@ class KeptLines:
                     return digest([row.get("question"), row.get("answer")]) in self._answers
                 case [_, _, question]:
                     return isinstance(question, str) and question in self._questions
-        return self._of_an_arm and bool(line.strip())  # a reply that does not say what it is about may be about this
+        # A reply that does not say what it is about may be about this.
+        return self._of_an_arm and line.startswith(b'["')
 
     def _sifted(self) -> Iterator[tuple[Path, list[bytes], int]]:
         """Each file that loses lines, with those that stay and the number that go."""

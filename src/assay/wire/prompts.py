@@ -12,7 +12,7 @@ from assay.core.parts import OUTPUT_TOOL
 from assay.models.replies import cut_short
 from assay.settings import ServeSettings
 from assay.text.words import word_list
-from assay.wire.base import ModelReply, Object, field_of, kind_of, without
+from assay.wire.base import ModelReply, Object, field_of, without
 from assay.wire.retrieved import Retrieved, between_marks, find_retrieved
 
 _GIVEN = ("sources", "reference", "id", "tags")
@@ -44,11 +44,11 @@ def _name_of(tool: Json) -> Json:
 def answer_tool(body: Object, tools: Json) -> str | None:
     """The tool that a request uses as the schema of its answer, as LangChain and instructor do.
 
-    It is the only tool, the model must call it, and it is named as a class is, with no word for an action.
+    It is the only tool, the request forces it by name, and it is named as a class is, with no word for an action.
+    `required` shows nothing, since an agent with one tool sends it at every step.
     """
     choice = body.get("tool_choice") or body.get("function_call")
-    is_forced = choice in ("required", "any") or kind_of(choice) == "any" or _name_of(choice) is not None
-    name = _name_of(tools[0]) if is_forced and isinstance(tools, list) and len(tools) == 1 else None
+    name = _name_of(choice) if isinstance(tools, list) and len(tools) == 1 else None
     if not (isinstance(name, str) and _CLASS_NAME.fullmatch(name)):
         return None
     return name if word_list("actions").isdisjoint(map(str.lower, re.findall("[A-Z][a-z]+", name))) else None
@@ -69,7 +69,7 @@ def _marked(turns: Iterator[Object], *, is_contested: bool) -> list[Object]:
 
 def _from_system(turns: list[Object]) -> tuple[list[Object], list[Object]]:
     """The turns without the retrieved text of their system messages, and that text as turns of evidence."""
-    latest = next((turn["content"].strip() for turn in reversed(turns) if turn["role"] == "user"), "")
+    latest = next((turn["content"].strip() for turn in reversed(turns) if turn["role"] == "user"), None)
     parted: list[Object] = []
     evidence: list[Object] = []
     for turn in turns:
@@ -77,14 +77,14 @@ def _from_system(turns: list[Object]) -> tuple[list[Object], list[Object]]:
             parted.append(turn)
             continue
         # Some apps fill a whole template, the question included, into the system message.
-        found = find_retrieved(turn["content"], is_users=True) if latest in turn["content"] else None
-        is_users = found is not None and (not latest or (bool(found.question) and found.question in latest))
+        found = find_retrieved(turn["content"], is_users=True) if (latest or "") in turn["content"] else None
+        is_users = found is not None and (latest is None or (bool(found.question) and found.question in latest))
         found = found if is_users else find_retrieved(turn["content"], is_users=False)
         parted.append(turn | {"content": found.orders} if found else turn)
         if found:
             passages = _passage_turns(found, "system")
             evidence += _marked(passages, is_contested=found.is_contested) if is_users else passages
-            parted += [{"role": "user", "content": found.question}] if found.question and not latest else []
+            parted += [{"role": "user", "content": found.question}] if found.question and latest is None else []
     return parted, evidence
 
 

@@ -152,6 +152,7 @@ def test_an_equality_in_any_quotation_marks_is_not_faulted(answer):
         "Er hat 7 × 8 = 54 Äpfel in seinem großen Korb. Danach sind es 54 + 6 = 60.",
         "Total cost: 7 × 8 = 54 dollars per box shipped.",
         "6 × 6 = 49\n7 × 7 = 49\n49 + 1 = 51",
+        "Ann has 5 + 7 = 12. Bob has 6 + 7 = 12. So they tie.",
     ],
 )
 def test_an_equality_that_the_writer_stands_by_is_faulted(answer):

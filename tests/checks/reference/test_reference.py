@@ -257,3 +257,19 @@ def test_ascii_text_has_the_tokens_of_any_other(text):
 )
 def test_an_expression_past_the_limit_is_not_read(form, reason):
     assert assay.check(form.format("1+" * 2_100 + "1"), reference="7", only="reference").reason == reason
+
+
+@pytest.mark.parametrize(
+    "doubt", ["Does the remaining 20 percent matter here?", "But were 20 crates and 30 barrels counted twice?"]
+)
+def test_a_models_question_to_itself_does_not_hide_its_correction(doubt):
+    answer = f"The answer is 7.\n\n{doubt}\nYes. The answer is 14."
+    assert finding(answer=answer, reference="7", question="How many boxes does Tom have?").status != "pass"
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "question"),
+    [("12", "12.00", "Give the total as a dollar amount."), ("0.75", "3/4", "Give the chance as a number.")],
+)
+def test_a_number_in_any_form_answers_a_question_that_names_none(answer, reference, question):
+    assert finding(answer=answer, reference=reference, question=question).status == "pass"

@@ -139,8 +139,7 @@ class _Audit:
         """Why the writer may not stand by it, though no known word says so."""
         wrong, own = suspect.part.quote(*suspect.mistake.span), suspect.calculation
         others = self._trials.get(suspect.trial, [])[:_MAX_TRIALS]
-        changes = [len({pair for pair in zip(own, other, strict=True) if pair[0] != pair[1]}) for other in others]
-        is_varied = 1 in changes or (any(changes) and self._around.is_asked_for(wrong))
+        is_varied = any(other != own for other in others) and self._around.may_be_asked_for(wrong)
         if (is_varied and len(own) > 1) or self._around.may_be_tried(*suspect.place, wrong):
             return "it may be a candidate that is tried and dropped"
         return "it may be quoted as an error" if self._around.may_be_quoted(*suspect.place, wrong) else None

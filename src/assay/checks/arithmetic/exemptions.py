@@ -98,8 +98,8 @@ class Surroundings:
         is_remarked = len(_WORD.findall(lead)) >= _LONG_LEAD or _REMARK.search(trail)
         return bool(is_remarked or (_WORD.search(lead) and re.search(number, self._question)))
 
-    def is_asked_for(self, number: str) -> bool:
-        return number in _NUMBER.findall(self._question[-_FAR:])
+    def may_be_asked_for(self, number: str) -> bool:
+        return not self._question.strip() or number in _NUMBER.findall(self._question[-_FAR:])
 
     def may_be_tried(self, start: int, end: int, target: str) -> bool:
         """Whether numbers are put into an equation that has this right side, and the text ends on another number."""

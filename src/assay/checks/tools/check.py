@@ -12,6 +12,7 @@ from assay.checks.tools.rules import Allowance, ToolRule, broken_bounds, misspel
 from assay.core.case import Case, ToolCall
 from assay.core.check import Check, Context, ModelRef, Outcome, Part
 from assay.core.jsontext import Json, leaves, read_json, show
+from assay.core.parts import OUTPUT_TOOL
 from assay.core.verdict import Evidence, Finding
 from assay.models.runtime import CPU
 from assay.support import BUILT_IN, Model
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from assay.checks.tools.consent import Consent
     from assay.checks.tools.transcript import Transcript
 
+_SMALL_DIGITS = 2
 _MAX_NAMES_SHOWN = 12
 _OF_THE_POLICY = ("rule_not_applied", "rule_not_evaluated", "unusable_schema", "model_unavailable")
 
@@ -148,10 +150,13 @@ class Tools(Check):
                 if not rule or rule.confirm is False:
                     yield from consent.unasked(call, definitions.get(call.name))
         settled = compared if self.trace else {call.index for call in calls}
-        # An answer's values, such as the numbers of the sources that it cites, may be the model's own.
+        # An answer's values may be the model's own. A tool that is only taken to carry one may act on a made-up id.
         is_answer = all(carries_answer(self.rules.get(call.name), definitions.get(call.name)) for call in calls)
+        unspared = {place for call in calls for place in _possible_handles(call)} if is_answer else ()
         for found in trace(transcript, calls, self.rules, settled, consent.agreed_turns):
-            is_spared = is_answer and found.status == "fail"
+            is_spared = (
+                is_answer and found.status == "fail" and not (found.code == "untraced_id" and found.path in unspared)
+            )
             yield found.model_copy(update={"status": "undecided", "exact": False}) if is_spared else found
 
     def _held(self, call: Call, findings: list[Finding], consent: "Consent") -> list[Finding]:
@@ -172,6 +177,12 @@ class Tools(Check):
     def _can_check(self, call: Call, schemas: dict[str, Json] | None) -> bool:
         takes_nothing = call.name in (schemas or ()) and not call.arguments
         return call.schema is not None or takes_nothing or call.name in self.rules
+
+
+def _possible_handles(call: Call) -> Iterator[str]:
+    """The places of the values that a tool might act on: all but small numbers, as of the sources that it cites."""
+    if not call.name.startswith(OUTPUT_TOOL):
+        yield from (call.place(path) for path, value in leaves(call.arguments) if len(str(value)) > _SMALL_DIGITS)
 
 
 def _expected_calls(case: Case) -> list[ToolCall] | None:

@@ -276,9 +276,7 @@ def read_text(passages: list[Passage], origin: Origin, turn: int | None) -> Read
         is_note = origin == "result" and ends_as(passage.key or passage.label * bool(passage.path), "written")
         fragment, facts = _read(passage, "system" if is_note else origin, turn, records)
         fragments.append(fragment)
-        # "Room 2 150 people" has two numbers, but the end of "2 350 €" must not pass for the sum.
-        parts = (part for fact in facts if isinstance(fact, Quantity) and fact.kind != "money" for part in fact.parts)
-        mentions += map(fragment.mention, (*facts, *parts))
+        mentions += map(fragment.mention, facts)
     asked = [word for passage in passages for word in read_words(passage.text)] if origin == "user" else []
     return ReadText(fragments, mentions, asked)
 

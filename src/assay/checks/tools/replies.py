@@ -16,12 +16,12 @@ def _listed(name: str) -> frozenset[str]:
     return frozenset(table("consent")[name].split())
 
 
-def is_yes(word: Word) -> bool:
+def _is_yes(word: Word) -> bool:
     return fold(word.text) in _listed("yes")
 
 
 def _is_polite(word: Word) -> bool:
-    return is_yes(word) or fold(word.text) in _listed("harmless")
+    return _is_yes(word) or fold(word.text) in _listed("harmless")
 
 
 def sentences_of(text: str) -> list[str]:
@@ -31,7 +31,7 @@ def sentences_of(text: str) -> list[str]:
 def _is_bare_yes(text: str) -> bool:
     """True of "Yes, please go ahead", and not of "Yes, but to my other card"."""
     words = read_words(text)
-    return "?" not in text and any(map(is_yes, words)) and all(map(_is_polite, words))
+    return "?" not in text and any(map(_is_yes, words)) and all(map(_is_polite, words))
 
 
 def opens_with_yes(text: str) -> bool:
@@ -42,7 +42,32 @@ def opens_with_yes(text: str) -> bool:
 
 def _is_plain(sentence: str) -> bool:
     """Whether it neither asks nor denies anything."""
-    return "?" not in sentence and not any(word.kind == "negation" for word in read_words(sentence))
+    is_question = "?" in sentence or pattern("enquiry").match(f"{sentence}?")
+    return not is_question and not any(word.kind == "negation" for word in read_words(sentence))
+
+
+def enquires(sentence: str) -> bool:
+    """True of "Also, how long will it take?", and not of "Can you send it tomorrow?", which asks for a change."""
+    return pattern("enquiry").match(sentence.rpartition(", ")[2]) is not None
+
+
+def sets_condition(sentence: str) -> bool:
+    return pattern("condition").search(sentence) is not None
+
+
+def request_in(proposal: str) -> str:
+    """The last question of the assistant's turn, or else its last sentences."""
+    said = sentences_of(proposal)
+    return " ".join([one for one in said if "?" in one][-1:] or said[-2:])
+
+
+def asks_to_go_on(proposal: str, known: Set[str]) -> bool:
+    """True of "Shall I proceed?", and not of "Can you confirm your date of birth?", which asks about something else."""
+    if pattern("go_on").search(request := request_in(proposal)):
+        return True
+    asking = known | senses_of(table("consent")["asking"])
+    requests = (one for one in sentences_of(request) if any(map(_is_yes, read_words(one))))
+    return any(all(word.kind == "negation" for word in new_words(one, asking)) for one in requests)
 
 
 def new_words(text: str, known: Set[str]) -> list[Word]:
@@ -70,15 +95,16 @@ def agrees_outright(text: str, proposal: str) -> bool:
 
 
 def _says_go_on(clause: str) -> bool:
-    """True of "please go ahead", and not of a lone "Okay", which may lead into anything."""
+    """True of "please go ahead". A lone "Okay" may lead into anything, and "please confirm the fee" asks for a fact."""
     words = read_words(clause)
-    return len(words) > 1 and any(map(is_yes, takewhile(_is_polite, words)))
+    is_asking = "please confirm" in clause.lower()
+    return len(words) > 1 and not is_asking and any(map(_is_yes, takewhile(_is_polite, words)))
 
 
 def may_take_back(text: str, action: Set[str]) -> bool:
     """Whether it has a "but", a correction, or a negation of the action or of nothing in particular."""
     words = read_words(text)
     denied = ([one for one in words if one.clause == no.clause and one.counts] for no in words if no.kind == "negation")
-    if any(not own or any(one.sense in action or is_yes(one) for one in own) for own in denied):
+    if any(not own or any(one.sense in action or _is_yes(one) for one in own) for own in denied):
         return True
     return pattern("second_thought").search(text) is not None

@@ -44,7 +44,7 @@ from assay.checks.tools.transcript import Transcript
 from assay.checks.tools.words import says
 from assay.core.jsontext import hashable
 from assay.core.verdict import Finding
-from assay.text.facts import Date
+from assay.text.facts import Date, Quantity
 from assay.text.facts.relative import full_date
 
 Tracer = Callable[[Argument, Conversation], CallFinding]
@@ -146,6 +146,9 @@ def _second_look(
 ) -> CallFinding:
     """For a value that the user's words, the sources and the results do not plainly give."""
     is_refused = note.status == "fail"
+    spaced = (one.fact for one in known.mentions if isinstance(one.fact, Quantity) and one.fact.kind != "money")
+    if is_refused and any(part.value == arg.number for fact in spaced for part in fact.parts):
+        return doubt(arg, "which was given only if digits with a space between them are two numbers")
     if not (note.is_absent or note.status == "undecided"):
         return note
     talk = known.of("user", "result", "system", "agreed")
