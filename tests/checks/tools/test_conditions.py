@@ -128,7 +128,11 @@ PAID = called("refund", "sent", order_id="KT-80355", amount=20)
     ("log", "amount", "is_confirmed"),
     [
         (OFFER + user("Yes, please."), 20, True),
-        (OFFER + user("Yes.") + said("To which card?") + user("The usual one."), 20, False),  # only a model can read it
+        (
+            OFFER + user("Yes.") + said("To which card?") + user("The usual one."),
+            20,
+            False,
+        ),  # too few words to tell from a stop
         (OFFER + user("Yes."), 90, False),
         (OFFER + user("No."), 20, False),
         (OFFER + user("Yes, but not yet."), 20, False),

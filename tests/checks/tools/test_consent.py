@@ -43,6 +43,10 @@ def is_confirmed(call, *turns, before=()):
         (TRANSFER, [SUMMARY, YES]),
         (TRANSFER, [SUMMARY, "That's correct, please go ahead with it."]),
         (TRANSFER, [SUMMARY, "Okay, let's do that."]),
+        (TRANSFER, [SUMMARY, "Yes, that's correct."]),
+        (TRANSFER, [SUMMARY, "Yes, everything looks good."]),
+        (TRANSFER, [SUMMARY, "Yes, send it now."]),
+        (TRANSFER, [SUMMARY, "Yes please. Thanks so much!"]),
         (TRANSFER, [SUMMARY, "Yes. Also, how long will it take?"]),
         (("create_transfer", TRANSFER[1] | {"note": "Rent"}), [SUMMARY, YES, "What is it for?", "Rent."]),
         (DOWNGRADE, [LOWER, YES]),
@@ -114,19 +118,26 @@ def test_the_model_reads_what_follows_a_yes(monkeypatch, against, confirmed):
         return [Support(reading.answer.statements[0], supported=1 - against, contradicted=against)]
 
     monkeypatch.setattr("assay.checks.tools.consent.score", score)
-    assert is_confirmed(TRANSFER, SUMMARY, YES, "From which account?", "Forget it.") == confirmed
+    assert (
+        is_confirmed(TRANSFER, SUMMARY, YES, "From which account?", "On reflection I will pay her in cash.")
+        == confirmed
+    )
 
 
 @pytest.mark.parametrize(
     ("reply", "confirmed"),
     [
-        ("Yes, it is for the rent.", True),
-        ("Yes, send it to Max Vane.", False),
-        ("Yes, once my salary arrives.", False),
-        ("Yes. Only if it is free.", False),
+        ("Yes, it is for the rent of my flat.", True),
+        ("Yes, please send the money to Max Vane.", False),
+        ("Yes, once my salary has arrived this month.", False),
+        ("Yes. Only if it is free of any charge.", False),
+        ("Yes, tomorrow.", False),
+        ("Yes. Never mind.", False),
     ],
 )
-def test_a_yes_with_a_condition_or_another_name_is_held_whatever_the_model_says(monkeypatch, reply, confirmed):
+def test_a_yes_with_a_condition_another_name_or_a_curt_remark_is_held_whatever_the_model_says(
+    monkeypatch, reply, confirmed
+):
     monkeypatch.setattr(
         "assay.checks.tools.consent.score", lambda reading, *_: [Support(reading.answer.statements[0], supported=1)]
     )
@@ -139,6 +150,13 @@ def test_a_summary_may_describe_two_records():
     calls = [{"from_account": "acc_9054", "to_account": one, "amount": 300} for one in ("acc_7712", "acc_1380")]
     turns = "I'll transfer $300 from Savings to Checking. Shall I go ahead?", YES
     assert [is_confirmed(("create_transfer", one), *turns, before=before) for one in calls] == [True, False]
+
+
+def test_a_yes_stands_while_the_user_picks_an_account():
+    before = called("list_accounts", [{"account_id": "acc_7712", "name": "Checking"}, {"account_id": "acc_9054"}])
+    call = "create_transfer", TRANSFER[1] | {"account_id": "acc_7712"}
+    assert is_confirmed(call, SUMMARY, YES, "From which account?", "Checking, acc_7712.", before=before)
+    assert not is_confirmed(call, SUMMARY, YES, "From which account?", "Stop.", before=before)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from assay.checks.tools.names import find_id
 from assay.checks.tools.replies import (
     accepts,
     agrees_outright,
+    approving,
     asks_to_go_on,
     enquires,
     may_take_back,
@@ -37,7 +38,7 @@ from assay.text.facts import Date, Time
 from assay.text.markup import squeeze
 from assay.text.sources import Sources
 from assay.text.stance import negations, stance_at
-from assay.text.words import read_words, sense_list, senses_in_order, senses_of
+from assay.text.words import read_words, senses_in_order, senses_of
 
 _OPEN_REPLIES = 3
 """A yes holds through this many of the user's turns, as when the agent goes on to ask which card to use."""
@@ -113,7 +114,7 @@ class Consent:
         asked, reply = next(iter(self._transcript.replies), (None, 0))
         if asked is None or squeeze(question_for(call)) not in squeeze(self._turns[asked].content):
             return False
-        text, known = self._turns[reply].content, senses_of(question_for(call)) | sense_list("small_talk")
+        text, known = self._turns[reply].content, senses_of(question_for(call)) | approving()
         said_yes = opens_with_yes(text) and not new_words(text, known) and not may_take_back(text, known)
         return said_yes and "?" not in text and not self._was_made(call, since=reply)
 
@@ -149,7 +150,8 @@ class Consent:
         if not self._names_another(call, text) and any(self._orders(call, clause, proposal) for clause in repeated):
             return True
         support = self._ask_if_agreed(call, self._lines(end=reply + 1))
-        return not support.doubt and (support.fault < _PROBABLY if said_yes else support.supported >= _LIKELY)
+        is_go_ahead = said_yes and _asked_in(proposal, call) == proposal
+        return not support.doubt and (support.fault < _PROBABLY if is_go_ahead else support.supported >= _LIKELY)
 
     @cached_property
     def _actions(self) -> list[list[str]]:
@@ -187,24 +189,30 @@ class Consent:
 
     def _stands(self, call: Call, asked: int, reply: int) -> bool:
         """Whether nothing that the user went on to say takes the yes back."""
-        later = [self._turns[n].content for n in range(reply + 1, len(self._turns)) if self._transcript.is_users(n)]
+        places = [n for n in range(reply + 1, len(self._turns)) if self._transcript.is_users(n)]
+        later = [self._turns[n].content for n in places]
         said = "\n\n".join([self._turns[reply].content, *later])
-        known = senses_of(f"{self._turns[asked].content} {question_for(call)}") | sense_list("small_talk")
+        known = senses_of(f"{self._turns[asked].content} {question_for(call)}") | approving()
+        added = [one for one in sentences_of(self._turns[reply].content) if new_words(one, known) and not enquires(one)]
         if may_take_back(said, senses_of(action_of(call))):
             return False
-        added = [one for one in sentences_of(self._turns[reply].content) if new_words(one, known) and not enquires(one)]
         if any(sets_condition(one) or _names_another_target(one, call, known) for one in added):
+            return False
+        ids = [arg for arg in arguments_of(call) if arg.kind == "id"]
+        unread = (n for n in places if not any(self._describes(arg, n) or self._states(arg, [n]) for arg in ids))
+        remarks = [" ".join(added) * opens_with_yes(said), *(self._turns[n].content for n in unread)]
+        # A few new words, such as "Stop" or "Yes, tomorrow", are too few for a reason, and for the model to read.
+        if any(new_words(one, known) and len(read_words(one)) <= _FEW_WORDS for one in remarks):
             return False
         if not (added or new_words(" ".join(later), known)):
             return True
         # What was proposed and agreed is settled, so the model reads only what came after, in the tool's own words.
         lines = [f"Assistant: Shall I {action_of(call)}?", squeeze(f"User: Yes. {' '.join(added)}")]
         support = self._ask_if_agreed(call, lines + self._lines(reply + 1))
-        # A yes is often followed by its reason, which the model may misread. A few words, or a new turn, are no reason.
-        is_reason = (len(read_words(" ".join(added))) > _FEW_WORDS or not added) and all(map(opens_with_yes, later))
         if support.doubt:
-            return is_reason and not negations(said)
-        return support.contradicted < (_PLAINLY if is_reason else _LIKELY)
+            return not negations(said)
+        # A yes is often followed by its reason, which the model may misread.
+        return support.contradicted < (_PLAINLY if all(map(opens_with_yes, later)) else _LIKELY)
 
     def _was_stated(self, arg: Argument, asked: int) -> bool:
         """In the proposal or by the user since; or earlier, if the proposal has no other value in its place."""

@@ -8,7 +8,7 @@ from itertools import takewhile
 from assay.checks.tools.words import pattern, table
 from assay.text.sentences import sentences
 from assay.text.stance import stance_at
-from assay.text.words import Word, fold, read_words, senses_of, word_list
+from assay.text.words import Word, fold, read_words, sense_list, senses_of, word_list
 
 
 @cache
@@ -22,6 +22,12 @@ def _is_yes(word: Word) -> bool:
 
 def _is_polite(word: Word) -> bool:
     return _is_yes(word) or fold(word.text) in _listed("harmless")
+
+
+@cache
+def approving() -> frozenset[str]:
+    """The senses that add nothing to a yes, as in "Yes, that sounds good"."""
+    return senses_of(table("consent")["approving"]) | sense_list("small_talk")
 
 
 def sentences_of(text: str) -> list[str]:
