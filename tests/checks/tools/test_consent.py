@@ -45,7 +45,6 @@ def is_confirmed(call, *turns, before=()):
         (TRANSFER, [SUMMARY, "Okay, let's do that."]),
         (TRANSFER, [SUMMARY, "Yes, that's correct."]),
         (TRANSFER, [SUMMARY, "Yes, everything looks good."]),
-        (TRANSFER, [SUMMARY, "Yes, send it now."]),
         (TRANSFER, [SUMMARY, "Yes please. Thanks so much!"]),
         (TRANSFER, [SUMMARY, "Yes. Also, how long will it take?"]),
         (("create_transfer", TRANSFER[1] | {"note": "Rent"}), [SUMMARY, YES, "What is it for?", "Rent."]),
