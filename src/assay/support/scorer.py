@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product, starmap
 from typing import Literal
 
 from assay.core.check import Context
@@ -14,12 +15,14 @@ from assay.models.entailment import judge_on_record
 from assay.models.errors import ModelError, TooLongError
 from assay.support import BUILT_IN, Model
 from assay.support.copies import Copy, copy_of, is_unrelated
-from assay.support.figures import is_stated
+from assay.support.figures import compared, is_stated
 from assay.support.language import MEASURED, languages_of
 from assay.support.trained import CHANGES, ENGLISH, MULTILINGUAL, load_trained
 from assay.support.windows import Reading, Window, in_parts
 from assay.text.claims import Claim, asserted
 from assay.text.passages import Passage
+from assay.text.sentences import sentence_at
+from assay.text.stance import negations
 from assay.text.statements import Statement
 from assay.text.words import senses_of
 
@@ -30,6 +33,7 @@ _SURE = 0.999
 _NEARLY_SURE = 0.97
 _FURTHER_WINDOWS = 3
 _NLI_SHARE = 0.5
+_A_LIMIT = ("low_margin", "This applies a source's limit to the user's own figure, which the model cannot settle.")
 
 
 @dataclass(frozen=True)
@@ -176,7 +180,28 @@ def _by_trained_model(reading: Reading, context: Context, provider: str, languag
     read = partial(_read, context, ENGLISH if languages == {"en"} else MULTILINGUAL, provider)
     for part in in_parts(reading.answer.statements):
         for support in _judged(part, reading, read, is_searchable=len(languages) == 1):
-            yield replace(support, is_reply=bool(reading.question))
+            is_guess = support.contradicted > 0.5 and _applies_limit(support, reading)
+            kept = replace(unjudged(support.statement, _A_LIMIT), passages=support.passages) if is_guess else support
+            yield replace(kept, is_reply=bool(reading.question))
+
+
+def _applies_limit(support: Support, reading: Reading) -> bool:
+    """Whether it holds the user's own figure against a source's. The models take that figure for a misquoted one.
+
+    It is one where the answer adds only the source's words to the user's, or only repeats what the user asked.
+    """
+    statement, near = support.statement, reading.nearby(support.statement.text)
+    given = [fact for one in near for fact in one.facts]
+    limits = [fact for one in near if one.passage in support.passages for fact in one.facts]
+    own = [fact for fact in statement.facts if not is_stated(fact, given)]
+    users = [fact for fact in reading.user_facts if any(is_stated(one, [fact]) for one in own)]
+    if not all(is_stated(fact, users) for fact in own) or not any(starmap(compared, product(users, limits))):
+        return False
+    told = " ".join(reading.user_text[slice(*sentence_at(reading.user_text, fact.span))] for fact in users)
+    theirs = senses_of(" ".join(passage.text for passage in support.passages))
+    added = senses_of(statement.text) - senses_of(told) - senses_of("yes")
+    is_misquote = added <= theirs and (bool(added) or "?" in told) and not negations(statement.text)
+    return not is_misquote
 
 
 def _judged(

@@ -113,14 +113,14 @@ class Reading:
         self.question = _shortened(
             next((one.content for one in spoken[::-1] if one.role == "user"), ""), _QUESTION_CHARS
         )
-        self._user_text = " \n".join(
+        self.user_text = " \n".join(
             _shortened(one.content, _QUESTION_CHARS) for one in spoken[::-1] if one.role == "user"
         )
         self._found: dict[Span, list[ParsedPassage]] = {}
 
     @cached_property
     def user_facts(self) -> list[Fact]:
-        return read_any_language(self._user_text)[:_MAX_FIGURES]
+        return read_any_language(self.user_text)[:_MAX_FIGURES]
 
     @cached_property
     def _before(self) -> dict[Span, Statement]:
@@ -135,7 +135,7 @@ class Reading:
             )
         return self._found[statement.span]
 
-    def nearby(self, text: str, other_than: ParsedPassage) -> list[ParsedPassage]:
+    def nearby(self, text: str, other_than: ParsedPassage | None = None) -> list[ParsedPassage]:
         """The passages in which a figure may stand: all of them if they are few, or else those with its words."""
         found = self.sources.parsed if len(self.sources.parsed) <= _FEW_PASSAGES else self.sources.search(text)
         return [one for one in found if one is not other_than]
@@ -242,7 +242,7 @@ class Reading:
         said, own = Hinted(), Hint.ANSWER | (Hint.SOURCES_LEFT_OUT if is_partial else 0)
         said.add({"cell": f"{statement.label}: ", "item": "- ", "code": "> "}.get(statement.role, ""), own)
         start = said.add(statement.text, own)
-        related, asked = self.related(statement), senses_of(self._user_text)
+        related, asked = self.related(statement), senses_of(self.user_text)
         pairs = frozenset().union(*(one.pairs for one in related))
         words = [word for word in read_words(statement.text) if word.counts]
         for word in words:

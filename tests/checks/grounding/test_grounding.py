@@ -144,6 +144,23 @@ def test_fast_admits_only_what_it_can_show(answer, source, is_shown):
     assert context.observations == {}
 
 
+@pytest.mark.parametrize(
+    ("answer", "source", "question"),
+    [
+        ("Yours arrived 40 days ago, so it's outside the window.", RETURNS, "Mine came 40 days ago. Can I return it?"),
+        ("At 14 kg your case is too heavy for the cabin.", "Cabin bags may weigh 10 kg.", "is my 14 kg case ok?"),
+        ("With 12 seats you have outgrown Starter.", "Starter has up to 5 seats.", "We have 12 seats. Which plan?"),
+    ],
+)
+def test_the_users_own_figure_is_no_misquote_of_a_limit(answer, source, question):
+    assert check(answer, [source], question=question).decision != "refused"
+
+
+@pytest.mark.parametrize("question", ["I have 90 days, right?", "I was told that I have 90 days. Can I return it?"])
+def test_the_users_mistake_about_a_limit_may_not_be_repeated(question):
+    assert check("Yes, you have 90 days to return it.", question=question).decision == "refused"
+
+
 def test_a_model_that_cannot_load_leaves_the_claim_undecided(tmp_path):
     (finding,) = run(PARAPHRASE, [RETURNS], model=str(tmp_path)).findings
     assert (finding.status, finding.code) == ("undecided", "model_unavailable")
