@@ -44,11 +44,10 @@ def test_a_wrong_figure_is_marked_beside_the_right_one(fast):
     [
         ("Gift cards are refundable.", RETURNS, "negation_mismatch", "Gift cards are refundable"),
         ("We will send you a free voucher.", RETURNS, "unsupported_claim", "We will send you a free voucher."),
-        ("The Basic plan has 500 GB of storage.", PLANS, "field_mismatch", "500 GB"),
+        ("The Basic plan has 500 GB of storage.", PLANS, "quantity_mismatch", "500 GB"),
         ("Your order is refundable.", ORDER, "field_mismatch", "refundable"),
         ("Your order comes with gift wrap.", ORDER, "unsupported_claim", "gift"),
         ("Order A-1024 has shipped.", "Order A-1042 has shipped.", "identifier_mismatch", "A-1024"),
-        ("Set retry_limit to retry.", "Set max_retries to retry.", "identifier_mismatch", "retry_limit"),
         ("The shop is closed on Monday.", "The shop is closed on Sunday.", "date_mismatch", "Monday"),
         ("Take the tablet before meals.", "Take the tablet after meals.", "opposite_word", "before"),
         ("Die Lieferung kostet 9 €.", "Die Lieferung kostet 5 €.", "quantity_mismatch", "9 €"),
@@ -59,6 +58,15 @@ def test_faults(answer, source, code, marked):
     verdict = check(answer, [source])
     assert (verdict.decision, verdict.reason) == ("refused", code)
     assert marked in answer[slice(*fault(verdict).span)]
+
+
+def test_another_name_of_a_setting_is_marked_and_not_admitted():
+    answer = "Set retry_limit to retry."
+    verdict = check(answer, ["Set max_retries to retry."])
+    assert not verdict
+    assert [(found.code, answer[slice(*found.span)]) for found in verdict.findings] == [
+        ("identifier_mismatch", "retry_limit")
+    ]
 
 
 @pytest.mark.parametrize("answer", ["Order A-1024 has shipped.", "Your order was delivered."])
