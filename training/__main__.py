@@ -37,7 +37,7 @@ def main() -> None:
         change = shutil.copyfile(run / "change.safetensors", trained.change_of(checkpoint))
         model = trained.TrainedModel(checkpoint, CPU)
         read = [row for row in calibrate.sample(own) if (row.language == "en") == (checkpoint == trained.ENGLISH)]
-        weights = calibrate.fit([(row, calibrate.faults_of(row, model)) for row in read], calibrate.RIGHT_SHARE[name])
+        weights = calibrate.fit([(row, calibrate.faults_of(row, model)) for row in read], name)
         calibration[name] = {"version": trained.version_of(change), "weights": weights}
     (trained.WEIGHTS / "calibration.toml").write_text(tomli_w.dumps(calibration))
 

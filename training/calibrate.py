@@ -12,8 +12,10 @@ from assay.text.document import TextCache
 from training.answers import Labelled
 from training.prepare import windows_of
 
-RIGHT_SHARE = {"english": 0.55, "multilingual": 0.6}
+_RIGHT_SHARE = {"english": 0.55, "multilingual": 0.6}
 """The share of right answers that the chances assume. It is set so that refusals are rare."""
+_CAUTION = {"english": 1.0, "multilingual": 0.8}
+"""Scales the log-odds. The multilingual model needs it to refuse under 5% of its right calibration rows."""
 # Sets of single sentences from encyclopedias are many, and are not what users check.
 _UNLIKE_TRAFFIC = ("infotabs", "fool_me_twice", "begin_wow")
 _MOST_ROWS = 130
@@ -34,13 +36,13 @@ def sample(rows: Sequence[Labelled]) -> list[Labelled]:
     return [row for own in sets.values() for row in random.Random(0).sample(own, min(len(own), _MOST_ROWS))]
 
 
-def fit(scored: Sequence[tuple[Labelled, list[float]]], right_share: float) -> list[float]:
-    """A logistic regression, weighed so that `right_share` of each set is right."""
+def fit(scored: Sequence[tuple[Labelled, list[float]]], name: str) -> list[float]:
+    """A logistic regression, weighed so that the same share of each set is right."""
     rows, inputs = zip(
         *((row, features(faults, is_reply=bool(row.turns))[:-1]) for row, faults in scored if faults), strict=True
     )
     sizes, counts = Counter(row.set for row in rows), Counter((row.set, row.right) for row in rows)
-    shares = {True: right_share, False: 1 - right_share}
+    shares = {True: _RIGHT_SHARE[name], False: 1 - _RIGHT_SHARE[name]}
     weights = [shares[row.right] * sizes[row.set] / counts[row.set, row.right] for row in rows]
     fitted = LogisticRegression().fit(inputs, [row.right for row in rows], sample_weight=weights)
-    return [round(float(value), 4) for value in (*fitted.coef_[0], fitted.intercept_[0])]
+    return [round(float(value) * _CAUTION[name], 4) for value in (*fitted.coef_[0], fitted.intercept_[0])]
