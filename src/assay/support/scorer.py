@@ -190,6 +190,8 @@ def _applies_limit(support: Support, reading: Reading) -> bool:
 
     It is one where the answer adds only the source's words to the user's, or only repeats what the user asked.
     """
+    if not reading.user_facts:
+        return False
     statement, near = support.statement, reading.nearby(support.statement.text)
     given = [fact for one in near for fact in one.facts]
     limits = [fact for one in near if one.passage in support.passages for fact in one.facts]

@@ -21,7 +21,7 @@ ValueKind = Literal["free", "choice", "id", "target", "code", "amount", "number"
 
 _MAX_VALUE_CHARS = 400
 _MAX_NAME_WORDS = 4
-_LAST_DIGITS = 4
+LAST_DIGITS = 4
 _IN_UNIT = re.compile(r"\bin ([a-z]+)\b|\(([a-zA-Z]+)\)")
 _BETWEEN_FACTS = re.compile(r"(?:[\sT,Z+.]|at)*")
 _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)$")
@@ -48,7 +48,7 @@ class ArgumentGroup:
 
     def has_id_ending(self, digits: str) -> bool:
         """Whether these are the last digits of one of its ids, by which people name a card or an account."""
-        return len(digits) >= _LAST_DIGITS and any(one != digits and one.endswith(digits) for one in self._ids)
+        return len(digits) >= LAST_DIGITS and any(one != digits and one.endswith(digits) for one in self._ids)
 
     @cached_property
     def senses(self) -> frozenset[str]:

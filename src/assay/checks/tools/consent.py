@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from assay.checks.tools.acting import action_of, question_for
-from assay.checks.tools.arguments import Argument, arguments_of
+from assay.checks.tools.arguments import LAST_DIGITS, Argument, arguments_of
 from assay.checks.tools.calls import Call, CallFinding, definitions_of
 from assay.checks.tools.conversation import Conversation, GivenFact
 from assay.checks.tools.names import find_id
@@ -48,7 +48,6 @@ _PLAINLY, _PROBABLY, _LIKELY = 0.9, 0.8, 0.5
 _CONFIRMED_KINDS = ("id", "amount", "moment", "target", "number", "choice", "code")
 _SETTING_KINDS = ("amount", "moment", "number", "choice")
 """They say what an action does. An id or a name says only what it is done to."""
-_LAST_DIGITS = 4
 _LEAD_CHARS = 20
 _FEW_WORDS = 6
 
@@ -144,13 +143,14 @@ class Consent:
         """A plain yes to words that name the action, or to a summary of it, is certain. The model reads the rest."""
         proposal, text = self._turns[asked].content, self._turns[reply].content
         said_yes = accepts(text, proposal)
-        if said_yes and (self._names(call, f"{_asked_in(proposal, call)}\n\n{text}") or self._is_summary(call, asked)):
+        answered = _asked_in(proposal, call) if said_yes else None
+        if said_yes and (self._names(call, f"{answered}\n\n{text}") or self._is_summary(call, asked)):
             return True
         repeated = repetitions(text, senses_of(proposal) | listed("cues", "all"))
         if not self._names_another(call, text) and any(self._orders(call, clause, proposal) for clause in repeated):
             return True
         support = self._ask_if_agreed(call, self._lines(end=reply + 1))
-        is_go_ahead = said_yes and _asked_in(proposal, call) == proposal
+        is_go_ahead = answered == proposal
         return not support.doubt and (support.fault < _PROBABLY if is_go_ahead else support.supported >= _LIKELY)
 
     @cached_property
@@ -262,7 +262,7 @@ class Consent:
             return not arg.marks.isdisjoint(talk.by_mark)
         if arg.kind != "id":
             return senses_of(" ".join(pieces(str(arg.value).partition(",")[0]))) <= talk.senses
-        ending = normal(arg.value)[-_LAST_DIGITS:]  # "the card ending 5120"
+        ending = normal(arg.value)[-LAST_DIGITS:]  # "the card ending 5120"
         return bool(find_id(arg, talk)) or (
             ending.isdecimal() and any(one.fact.text == ending for one in talk.mentions)
         )
